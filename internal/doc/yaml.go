@@ -1,0 +1,122 @@
+package doc
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// ParseYAML reads one YAML document that nests at most depth deep; an empty one
+// is null. A scalar is a number or a boolean only if JSON would spell it that
+// way, so 007, 1_000 and No stay text. Its error is a *SyntaxError.
+func ParseYAML(data []byte, depth int) (*Node, error) {
+	// Aliases may repeat a document's parts, but not blow it up.
+	c := yamlConverter{depth: depth, budget: 10_000 + 4*len(data)}
+	root := &Node{Line: 1}
+	for dec := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		if err := dec.Decode(&document); errors.Is(err, io.EOF) {
+			return root, nil
+		} else if err != nil {
+			return nil, yamlError(err)
+		}
+		for _, content := range document.Content {
+			n, err := c.convert(content, 0)
+			switch {
+			case err != nil:
+				return nil, err
+			case root.Kind == Null:
+				root = n
+			case n.Kind != Null:
+				return nil, &SyntaxError{Line: n.Line, Message: "a second YAML document starts here; keep one document in a file"}
+			}
+		}
+	}
+}
+
+func yamlError(err error) error {
+	if e, ok := errors.AsType[*yaml.LoadError](err); ok {
+		message := e.Message
+		if e.ContextMsg != "" {
+			message += " " + e.ContextMsg
+		}
+		return &SyntaxError{Line: max(1, e.Mark.Line), Message: message}
+	}
+	return &SyntaxError{Line: 1, Message: err.Error()}
+}
+
+type yamlConverter struct{ depth, budget int }
+
+var jsonNumber = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?$`)
+
+func (c *yamlConverter) convert(y *yaml.Node, level int) (*Node, error) {
+	if c.budget -= 1 + len(y.Value)/16; c.budget < 0 {
+		return nil, &SyntaxError{Line: y.Line, Message: "aliases repeat too much of the document"}
+	}
+	n := &Node{Line: y.Line}
+	switch {
+	case y.Kind == yaml.AliasNode:
+		return c.convert(y.Alias, level)
+	case y.Kind == yaml.ScalarNode:
+		n.Kind, n.Text = scalarKind(y), y.Value
+		return n, nil
+	case level == c.depth:
+		return nil, tooDeep(y.Line, c.depth)
+	case y.Kind == yaml.MappingNode:
+		n.Kind = Object
+		return n, c.members(n, y.Content, level+1)
+	}
+	n.Kind = List
+	for _, child := range y.Content {
+		item, err := c.convert(child, level+1)
+		if err != nil {
+			return nil, err
+		}
+		n.Items = append(n.Items, item)
+	}
+	return n, nil
+}
+
+func scalarKind(y *yaml.Node) Kind {
+	switch {
+	case y.ShortTag() == "!!null":
+		return Null
+	case y.Style != 0 && y.ShortTag() == "!!str":
+		return String
+	case y.Value == "true" || y.Value == "false":
+		return Bool
+	case jsonNumber.MatchString(y.Value):
+		return Number
+	}
+	return String
+}
+
+func (c *yamlConverter) members(n *Node, content []*yaml.Node, level int) error {
+	var merged []*Node
+	for pair := range slices.Chunk(content, 2) {
+		key := pair[0]
+		if key.Kind != yaml.ScalarNode {
+			return &SyntaxError{Line: key.Line, Message: "a key must be plain text; quote a value that holds { or ["}
+		}
+		m, err := c.convert(pair[1], level)
+		switch {
+		case err != nil:
+			return err
+		case key.ShortTag() == "!!merge" && m.Kind == Object:
+			merged = append(merged, m.Items...)
+		default:
+			m.Key, m.Line = key.Value, key.Line
+			n.Items = append(n.Items, m)
+		}
+	}
+	for _, m := range merged {
+		if n.Member(m.Key) == nil {
+			n.Items = append(n.Items, m)
+		}
+	}
+	return checkKeys(n)
+}

@@ -1,0 +1,106 @@
+// Package nearest turns a wrong name into a hint that offers the right one.
+package nearest
+
+import (
+	"fmt"
+	"strings"
+)
+
+// listed is how many names a hint spells out before it counts the rest.
+const listed = 25
+
+// Hint suggests the valid name nearest to name or, if none is near, lists them.
+func Hint(name string, valid []string) string {
+	if best, ok := Name(name, valid); ok {
+		return fmt.Sprintf("Did you mean %s?", best)
+	}
+	if len(valid) == 0 {
+		return "There are none."
+	}
+	return fmt.Sprintf("Use one of: %s.", List(valid))
+}
+
+// List joins names for a message, and counts those that it leaves out.
+func List(names []string) string {
+	if len(names) > listed {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:listed], ", "), len(names)-listed)
+	}
+	return strings.Join(names, ", ")
+}
+
+// Name returns the valid name that is most likely meant by name.
+func Name(name string, valid []string) (string, bool) {
+	want := letters(name)
+	if len(want) > 100 {
+		return "", false
+	}
+	best, least := "", max(1, len(want)/3)+1
+	for _, candidate := range valid {
+		if d := distance(want, letters(candidate)); d < least && d < len(want) {
+			best, least = candidate, d
+		}
+	}
+	if best != "" || len(want) < 4 {
+		return best, best != ""
+	}
+	// A part of one name, such as "number" for "matterNumber", is as good as a typo.
+	for _, candidate := range valid {
+		if strings.Contains(string(letters(candidate)), string(want)) {
+			if best != "" {
+				return "", false
+			}
+			best = candidate
+		}
+	}
+	return best, best != ""
+}
+
+var separators = strings.NewReplacer("_", "", "-", "", " ", "")
+
+func letters(s string) []rune { return []rune(separators.Replace(strings.ToLower(s))) }
+
+// distance counts insertions, deletions, substitutions and swaps of neighbours.
+func distance(a, b []rune) int {
+	older, above, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	for j := range above {
+		above[j] = j
+	}
+	for i := 1; i <= len(a); i++ {
+		row[0] = i
+		for j := 1; j <= len(b); j++ {
+			cost := 1
+			if a[i-1] == b[j-1] {
+				cost = 0
+			}
+			row[j] = min(above[j]+1, row[j-1]+1, above[j-1]+cost)
+			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+				row[j] = min(row[j], older[j-2]+1)
+			}
+		}
+		older, above, row = above, row, older
+	}
+	return above[len(b)]
+}
+
+// Clip shortens text that someone else wrote, so that a message can repeat it.
+func Clip(s string) string {
+	count := 0
+	for i := range s {
+		if count++; count > 80 {
+			return s[:i] + "…"
+		}
+	}
+	return s
+}
+
+// Names returns the names of things.
+func Names[T fmt.Stringer](things []T) []string {
+	names := make([]string, len(things))
+	for i, t := range things {
+		names[i] = t.String()
+	}
+	return names
+}
+
+// Typo reports whether two words are one slip of the finger apart.
+func Typo(a, b string) bool { return len(a) > 3 && distance(letters(a), letters(b)) <= 1 }

@@ -1,0 +1,184 @@
+package ontology
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/doc"
+	"github.com/ontogate/ontogate/internal/nearest"
+)
+
+func (p *parser) declare(n *doc.Node) {
+	if !p.newName(n, "an entity", n.Key, nearest.Names(p.Entities)) {
+		return
+	}
+	e, d := &Entity{Name: n.Key, Pos: p.At(n)}, new(declaration)
+	p.Object(n, doc.Fields{
+		"description": p.Text(&e.Description),
+		"renamedFrom": p.Text(&e.RenamedFrom),
+		"iri":         p.Text(&e.IRI),
+		"abstract":    p.Bool(&e.Abstract),
+		"readOnly":    p.Bool(&e.ReadOnly),
+		"extends":     doc.Keep(&d.extends),
+		"key":         doc.Keep(&d.key),
+		"label":       doc.Keep(&d.label),
+		"properties":  doc.Keep(&d.properties),
+		"relations":   doc.Keep(&d.relations),
+		"unique":      doc.Keep(&d.unique),
+		"checks":      doc.Keep(&d.checks),
+		"lifecycle":   doc.Keep(&d.lifecycle),
+	})
+	p.Entities, p.declared[e] = append(p.Entities, e), d
+}
+
+func (p *parser) extend(e *Entity) {
+	n := p.declared[e].extends
+	if n == nil {
+		return
+	}
+	switch parent := lookup(p, n, n.Text, "there is no entity", p.Entities); {
+	case parent == nil:
+	case parent.Is(e):
+		p.Fail(n, "", "%s extends itself", e.Name)
+	default:
+		e.Parent, parent.Subtypes = parent, append(parent.Subtypes, e)
+	}
+}
+
+// when calls read on a node that is there.
+func when(n *doc.Node, read func(*doc.Node)) {
+	if n != nil {
+		read(n)
+	}
+}
+
+// members reads what an entity declares itself, once its parent is complete.
+func (p *parser) members(e *Entity) {
+	d := p.declared[e]
+	if parent := e.Parent; parent != nil {
+		e.Properties, e.Relations, e.Checks = slices.Clone(parent.Properties), slices.Clone(parent.Relations), slices.Clone(parent.Checks)
+		e.Key, e.Label, e.Lifecycle, e.ReadOnly = parent.Key, parent.Label, parent.Lifecycle, e.ReadOnly || parent.ReadOnly
+	} else if len(e.Subtypes) > 0 {
+		e.Properties = []*Property{{
+			Name: TypeName, Entity: e, Pos: e.Pos, Type: String, Required: true, ReadOnly: true,
+			Values: &ValueSet{Members: nearest.Names(e.Concrete())},
+		}}
+	}
+	when(d.properties, p.Each(func(n *doc.Node) { p.property(e, n) }))
+	when(d.relations, p.Each(func(n *doc.Node) { p.relation(e, n) }))
+	when(d.lifecycle, func(n *doc.Node) { p.lifecycle(e, n) })
+	when(d.checks, p.List(func(n *doc.Node) { p.check(e, n) }))
+	p.key(e, d.key)
+	when(d.label, func(n *doc.Node) { e.Label = p.propertyList(e, n) })
+	if e.Label == nil {
+		e.Label = e.Key
+	}
+	when(d.unique, func(n *doc.Node) { p.uniqueSets(e, n) })
+}
+
+// newMember reports whether name is free on e and on all that extend it.
+func (p *parser) newMember(e *Entity, n *doc.Node, what, name string) bool {
+	var taken []string
+	for _, t := range e.Tree() {
+		taken = slices.Concat(taken, nearest.Names(t.Properties), nearest.Names(t.Relations))
+	}
+	return p.newName(n, what, name, taken)
+}
+
+func (p *parser) propertyList(e *Entity, n *doc.Node) (list []*Property) {
+	p.Names(func(m *doc.Node) {
+		switch property := lookup(p, m, m.Text, e.Name+" has no property", e.Properties); {
+		case property == nil:
+		case slices.Contains(list, property):
+			p.Fail(m, "", "%s is listed twice", property.Name)
+		case property.Rollup != nil:
+			p.Fail(m, "Use a stored property.", "%s is a rollup, which cannot identify a row", property.Name)
+		default:
+			list = append(list, property)
+		}
+	})(n)
+	return list
+}
+
+func (p *parser) key(e *Entity, n *doc.Node) {
+	switch {
+	case e.Parent != nil:
+		if n != nil {
+			p.Fail(n, "Remove it.", "%s has the key of %s, which it extends", e.Name, e.Parent.Name)
+		}
+		return
+	case n != nil && strings.EqualFold(n.Text, "none") && e.Property("none") == nil:
+		if !e.ReadOnly {
+			p.Fail(n, "Add readOnly: true, or name a key.", "%s has no key, so its rows cannot be written", e.Name)
+		}
+		return
+	case n != nil:
+		if e.Key = p.propertyList(e, n); n.Kind == doc.List && len(n.Items) == 0 {
+			p.Fail(n, "", "the key of %s is empty", e.Name)
+		}
+	case e.Property("id") != nil || e.Relation("id") != nil:
+		p.Problems.Add(e.Pos, "Add key: id, or remove the property to get a generated one.", "%s declares id, but no key", e.Name)
+	}
+	if len(e.Key) == 0 {
+		id := e.Property("id")
+		if id == nil {
+			id = &Property{Name: "id", Entity: e, Pos: e.Pos, Type: Integer, Generate: GenerateID, ReadOnly: true}
+			e.Properties = slices.Insert(e.Properties, 0, id)
+		}
+		e.Key = []*Property{id}
+	}
+	for _, part := range e.Key {
+		part.Required = true
+		if n != nil && (part.Compute != "" || part.Type == JSON || part.Type == Float || (e.Lifecycle != nil && part == e.Lifecycle.Property)) {
+			p.Fail(n, "A key is exact and never changes.", "%s cannot be part of a key", part.Name)
+		}
+	}
+	e.Unique = slices.DeleteFunc(e.Unique, func(set []*Property) bool { return slices.Equal(set, e.Key) })
+}
+
+func (p *parser) uniqueSets(e *Entity, n *doc.Node) {
+	if len(n.Items) > 1 && !slices.ContainsFunc(n.Items, func(m *doc.Node) bool { return m.Kind == doc.List }) {
+		p.Fail(n, "Write [[a, b]] if they are unique together, or [[a], [b]] if each is unique.", "unique is a list of lists")
+		return
+	}
+	p.List(func(m *doc.Node) { p.addUnique(e, m, p.propertyList(e, m)) })(n)
+}
+
+func (p *parser) addUnique(e *Entity, n *doc.Node, set []*Property) {
+	root := e.Root()
+	if slices.ContainsFunc(set, func(part *Property) bool { return part.Type == JSON }) {
+		p.Fail(n, "", "a json property cannot be unique")
+	}
+	same := func(other []*Property) bool { return slices.Equal(nearest.Names(other), nearest.Names(set)) }
+	if len(set) > 0 && !same(root.Key) && !slices.ContainsFunc(root.Unique, same) {
+		root.Unique = append(root.Unique, set)
+	}
+}
+
+// checkFamily makes sure that the rows of a family fit in one table.
+func (p *parser) checkFamily(e *Entity) {
+	if len(e.Concrete()) == 0 {
+		p.Problems.Add(e.Pos, "Extend it, or remove abstract.", "%s is abstract, and no concrete entity extends it", e.Name)
+	}
+	if e.Parent == nil {
+		return
+	}
+	stored := e.Stored()
+	for _, own := range e.Properties {
+		first := named(stored, own.Name)
+		if first == nil || first == own || own.Rollup != nil {
+			continue
+		}
+		if first.Name != own.Name || first.Type != own.Type || first.Scale != own.Scale || target(first) != target(own) {
+			p.Problems.Add(own.Pos, "Entities of one family are stored together: declare both alike, or rename one.",
+				"%s.%s differs from %s.%s", own.Entity.Name, own.Name, first.Entity.Name, first.Name)
+		}
+	}
+}
+
+func target(p *Property) *Entity {
+	if p.Relation == nil {
+		return nil
+	}
+	return p.Relation.To.Root()
+}

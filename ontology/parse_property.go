@@ -1,0 +1,234 @@
+package ontology
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/doc"
+	"github.com/ontogate/ontogate/internal/nearest"
+	"github.com/ontogate/ontogate/internal/serial"
+	"github.com/ontogate/ontogate/sif"
+)
+
+var typeNames = []string{"string", "text", "integer", "decimal", "float", "boolean", "date", "datetime", "uuid", "json"}
+
+// options holds what can be read only once a property's type is known.
+type options struct {
+	typ, scale, min, max, maxLength, pattern, fallback, generate, rollup *doc.Node
+	unique                                                               bool
+}
+
+func (p *parser) property(e *Entity, n *doc.Node) {
+	if !p.newMember(e, n, "a property", n.Key) {
+		return
+	}
+	prop, o := &Property{Name: n.Key, Entity: e, Pos: p.At(n)}, options{typ: n}
+	e.Properties = append(e.Properties, prop)
+	if !n.Scalar() {
+		o.typ = nil
+		p.Object(n, doc.Fields{
+			"type":        doc.Keep(&o.typ),
+			"description": p.Text(&prop.Description),
+			"renamedFrom": p.Text(&prop.RenamedFrom),
+			"iri":         p.Text(&prop.IRI),
+			"required":    p.Bool(&prop.Required),
+			"readOnly":    p.Bool(&prop.ReadOnly),
+			"unique":      p.Bool(&o.unique),
+			"compute":     p.Text(&prop.Compute),
+			"scale":       doc.Keep(&o.scale),
+			"min":         doc.Keep(&o.min),
+			"max":         doc.Keep(&o.max),
+			"maxLength":   doc.Keep(&o.maxLength),
+			"pattern":     doc.Keep(&o.pattern),
+			"default":     doc.Keep(&o.fallback),
+			"generate":    doc.Keep(&o.generate),
+			"rollup":      doc.Keep(&o.rollup),
+		})
+	}
+	if !p.propertyType(prop, n, o.typ) {
+		prop.Type = JSON // which expressions take for any type, so that one mistake is reported once
+		return
+	}
+	p.bounds(prop, o)
+	p.origin(prop, n, o)
+	if o.unique {
+		p.addUnique(e, n, []*Property{prop})
+	}
+}
+
+func (p *parser) propertyType(prop *Property, n, typ *doc.Node) bool {
+	if typ == nil {
+		p.Fail(n, "Use one of: "+nearest.List(typeNames)+", or a value set.", "%s needs a type", prop.Name)
+		return false
+	}
+	switch name := strings.ToLower(typ.Text); {
+	case slices.Contains(typeNames, name):
+		prop.Type = Type(name)
+	case named(p.ValueSets, name) != nil:
+		prop.Type, prop.Values = String, named(p.ValueSets, name)
+	case p.Entity(name) != nil:
+		p.Fail(typ, "Declare it under relations, as {to: "+p.Entity(name).Name+"}.", "%s is an entity, not a type", typ.Text)
+		return false
+	default:
+		p.Fail(typ, nearest.Hint(typ.Text, append(nearest.Names(p.ValueSets), typeNames...)), "there is no type %q", nearest.Clip(typ.Text))
+		return false
+	}
+	if prop.Type == Decimal {
+		prop.Scale = 2
+	}
+	return true
+}
+
+func (p *parser) bounds(prop *Property, o options) {
+	option := func(n *doc.Node, applies bool, read func(*doc.Node)) {
+		if n != nil && !applies {
+			p.Fail(n, "Remove it.", "%s does not apply to %s, whose type is %s", n.Key, prop.Name, prop.Type)
+		} else {
+			when(n, read)
+		}
+	}
+	ordered := prop.Type.Numeric() || prop.Type.Temporal()
+	option(o.scale, prop.Type == Decimal, p.Int(&prop.Scale, 0, MaxDigits))
+	option(o.min, ordered, func(n *doc.Node) { prop.Min = p.constant(prop, n) })
+	option(o.max, ordered, func(n *doc.Node) { prop.Max = p.constant(prop, n) })
+	option(o.maxLength, prop.Type.Textual(), p.Int(&prop.MaxLength, 1, math.MaxInt32))
+	option(o.pattern, prop.Type.Textual(), func(n *doc.Node) {
+		var text string
+		var err error
+		p.Text(&text)(n)
+		if prop.Pattern, err = regexp.Compile(text); err != nil {
+			p.Fail(n, "", "the pattern of %s is not a regular expression: %v", prop.Name, err)
+		}
+	})
+}
+
+// constant reads a value of the property, within the bounds that it has so far.
+func (p *parser) constant(prop *Property, n *doc.Node) sif.Value {
+	var raw sif.Value = n.Text
+	if prop.Type == JSON || !n.Scalar() {
+		raw = sif.JSON(n.JSON())
+	}
+	v, err := prop.Parse(raw)
+	if err == nil {
+		err = prop.Validate(v)
+	}
+	if err != nil {
+		p.Fail(n, "", "%s of %v", n.Key, err)
+		return nil
+	}
+	return v
+}
+
+// origin reads where the property's value comes from when no intent gives it.
+func (p *parser) origin(prop *Property, n *doc.Node, o options) {
+	var given []string
+	for _, key := range []string{"default", "generate", "compute", "rollup"} {
+		if m := n.Member(key); m != nil && m.Kind != doc.Null {
+			given = append(given, key)
+		}
+	}
+	switch {
+	case len(given) > 1:
+		p.Fail(n, "Keep one.", "%s has both %s", prop.Name, strings.Join(given, " and "))
+	case o.fallback != nil:
+		p.fallback(prop, o.fallback)
+	case o.generate != nil:
+		p.generator(prop, o.generate)
+	case o.rollup != nil:
+		if o.unique || prop.Required || prop.Min != nil || prop.Max != nil {
+			p.Fail(n, "Use a check.", "the rollup %s cannot be required, unique or bounded", prop.Name)
+		}
+		prop.ReadOnly, prop.Rollup = true, new(Rollup)
+		p.later = append(p.later, func() { p.rollup(prop, o.rollup) })
+	case prop.Compute != "":
+		prop.ReadOnly = true
+	}
+}
+
+func (p *parser) fallback(prop *Property, n *doc.Node) {
+	if strings.Contains(n.Text, "${") {
+		prop.DefaultFrom = n.Text
+	} else {
+		prop.Default = p.constant(prop, n)
+	}
+}
+
+func (p *parser) generator(prop *Property, n *doc.Node) {
+	fits := true
+	switch prop.Generate = Generator(strings.ToLower(n.Text)); prop.Generate {
+	case GenerateDatabase:
+	case GenerateNext:
+		fits = prop.Type == Integer
+	case GenerateUUID:
+		fits = prop.Type == UUID || (prop.Type.Textual() && prop.Values == nil)
+	default:
+		prop.Generate, fits = Generator(n.Text), prop.Type.Textual() && prop.Values == nil
+		if err := serial.Check(n.Text); err != nil {
+			p.Fail(n, `Use uuid, next, database, or a pattern such as "INV-{year}-{seq:4}".`, "generate of %s: %v", prop.Name, err)
+			return
+		}
+	}
+	if !fits {
+		p.Fail(n, "", "%s cannot generate %s, whose type is %s", n.Text, prop.Name, prop.Type)
+	}
+}
+
+func (p *parser) rollup(prop *Property, n *doc.Node) {
+	var path string
+	r := prop.Rollup
+	prop.Rollup = nil // until it proves sound
+	p.Object(n, doc.Fields{"fn": doc.Choice(p.Reader, &r.Fn, sif.Functions()...), "path": p.Text(&path)})
+	if !p.Need(n, "a rollup", "fn", "path") || r.Fn == "" {
+		return
+	}
+	relation, field, hasField := strings.Cut(path, ".")
+	if r.Relation = lookup(p, n, relation, prop.Entity.Name+" has no relation", prop.Entity.Relations); r.Relation == nil {
+		return
+	}
+	if hasField {
+		if r.Of = lookup(p, n, field, r.Relation.To.Name+" has no property", r.Relation.To.Properties); r.Of == nil {
+			return
+		}
+	}
+	switch {
+	case !r.Relation.Many:
+		p.Fail(n, "", "a rollup needs a to-many relation, and %s leads to one row", r.Relation.Name)
+	case r.Of == nil && r.Fn != sif.Count:
+		p.Fail(n, "Write "+r.Relation.Name+".PROPERTY.", "%s needs a property to work on", r.Fn)
+	case r.Of != nil && !r.Of.Type.Allows(r.Fn):
+		p.Fail(n, "", "%s cannot work on %s, whose type is %s", r.Fn, r.Of.Name, r.Of.Type)
+	default:
+		prop.Rollup = r
+	}
+}
+
+// typeRollups checks that each rollup ends, and is declared as what it yields.
+func (p *parser) typeRollups() {
+	var rollups []*Property
+	for _, e := range p.Entities {
+		for _, prop := range e.Properties {
+			if prop.Entity == e && prop.Rollup != nil {
+				rollups = append(rollups, prop)
+			}
+		}
+	}
+	for _, prop := range rollups {
+		end := prop
+		for range rollups {
+			if end != nil && end.Rollup != nil {
+				end = end.Rollup.Of
+			}
+		}
+		switch yields := Aggregated(prop.Rollup.Fn, prop.Rollup.Of); {
+		case end != nil && end.Rollup != nil:
+			p.Problems.Add(prop.Pos, "", "the rollup %s depends on itself", prop.Name)
+			prop.Rollup = nil
+		case yields.Type != prop.Type:
+			p.Problems.Add(prop.Pos, "Declare it so.", "the rollup %s yields the type %s, not %s", prop.Name, yields.Type, prop.Type)
+		case prop.Rollup.Fn != sif.Avg && prop.Scale < yields.Scale:
+			p.Problems.Add(prop.Pos, "Raise its scale.", "the rollup %s yields %d decimal places, not %d", prop.Name, yields.Scale, prop.Scale)
+		}
+	}
+}

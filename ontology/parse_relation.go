@@ -1,0 +1,125 @@
+package ontology
+
+import (
+	"cmp"
+
+	"github.com/ontogate/ontogate/internal/doc"
+)
+
+// relation declares a relation. A to-one relation is also a property, which
+// connect gives a type once the target's key is known.
+func (p *parser) relation(e *Entity, n *doc.Node) {
+	if !p.newMember(e, n, "a relation", n.Key) {
+		return
+	}
+	r := &Relation{Name: n.Key, Pos: p.At(n), From: e}
+	prop := &Property{Name: n.Key, Pos: r.Pos, Entity: e, Type: String}
+	var to, fallback *doc.Node
+	var inverse string
+	var unique bool
+	if n.Scalar() {
+		to = n
+	} else {
+		p.Object(n, doc.Fields{
+			"to":          doc.Keep(&to),
+			"many":        p.Bool(&r.Many),
+			"inverse":     p.Text(&inverse),
+			"onDelete":    doc.Choice(p.Reader, &r.OnDelete, Restrict, Cascade, Clear),
+			"description": p.Text(&r.Description),
+			"renamedFrom": p.Text(&r.RenamedFrom),
+			"iri":         p.Text(&r.IRI),
+			"required":    p.Bool(&prop.Required),
+			"readOnly":    p.Bool(&prop.ReadOnly),
+			"unique":      p.Bool(&unique),
+			"default":     doc.Keep(&fallback),
+		})
+		p.Need(n, "the relation "+r.Name, "to")
+	}
+	if to != nil {
+		r.To = lookup(p, to, to.Text, "there is no entity", p.Entities)
+	}
+	if r.To == nil {
+		prop.Type, e.Properties = JSON, append(e.Properties, prop) // stands in, so that one mistake is reported once
+		return
+	}
+	r.Inverse = &Relation{Name: inverse, Pos: r.Pos, From: r.To, To: e, Many: !unique, Inverse: r}
+	e.Relations = append(e.Relations, r)
+	if r.Many {
+		if prop.Required || prop.ReadOnly || unique || fallback != nil || r.OnDelete != "" {
+			p.Fail(n, "For one-to-many, declare the to-one side with an inverse.",
+				"%s is many-to-many, so required, readOnly, unique, default and onDelete do not apply", r.Name)
+		}
+		return
+	}
+	prop.Relation, prop.Description, prop.RenamedFrom, prop.IRI = r, r.Description, r.RenamedFrom, r.IRI
+	r.Local, r.OnDelete = prop, cmp.Or(r.OnDelete, Restrict)
+	e.Properties = append(e.Properties, prop)
+	if unique {
+		p.addUnique(e, n, []*Property{prop})
+	}
+	p.later = append(p.later, func() {
+		when(fallback, func(n *doc.Node) { p.fallback(prop, n) })
+		if r.OnDelete == Clear && prop.Required {
+			p.Fail(n, "Use cascade or restrict.", "%s is required, so onDelete cannot clear it", r.Name)
+		}
+	})
+}
+
+// connect ties the relations that e declares to their targets' keys, and adds their inverses.
+func (p *parser) connect(e *Entity) {
+	for _, r := range e.Relations {
+		if r.From != e || r.Remote != nil || r.Through != nil {
+			continue // inherited, or an inverse
+		}
+		n := &doc.Node{Line: r.Pos.Line}
+		if r.Many {
+			p.link(r, n)
+		} else {
+			point(r, p.singleKey(r.To, n))
+		}
+		if back := r.Inverse; back.Name != "" && p.newMember(r.To, n, "a relation", back.Name) {
+			for _, t := range r.To.Tree() {
+				t.Relations = append(t.Relations, back)
+			}
+		}
+	}
+}
+
+// singleKey returns the key by which other rows can point at e.
+func (p *parser) singleKey(e *Entity, n *doc.Node) *Property {
+	if len(e.Key) == 1 && e.Key[0].Relation == nil {
+		return e.Key[0]
+	}
+	p.Fail(n, "Give it a key of one property, and make the present one unique.",
+		"a relation cannot lead to %s, whose key is not one plain property", e.Name)
+	return &Property{Name: "key", Entity: e, Type: String}
+}
+
+// point makes a stored to-one relation hold values of the key.
+func point(r *Relation, key *Property) {
+	r.Local.Type, r.Local.Scale, r.Local.Values = key.Type, key.Scale, key.Values
+	r.Remote, r.Inverse.Local, r.Inverse.Remote = key, key, r.Local
+	for _, t := range r.To.Tree() {
+		t.Referrers = append(t.Referrers, r)
+	}
+}
+
+// link creates the entity whose rows are the pairs of a many-to-many relation.
+func (p *parser) link(r *Relation, n *doc.Node) {
+	link := &Entity{Name: r.From.Name + "." + r.Name, Pos: r.Pos, Link: r}
+	if r.RenamedFrom != "" || r.From.RenamedFrom != "" {
+		link.RenamedFrom = cmp.Or(r.From.RenamedFrom, r.From.Name) + "." + cmp.Or(r.RenamedFrom, r.Name)
+	}
+	end := func(name string, to *Entity) *Relation {
+		end := &Relation{Name: name, Pos: r.Pos, From: link, To: to, OnDelete: Cascade}
+		end.Local = &Property{Name: name, Pos: r.Pos, Entity: link, Required: true, Relation: end}
+		end.Inverse = &Relation{Pos: r.Pos, From: to, To: link, Many: true, Inverse: end}
+		point(end, p.singleKey(to, n))
+		link.Properties, link.Relations = append(link.Properties, end.Local), append(link.Relations, end)
+		return end
+	}
+	from, to := end("from", r.From), end("to", r.To)
+	link.Key, link.Label = link.Properties, link.Properties
+	r.Through, r.Inverse.Through = []*Relation{from.Inverse, to}, []*Relation{to.Inverse, from}
+	p.Links = append(p.Links, link)
+}

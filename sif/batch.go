@@ -1,0 +1,184 @@
+// Package sif holds the Structured Intent Format: the batches that an agent
+// sends in the words of an ontology, and the answers that it gets.
+package sif
+
+// A Batch is a list of operations that run as one transaction.
+type Batch struct {
+	Reason string `json:"reason,omitempty"` // shown to reviewers, kept in the audit log
+	DryRun bool   `json:"dryRun,omitempty"` // return the results and change nothing
+	// IdempotencyKey makes a repeat of the batch return its first result.
+	IdempotencyKey string `json:"idempotencyKey,omitempty"`
+	Operations     []Op   `json:"operations"`
+}
+
+// A Verb says what an operation does.
+type Verb string
+
+// The seven verbs.
+const (
+	Find       Verb = "find"
+	Create     Verb = "create"
+	Update     Verb = "update"
+	Delete     Verb = "delete"
+	Transition Verb = "transition"
+	Link       Verb = "link"
+	Unlink     Verb = "unlink"
+)
+
+// Verbs lists the verbs.
+func Verbs() []Verb { return []Verb{Find, Create, Update, Delete, Transition, Link, Unlink} }
+
+// An Op is one intent. Which fields apply depends on its verb; others are refused.
+type Op struct {
+	Op     Verb   `json:"op"`
+	Entity string `json:"entity,omitempty"`
+
+	// Which rows: those that pass all Filters, one of Either, and each step's Match.
+	Filters   Filters   `json:"filters,omitzero"`
+	Either    []Filters `json:"either,omitzero"`
+	Relations []Step    `json:"relations,omitempty"`
+	// Ref names the row of an earlier create as the target of a write.
+	Ref string `json:"ref,omitempty"`
+	// Expect is how many rows a write's target must match; nil means one.
+	Expect *int `json:"expect,omitempty"`
+
+	Fields    []string   `json:"fields,omitzero"` // nil means all
+	Aggregate *Aggregate `json:"aggregate,omitempty"`
+	Sort      []Sort     `json:"sort,omitempty"`
+	Limit     *int       `json:"limit,omitempty"`
+	Offset    int        `json:"offset,omitempty"`
+
+	Data Data `json:"data,omitempty"`
+	// Resolve sets to-one relations by looking their rows up.
+	Resolve map[string]Lookup `json:"resolve,omitempty"`
+	// As names a created row for the operations that follow.
+	As string `json:"as,omitempty"`
+
+	Transition string `json:"transition,omitempty"`
+
+	Relation string  `json:"relation,omitempty"`
+	From     *Lookup `json:"from,omitempty"`
+	To       *Lookup `json:"to,omitempty"`
+}
+
+// Filters hold a condition for each property, or path through to-one relations. All must hold.
+type Filters map[string]Condition
+
+// A Condition compares a property by one or more operators. All must hold.
+// In and NotIn take a []Value.
+type Condition map[Operator]Value
+
+// Is returns the condition that a property equals v, or is null if v is nil.
+func Is(v Value) Condition { return Condition{Eq: v} }
+
+// An Operator compares a property with a value.
+type Operator string
+
+// The operators. Ne and NotIn keep rows whose value is null. Contains and
+// StartsWith ignore letter case and know no wildcards.
+const (
+	Eq         Operator = "eq"
+	Ne         Operator = "ne"
+	Gt         Operator = "gt"
+	Gte        Operator = "gte"
+	Lt         Operator = "lt"
+	Lte        Operator = "lte"
+	In         Operator = "in"
+	NotIn      Operator = "notIn"
+	Contains   Operator = "contains"
+	StartsWith Operator = "startsWith"
+)
+
+// Operators lists the operators.
+func Operators() []Operator {
+	return []Operator{Eq, Ne, Gt, Gte, Lt, Lte, In, NotIn, Contains, StartsWith}
+}
+
+// Data holds the values to write, by property.
+type Data map[string]Value
+
+// Add, as a value in an update's [Data], changes a number by an amount.
+type Add struct {
+	Amount Value `json:"add"`
+}
+
+// A Lookup names exactly one row: by Ref, or by what it matches.
+type Lookup struct {
+	Entity    string    `json:"entity,omitempty"`
+	Filters   Filters   `json:"filters,omitzero"`
+	Either    []Filters `json:"either,omitzero"`
+	Relations []Step    `json:"relations,omitempty"`
+	Ref       string    `json:"ref,omitempty"`
+}
+
+// A Step follows a relation, and returns its rows nested under its name.
+type Step struct {
+	Rel       string    `json:"rel"`
+	Entity    string    `json:"entity,omitempty"` // repeats or narrows the relation's target
+	Filters   Filters   `json:"filters,omitzero"`
+	Either    []Filters `json:"either,omitzero"`
+	Relations []Step    `json:"relations,omitempty"`
+	Fields    []string  `json:"fields,omitzero"` // nil means all; empty returns no rows
+	Sort      []Sort    `json:"sort,omitempty"`
+	Limit     *int      `json:"limit,omitempty"`
+	Match     Match     `json:"match,omitempty"`
+}
+
+// Match says which parent rows a step keeps. Unset, it is Some if the step filters, else Optional.
+type Match string
+
+// The ways to match.
+const (
+	Some     Match = "some"
+	None     Match = "none"
+	Optional Match = "optional"
+)
+
+// A Sort orders rows by a field. Nulls come last in both directions.
+type Sort struct {
+	Field string    `json:"field"`
+	Dir   Direction `json:"dir,omitempty"`
+}
+
+// Direction is the order of a [Sort]; unset, it is Asc.
+type Direction string
+
+// The directions.
+const (
+	Asc  Direction = "asc"
+	Desc Direction = "desc"
+)
+
+// An Aggregate reduces rows to one value, or to one for each group.
+type Aggregate struct {
+	Fn    Function `json:"fn"`
+	Field string   `json:"field,omitempty"`
+	By    []string `json:"by,omitempty"` // a date may end in :day, :month or :year
+}
+
+// A Function reduces many values to one, passing over nulls.
+type Function string
+
+// The functions.
+const (
+	Count Function = "count"
+	Sum   Function = "sum"
+	Avg   Function = "avg"
+	Min   Function = "min"
+	Max   Function = "max"
+)
+
+// Functions lists the functions.
+func Functions() []Function { return []Function{Count, Sum, Avg, Min, Max} }
+
+// A Caller is the user on whose behalf a batch runs, and the role that confines it.
+type Caller struct {
+	User string `json:"user,omitempty"`
+	Role string `json:"role,omitempty"`
+}
+
+// UnmarshalJSON reads a batch as [Parse] does.
+func (b *Batch) UnmarshalJSON(data []byte) (err error) {
+	*b, err = Parse(data)
+	return err
+}

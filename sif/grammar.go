@@ -1,0 +1,232 @@
+package sif
+
+import (
+	"github.com/ontogate/ontogate/internal/doc"
+	"github.com/ontogate/ontogate/internal/nearest"
+)
+
+const batchShape = `A batch looks like {"operations": [{"op": "find", "entity": "…"}]}.`
+
+var (
+	batchKeys  = []string{"operations", "reason", "dryRun", "idempotencyKey"}
+	stepKeys   = []string{"rel", "entity", "filters", "either", "relations", "fields", "sort", "limit", "match"}
+	lookupKeys = []string{"entity", "filters", "either", "relations", "ref"}
+	opKeys     = []string{
+		"op", "entity", "filters", "either", "relations", "ref", "expect", "fields", "aggregate", "sort",
+		"limit", "offset", "data", "resolve", "as", "transition", "relation", "from", "to",
+	}
+)
+
+func (r *reader) batch(n *doc.Node) (b Batch) {
+	switch n = r.decoded(n); {
+	case n.Kind == doc.List:
+		b.Operations = r.operations(n)
+	case n.Kind != doc.Object:
+		r.fail("", batchShape, "the batch is %s", n.Kind)
+	case n.Member("op") != nil:
+		r.fail("", batchShape, "this is one operation, not a batch")
+	default:
+		r.object(n, "", "a batch", batchKeys, func(key string, m *doc.Node, path string) {
+			switch key {
+			case "operations":
+				b.Operations = r.operations(m)
+			case "reason":
+				b.Reason = r.text(m, path)
+			case "dryRun":
+				b.DryRun = r.boolean(m, path)
+			case "idempotencyKey":
+				b.IdempotencyKey = r.text(m, path)
+			}
+		})
+	}
+	return b
+}
+
+func (r *reader) operations(n *doc.Node) []Op {
+	next := 0
+	defer func() { r.index = nil }()
+	return listOf(r, n, "", func(n *doc.Node, _ string) Op {
+		r.index = new(next)
+		next++
+		return r.op(n)
+	})
+}
+
+func (r *reader) op(n *doc.Node) (op Op) {
+	r.object(n, "", "an operation", opKeys, func(key string, m *doc.Node, path string) {
+		switch key {
+		case "op":
+			op.Op = keyword(r, m, path, Verbs()...)
+		case "entity":
+			op.Entity = r.text(m, path)
+		case "filters":
+			op.Filters = r.filters(m, path)
+		case "either":
+			op.Either = listOf(r, m, path, r.filters)
+		case "relations":
+			op.Relations = listOf(r, m, path, r.step)
+		case "ref":
+			op.Ref = r.text(m, path)
+		case "expect":
+			op.Expect = new(r.integer(m, path))
+		case "fields":
+			op.Fields = listOf(r, m, path, r.text)
+		case "aggregate":
+			op.Aggregate = r.aggregate(m, path)
+		case "sort":
+			op.Sort = listOf(r, m, path, r.sort)
+		case "limit":
+			op.Limit = new(r.integer(m, path))
+		case "offset":
+			op.Offset = r.integer(m, path)
+		case "data":
+			op.Data = r.data(m, path)
+		case "resolve":
+			op.Resolve = map[string]Lookup{}
+			r.members(m, path, func(m *doc.Node, path string) { op.Resolve[m.Key] = r.lookup(m, path) })
+		case "as":
+			op.As = r.text(m, path)
+		case "transition":
+			op.Transition = r.text(m, path)
+		case "relation":
+			op.Relation = r.text(m, path)
+		case "from":
+			op.From = new(r.lookup(m, path))
+		case "to":
+			op.To = new(r.lookup(m, path))
+		}
+	})
+	return op
+}
+
+func (r *reader) filters(n *doc.Node, path string) Filters {
+	filters := Filters{}
+	r.members(n, path, func(m *doc.Node, path string) {
+		switch m.Kind {
+		case doc.Object:
+			if condition := r.condition(m, path); condition != nil {
+				filters[m.Key] = condition
+			}
+		case doc.List:
+			r.fail(path, `To match any of several values, write {"in": […]}.`, "a condition cannot be a list")
+		default:
+			filters[m.Key] = Is(valueOf(m))
+		}
+	})
+	return filters
+}
+
+func (r *reader) condition(n *doc.Node, path string) Condition {
+	condition, operators := Condition{}, Operators()
+	for _, m := range n.Items {
+		at, i := join(path, m.Key), indexFold(operators, m.Key)
+		if i < 0 {
+			hint := nearest.Hint(m.Key, texts(operators))
+			if _, near := nearest.Name(m.Key, texts(operators)); !near {
+				hint += ` To filter on a related row, write a path such as "` + nearest.Clip(n.Key+"."+m.Key) + `".`
+			}
+			r.fail(at, hint, "%s is not an operator", nearest.Clip(m.Key))
+			return nil
+		}
+		operator := operators[i]
+		if _, twice := condition[operator]; twice {
+			r.fail(at, "Give it once.", "%s appears twice", operator)
+		}
+		condition[operator] = valueOf(m)
+		if list := r.decoded(m); list.Kind == doc.List && (operator == In || operator == NotIn) {
+			values := make([]Value, len(list.Items))
+			for i, item := range list.Items {
+				values[i] = valueOf(item)
+			}
+			condition[operator] = values
+		}
+	}
+	return condition
+}
+
+func (r *reader) data(n *doc.Node, path string) Data {
+	data := Data{}
+	r.members(n, path, func(m *doc.Node, _ string) {
+		data[m.Key] = valueOf(m)
+		if m.Kind == doc.Object && len(m.Items) == 1 && m.Items[0].Key == "add" {
+			data[m.Key] = Add{Amount: valueOf(m.Items[0])}
+		}
+	})
+	return data
+}
+
+func (r *reader) step(n *doc.Node, path string) (s Step) {
+	if n = r.decoded(n); n.Kind == doc.String {
+		return Step{Rel: n.Text}
+	}
+	r.object(n, path, "a relation step", stepKeys, func(key string, m *doc.Node, path string) {
+		switch key {
+		case "rel":
+			s.Rel = r.text(m, path)
+		case "entity":
+			s.Entity = r.text(m, path)
+		case "filters":
+			s.Filters = r.filters(m, path)
+		case "either":
+			s.Either = listOf(r, m, path, r.filters)
+		case "relations":
+			s.Relations = listOf(r, m, path, r.step)
+		case "fields":
+			s.Fields = listOf(r, m, path, r.text)
+		case "sort":
+			s.Sort = listOf(r, m, path, r.sort)
+		case "limit":
+			s.Limit = new(r.integer(m, path))
+		case "match":
+			s.Match = keyword(r, m, path, Some, None, Optional)
+		}
+	})
+	return s
+}
+
+func (r *reader) lookup(n *doc.Node, path string) (l Lookup) {
+	r.object(n, path, "a lookup", lookupKeys, func(key string, m *doc.Node, path string) {
+		switch key {
+		case "entity":
+			l.Entity = r.text(m, path)
+		case "filters":
+			l.Filters = r.filters(m, path)
+		case "either":
+			l.Either = listOf(r, m, path, r.filters)
+		case "relations":
+			l.Relations = listOf(r, m, path, r.step)
+		case "ref":
+			l.Ref = r.text(m, path)
+		}
+	})
+	return l
+}
+
+func (r *reader) sort(n *doc.Node, path string) (s Sort) {
+	if n = r.decoded(n); n.Kind == doc.String {
+		return Sort{Field: n.Text}
+	}
+	r.object(n, path, "a sort", []string{"field", "dir"}, func(key string, m *doc.Node, path string) {
+		if key == "field" {
+			s.Field = r.text(m, path)
+		} else {
+			s.Dir = keyword(r, m, path, Asc, Desc)
+		}
+	})
+	return s
+}
+
+func (r *reader) aggregate(n *doc.Node, path string) *Aggregate {
+	a := new(Aggregate)
+	r.object(n, path, "an aggregate", []string{"fn", "field", "by"}, func(key string, m *doc.Node, path string) {
+		switch key {
+		case "fn":
+			a.Fn = keyword(r, m, path, Functions()...)
+		case "field":
+			a.Field = r.text(m, path)
+		case "by":
+			a.By = listOf(r, m, path, r.text)
+		}
+	})
+	return a
+}

@@ -1,0 +1,69 @@
+package source
+
+import (
+	"golang.org/x/text/cases"
+
+	"github.com/ontogate/ontogate/sif"
+)
+
+// A Cond is true or false for a row; never unknown, as it may be in SQL. A
+// comparison with a null field is false, and [Not] of it is true. The fields of
+// a condition have no Via: a path is a [Related].
+type Cond interface{ cond() }
+
+type (
+	// And holds if all of its conditions do; so an empty one holds.
+	And []Cond
+	// Or holds if one of its conditions does; so an empty one does not.
+	Or []Cond
+	// Not holds if its condition does not.
+	Not struct{ Cond Cond }
+	// IsNull holds if the field has no value.
+	IsNull struct{ Field Field }
+	// Compare holds if the field compares so with a value that is not nil. Op is
+	// Eq, Gt, Gte, Lt or Lte, which are exact and order text by code point, or
+	// Contains or StartsWith, which compare both sides after [Fold].
+	Compare struct {
+		Field Field
+		Op    sif.Operator
+		Value sif.Value
+	}
+	// In holds if the field equals one of the values. There is at least one, none
+	// is nil, and there may be as many as a batch can hold rows (100,000 by default).
+	In struct {
+		Field  Field
+		Values []sif.Value
+	}
+	// Related holds if the hop reaches a row.
+	Related struct{ Hop Hop }
+)
+
+func (And) cond()     {}
+func (Or) cond()      {}
+func (Not) cond()     {}
+func (IsNull) cond()  {}
+func (Compare) cond() {}
+func (In) cond()      {}
+func (Related) cond() {}
+
+// All returns the flat conjunction of the conditions that are not nil, or nil.
+func All(conds ...Cond) Cond {
+	var all And
+	for _, c := range conds {
+		if and, ok := c.(And); ok {
+			all = append(all, and...)
+		} else if c != nil {
+			all = append(all, c)
+		}
+	}
+	switch len(all) {
+	case 0:
+		return nil
+	case 1:
+		return all[0]
+	}
+	return all
+}
+
+// Fold removes the differences of letter case from text, in any script.
+func Fold(s string) string { return cases.Fold().String(s) }
