@@ -1,0 +1,125 @@
+package expr
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+)
+
+const shop = `
+valueSets: {Size: [small, large]}
+entities:
+  Order: {properties: {placed: date}}
+  Line:
+    properties: {price: decimal, big: decimal, quantity: integer, weight: float, size: Size, note: string, extra: json, paid: boolean}
+    relations: {order: Order, gift: Order}
+`
+
+type testRow struct {
+	entity *ontology.Entity
+	values map[string]sif.Value
+}
+
+func (r testRow) Entity() *ontology.Entity                      { return r.entity }
+func (r testRow) Value(p *ontology.Property) (sif.Value, error) { return r.values[p.Name], nil }
+func (r testRow) Related(rel *ontology.Relation) (Row, error) {
+	related, _ := r.values[rel.Name].(Row)
+	return related, nil
+}
+
+func fixture(t *testing.T) (*Compiler, *ontology.Entity, *Vars) {
+	o, err := ontology.Parse("shop.yaml", []byte(shop))
+	if err != nil {
+		t.Fatal(err)
+	}
+	order := testRow{o.Entity("Order"), map[string]sif.Value{"id": int64(7), "placed": sif.Date("2024-02-28")}}
+	line := testRow{o.Entity("Line"), map[string]sif.Value{
+		"price": sif.Decimal("0.10"), "big": sif.Decimal("9999999999999999.99"), "quantity": int64(3), "weight": 1.5,
+		"size": "small", "order": order, "extra": sif.JSON(`{"tags":["a"],"n":2}`), "paid": true,
+	}}
+	now := time.Date(2024, 3, 1, 0, 30, 0, 0, time.FixedZone("ahead", 3600))
+	return NewCompiler(o), line.entity, &Vars{Row: line, Caller: sif.Caller{User: "ann"}, Now: now}
+}
+
+func TestValues(t *testing.T) {
+	c, line, vars := fixture(t)
+	for text, want := range map[string]sif.Value{
+		"${row.price * row.quantity}":                   sif.Decimal("0.30"),
+		"${row.quantity * row.price == 0.3}":            true,
+		"${0.1 + 0.2 == 0.3}":                           true,
+		"${row.big == 9999999999999999.99}":             true,
+		"${row.big != 9999999999999999.98}":             true,
+		"${-row.price - -0.5}":                          sif.Decimal("0.40"),
+		"${row.price / 4}":                              sif.Decimal("0.025"),
+		"${100 / 0.5}":                                  sif.Decimal("200"),
+		"${row.quantity / 2}":                           int64(1),
+		"${row.weight * 2 > 2.9}":                       true,
+		"${row.quantity > 5 ? row.price : 0}":           sif.Decimal("0"),
+		"${row.paid ? 1 : 0}":                           int64(1),
+		"${int(row.price * 25)}":                        int64(2),
+		"${row.note == null && row.price != null}":      true,
+		"${has(row.note) || has(row.gift)}":             false,
+		"${old == null && row.gift == null}":            true,
+		"${row.order}":                                  int64(7),
+		"${row.order == row.order}":                     true,
+		"${row.order.placed + duration('48h')}":         sif.Date("2024-03-01"),
+		"${today == date('2024-03-01')}":                true,
+		"${now}":                                        time.Date(2024, 2, 29, 23, 30, 0, 0, time.UTC),
+		"${row.size in ['small']}":                      true,
+		"${row.extra.n * row.price}":                    sif.Decimal("0.20"),
+		"${row.extra.tags}":                             sif.JSON(`["a"]`),
+		"${[1, 2].map(x, x + 1).size()}":                int64(2),
+		"${caller.user} owes ${row.price} on ${today}.": "ann owes 0.10 on 2024-03-01.",
+		"$${literal} ${'}'}":                            "${literal} }",
+	} {
+		template, err := c.Template(line, text)
+		if err != nil {
+			t.Errorf("%s: %v", text, err)
+			continue
+		}
+		if got, err := template.Eval(vars); err != nil || got != want {
+			t.Errorf("%s = %#v, %v; want %#v", text, got, err, want)
+		}
+	}
+}
+
+func TestMistakes(t *testing.T) {
+	c, line, _ := fixture(t)
+	for text, want := range map[string]string{
+		"${row.prise > 0}":                    `Line has no property "prise". Did you mean price?`,
+		"${row.order.plced}":                  `Order has no property "plced". Did you mean placed?`,
+		"${price > 0}":                        "Did you mean row.price?",
+		"${caller.usr}":                       "Did you mean user?",
+		"${row.size == 'smal'}":               `size is never "smal". Did you mean small?`,
+		"${row.size in ['huge']}":             `size is never "huge"`,
+		"${row.order == 7}":                   "compare its key",
+		"${row.order.placed == '2024-01-01'}": "date('2024-03-01')",
+		"${row.note * 2}":                     "no matching overload",
+		"${row.price":                         "never closed",
+		"${env.HOME}":                         "URLs, headers and secrets only",
+	} {
+		if _, err := c.Template(line, text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestConditionsThatCannotBeEvaluatedFail(t *testing.T) {
+	c, line, vars := fixture(t)
+	ten := "[0,1,2,3,4,5,6,7,8,9]"
+	for _, text := range []string{
+		"row.price / 0 > 1", "row.gift.placed < today", "row.note.startsWith('a')", "row.note > 'a'",
+		strings.Repeat(ten+".all(x, ", 7) + "x >= 0" + strings.Repeat(")", 7),
+	} {
+		p, err := c.Compile(line, text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if holds, err := p.Holds(vars); holds || err == nil {
+			t.Errorf("%s = %v, %v; want an error", text, holds, err)
+		}
+	}
+}
