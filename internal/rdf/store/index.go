@@ -1,0 +1,157 @@
+package store
+
+import (
+	"slices"
+	"sync"
+)
+
+// An index holds a set of triples as three sorted arrays. It never changes.
+type index struct {
+	sorted [orders][]Triple
+	// starts[o][id] is where the triples whose first place is id begin in sorted[o].
+	// It is nil where the table would dwarf the triples.
+	starts [orders][]uint32
+
+	statsOnce sync.Once
+	stats     map[ID]Stats
+}
+
+// newIndex sorts triples, which it takes over, and drops duplicates.
+func newIndex(triples []Triple) *index {
+	x := &index{}
+	var top Triple
+	for _, t := range triples {
+		top = Triple{max(top.S, t.S), max(top.P, t.P), max(top.O, t.O)}
+	}
+	if !worthTable(len(triples), max(top.S, top.P, top.O)) {
+		spo.sort(triples)
+		x.sorted[spo] = slices.Compact(triples)
+		for _, o := range []order{pso, ops} {
+			x.sorted[o] = slices.Clone(x.sorted[spo])
+			o.sort(x.sorted[o])
+		}
+		return x
+	}
+	// Stable counting sorts, least significant place first. Each order is one
+	// more pass over the one before it.
+	spare := make([]Triple, len(triples))
+	distribute(spare, triples, ops, top.O)
+	distribute(triples, spare, pso, top.P)
+	distribute(spare, triples, spo, top.S)
+	x.sorted[spo] = slices.Compact(spare)
+	n := len(x.sorted[spo])
+	if cap(spare) > n+n/8 {
+		x.sorted[spo] = slices.Clone(x.sorted[spo])
+	}
+	if cap(triples) > n+n/8 {
+		triples = make([]Triple, n)
+	}
+	x.sorted[pso], x.sorted[ops] = triples[:n], make([]Triple, n)
+	x.starts[spo] = startsOf(x.sorted[spo], spo, top.S)
+	x.starts[pso] = distribute(x.sorted[pso], x.sorted[spo], pso, top.P)
+	x.starts[ops] = distribute(x.sorted[ops], x.sorted[pso], ops, top.O)
+	return x
+}
+
+func worthTable(triples int, top ID) bool { return triples > 0 && int(top)/16 <= triples }
+
+// startsOf counts triples, sorted or not, into a table with an entry to spare past top.
+func startsOf(triples []Triple, o order, top ID) []uint32 {
+	starts := make([]uint32, top+2)
+	for _, t := range triples {
+		starts[o.first(t)+1]++
+	}
+	for i := 1; i < len(starts); i++ {
+		starts[i] += starts[i-1]
+	}
+	return starts
+}
+
+// distribute copies src to dst, stably sorted by o's first place, and returns the starts.
+func distribute(dst, src []Triple, o order, top ID) []uint32 {
+	next := startsOf(src, o, top)
+	for _, t := range src {
+		at := &next[o.first(t)]
+		dst[*at] = t
+		*at++
+	}
+	// Each entry has advanced to the start of the following one.
+	copy(next[1:], next)
+	next[0] = 0
+	return next
+}
+
+// find returns the triples of sp.
+func (x *index) find(sp span) []Triple {
+	run, o := x.sorted[sp.order], sp.order
+	first := int(sp.lo.major >> 32)
+	if first == 0 {
+		return run
+	}
+	if starts := x.starts[o]; starts != nil {
+		if first+1 >= len(starts) {
+			return nil
+		}
+		run = run[starts[first]:starts[first+1]]
+		if uint32(sp.lo.major) == 0 {
+			return run[:len(run):len(run)]
+		}
+	}
+	run = run[o.search(run, sp.lo):]
+	// Most matches are short: gallop to the end and spare the far cache lines.
+	from, to := 0, 1
+	for to <= len(run) && o.key(run[to-1]).less(sp.hi) {
+		from, to = to, 2*to
+	}
+	end := from + o.search(run[from:min(to-1, len(run))], sp.hi)
+	return run[:end:end]
+}
+
+// Stats describes the triples of one predicate, for choosing a join order.
+type Stats struct {
+	// Triples is exact.
+	Triples int
+	// Subjects and Objects count distinct terms. They are estimates once a graph has been changed.
+	Subjects, Objects int
+}
+
+func (x *index) statsOf(p ID) Stats {
+	x.statsOnce.Do(func() {
+		all := &Stats{}
+		of := map[ID]*Stats{Any: all}
+		var last Triple
+		var current *Stats
+		for _, t := range x.sorted[pso] {
+			if t.P != last.P {
+				current = &Stats{}
+				of[t.P] = current
+			}
+			if t.P != last.P || t.S != last.S {
+				current.Subjects++
+			}
+			last = t
+		}
+		last = Triple{}
+		for _, t := range x.sorted[ops] {
+			if t.O != last.O {
+				all.Objects++
+			}
+			if t.O != last.O || t.P != last.P {
+				of[t.P].Objects++
+			}
+			last = t
+		}
+		last = Triple{}
+		for _, t := range x.sorted[spo] {
+			if t.S != last.S {
+				all.Subjects++
+			}
+			last = t
+		}
+		x.stats = make(map[ID]Stats, len(of))
+		for id, s := range of {
+			x.stats[id] = *s
+		}
+	})
+	return x.stats[p]
+}

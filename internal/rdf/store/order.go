@@ -1,0 +1,109 @@
+package store
+
+import "slices"
+
+// A Triple is a statement in IDs. In a pattern, Any matches every term.
+type Triple struct{ S, P, O ID }
+
+// An order is one of the three ways in which triples are kept sorted.
+type order uint8
+
+const (
+	spo order = iota
+	pso
+	ops
+	orders
+)
+
+// A key is a triple as one order sees it: the first two places, then the third.
+type key struct {
+	major uint64
+	minor ID
+}
+
+func (a key) less(b key) bool { return a.major < b.major || a.major == b.major && a.minor < b.minor }
+
+// next returns the least key above a.
+func (a key) next() key { return key{a.major, a.minor + 1} }
+
+func (o order) key(t Triple) key {
+	switch o {
+	case spo:
+		return key{uint64(t.S)<<32 | uint64(t.P), t.O}
+	case pso:
+		return key{uint64(t.P)<<32 | uint64(t.S), t.O}
+	default:
+		return key{uint64(t.O)<<32 | uint64(t.P), t.S}
+	}
+}
+
+// first returns the place of t that o sorts by first.
+func (o order) first(t Triple) ID { return ID(o.key(t).major >> 32) }
+
+// search returns how many of the sorted triples are below k.
+func (o order) search(sorted []Triple, k key) int {
+	lo, hi := 0, len(sorted)
+	for lo < hi {
+		if mid := int(uint(lo+hi) >> 1); o.key(sorted[mid]).less(k) {
+			lo = mid + 1
+		} else {
+			hi = mid
+		}
+	}
+	return lo
+}
+
+func (o order) sort(triples []Triple) {
+	slices.SortFunc(triples, func(a, b Triple) int {
+		if a == b {
+			return 0
+		}
+		if o.key(a).less(o.key(b)) {
+			return -1
+		}
+		return 1
+	})
+}
+
+// merge appends two sorted lists to dst as one.
+func (o order) merge(dst, a, b []Triple) []Triple {
+	for len(a) > 0 && len(b) > 0 {
+		if o.key(a[0]).less(o.key(b[0])) {
+			dst, a = append(dst, a[0]), a[1:]
+		} else {
+			dst, b = append(dst, b[0]), b[1:]
+		}
+	}
+	return append(append(dst, a...), b...)
+}
+
+// A span is the triples from lo up to, but not including, hi in one order.
+type span struct {
+	order  order
+	lo, hi key
+}
+
+// spanOf returns the span of a pattern. A pattern with only its predicate open has none.
+func spanOf(s, p, o ID) span {
+	ord, a, b, c := spo, s, p, o
+	switch {
+	case s != Any:
+	case o != Any:
+		ord, a, c = ops, o, Any
+	case p != Any:
+		ord, a, b = pso, p, Any
+	default:
+		return everything(spo)
+	}
+	lo := key{uint64(a)<<32 | uint64(b), c}
+	switch {
+	case b == Any:
+		return span{ord, lo, key{major: lo.major + 1<<32}}
+	case c == Any:
+		return span{ord, lo, key{major: lo.major + 1}}
+	default:
+		return span{ord, lo, lo.next()}
+	}
+}
+
+func everything(o order) span { return span{order: o, hi: key{major: ^uint64(0)}} }
