@@ -37,6 +37,23 @@ type Mapping struct {
 	Table string
 	// Columns holds the exceptions, by the name of a property.
 	Columns map[string]Column
+	// HTTP holds the requests of an HTTP source, by find, get, create, update or delete.
+	HTTP map[string]Request
+}
+
+// A Request is how an HTTP source does one thing.
+type Request struct {
+	Method string
+	// Path follows the source's URL. {NAME} stands for the value of that part of the key.
+	Path string
+	// Rows is the dotted path to the row or rows in the reply; empty for the reply itself.
+	Rows string
+	// Filters gives the query parameter that filters by a property.
+	Filters map[string]string
+	// Next is the dotted path to the next page's URL or, if Cursor is set, to the value of that query parameter.
+	Next, Cursor string
+	// Page is the query parameter that numbers pages from one, for a service that gives no Next.
+	Page string
 }
 
 // A Column is where a property is stored.
@@ -44,4 +61,7 @@ type Column struct {
 	Name string
 	// Expression is SQL that gives the value of a read-only property, in place of Name.
 	Expression string
+	// Type is how MongoDB stores the value, where the property's type does not
+	// tell: "objectId" or "string". It is empty for the usual way.
+	Type string
 }

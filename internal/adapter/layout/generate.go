@@ -1,0 +1,62 @@
+package layout
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
+)
+
+// Generate returns row with values for the properties with `generate: database`,
+// if ontogate designed its table. They are made here so that all stores agree.
+func Generate(ctx context.Context, config source.Config, tx source.Aggregator, e *ontology.Entity, row source.Row) (source.Row, error) {
+	if !config.Managed && !strings.HasPrefix(e.Name, "_") {
+		return row, nil
+	}
+	for _, p := range e.Stored() {
+		if p.Generate != ontology.GenerateDatabase || row[p.Name] != nil {
+			continue
+		}
+		row = maps.Clone(row)
+		switch now := time.Now(); p.Type {
+		case ontology.Integer:
+			rows, err := tx.Aggregate(ctx, &source.Aggregate{Entity: e, Fn: sif.Max, Of: &source.Field{Property: p}, Limit: 1})
+			if err != nil {
+				return nil, err
+			}
+			highest, _ := rows[0][0].(int64)
+			row[p.Name] = highest + 1
+		case ontology.UUID, ontology.String, ontology.Text:
+			row[p.Name] = NewUUID()
+		case ontology.DateTime:
+			row[p.Name] = time.UnixMilli(now.UnixMilli()).UTC()
+		case ontology.Date:
+			row[p.Name] = sif.Date(now.In(Location(config)).Format(time.DateOnly))
+		default:
+			return nil, &source.Error{Failure: source.Unsupported, Message: fmt.Sprintf("a managed source cannot generate %s, a %s", p.Name, p.Type)}
+		}
+	}
+	return row, nil
+}
+
+// NewUUID returns a random UUID.
+func NewUUID() string {
+	var b [16]byte
+	_, _ = rand.Read(b[:]) // never fails
+	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}
+
+// Location returns the domain's time zone.
+func Location(config source.Config) *time.Location {
+	if config.Location == nil {
+		return time.UTC
+	}
+	return config.Location
+}

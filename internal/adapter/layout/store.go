@@ -1,0 +1,133 @@
+package layout
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/ontogate/ontogate/source"
+)
+
+// A Store is a source that can be provisioned.
+type Store interface {
+	source.Source
+	// Kind is sqlite, postgres, mysql or mongodb.
+	Kind() string
+	// Statements returns what carries out the alterations, without asking the store.
+	Statements(alterations []Alteration) []string
+	// Manifest returns what has been installed, or nil.
+	Manifest(ctx context.Context) (*Manifest, error)
+	// Drift lists where an unmanaged store differs from its ontology.
+	Drift(ctx context.Context) ([]Drift, error)
+	// Administer calls work with the store to itself. If work fails, an atomic
+	// session leaves no trace. Without write, work may only look.
+	Administer(ctx context.Context, write bool, work func(Session) error) error
+}
+
+// A Session changes the shape of a store.
+type Session interface {
+	// Atomic reports whether its statements are undone when the work fails.
+	Atomic() bool
+	Manifest(ctx context.Context) (*Manifest, error)
+	// Save replaces the manifest, or removes it if m is nil.
+	Save(ctx context.Context, m *Manifest) error
+	// Tables names every table there is, whoever made it.
+	Tables(ctx context.Context) ([]string, error)
+	// Run carries out one of the store's Statements. With again, it may have been carried out before.
+	Run(ctx context.Context, statement string, again bool) error
+	// Rows reads and writes a table by its [Table.Model]. It needs no Commit.
+	Rows(t *Table) source.Tx
+}
+
+// An Alteration turns one table into another. Old is nil to create it and New to drop it.
+type Alteration struct {
+	Old, New *Table
+	// From holds, by the name of a new column, the old column that becomes it.
+	// The other old columns are dropped, and the other new ones start empty.
+	From map[string]string
+}
+
+// Dropped returns the old columns that become none of the new.
+func (a Alteration) Dropped() (dropped []*Column) {
+	kept := map[string]bool{}
+	for _, name := range a.From {
+		kept[name] = true
+	}
+	for _, c := range a.Old.Columns {
+		if !kept[c.Name] {
+			dropped = append(dropped, c)
+		}
+	}
+	return dropped
+}
+
+// A Drift is one way in which an unmanaged store differs from its ontology.
+type Drift struct {
+	Entity   string `json:"entity"`
+	Property string `json:"property,omitempty"`
+	Problem  string `json:"problem"`
+	// Breaking says that some reads or writes of the entity fail.
+	Breaking bool `json:"breaking"`
+}
+
+// ManifestTable is the table or collection that holds a manifest for each source in a database.
+const ManifestTable = "_ontogate_manifest"
+
+// ManifestID tells a source's manifest from the others in its database.
+func ManifestID(config source.Config) string { return config.Domain + "/" + config.Name }
+
+const manifestFormat = 1
+
+// A Manifest records what ontogate has created in a store.
+type Manifest struct {
+	Tables Schema `json:"tables"`
+	// Pending holds the statements that must still run before the store matches
+	// Tables. Only a store whose sessions are not atomic is ever left with some.
+	Pending []string `json:"pending,omitempty"`
+}
+
+type storedManifest struct {
+	Format int `json:"format"`
+	Manifest
+}
+
+// Encode returns the manifest as it is stored.
+func (m *Manifest) Encode() string {
+	text, _ := json.Marshal(storedManifest{manifestFormat, *m}) // cannot fail on strings and numbers
+	return string(text)
+}
+
+// DecodeManifest reads a stored manifest, and refuses one from a later version.
+func DecodeManifest(text string) (*Manifest, error) {
+	var stored storedManifest
+	err := json.Unmarshal([]byte(text), &stored)
+	if stored.Format > manifestFormat {
+		return nil, &source.Error{Failure: source.Behind, Message: fmt.Sprintf(
+			"the store was installed by a newer ontogate (format %d; this one knows %d): upgrade ontogate", stored.Format, manifestFormat)}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the manifest in %s is damaged: %w", ManifestTable, err)
+	}
+	return &stored.Manifest, nil
+}
+
+// Check fails with [source.Behind] unless the manifest, which may be nil, is that of the schema.
+func (m *Manifest) Check(config source.Config, want Schema) error {
+	if m != nil && len(m.Pending) == 0 && m.Tables.Equal(want) {
+		return nil
+	}
+	return Behind(config, "", nil)
+}
+
+// Behind is the error for a store that lacks what its ontology needs. What names
+// the entity or property, if it is known.
+func Behind(config source.Config, what string, cause error) error {
+	message := fmt.Sprintf("the source %s is behind its ontology: run `ontogate provision install %s`", config.Name, config.Domain)
+	if !config.Managed {
+		if what == "" {
+			what = "its ontology"
+		}
+		message = fmt.Sprintf("the source %s does not match %s: run `ontogate provision reconcile %s` to see how", config.Name, what, config.Domain)
+	}
+	return &source.Error{Failure: source.Behind, Message: message, Err: cause}
+}

@@ -1,0 +1,143 @@
+package sql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/adapter/layout"
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/source"
+)
+
+var manifests = &layout.Table{
+	Entity: "_manifest", Name: layout.ManifestTable,
+	Columns: []*layout.Column{
+		{Property: "source", Name: "source", Type: ontology.String, Required: true},
+		{Property: "manifest", Name: "manifest", Type: ontology.Text, Required: true},
+	},
+	Constraints: []layout.Constraint{{Name: layout.ManifestTable + "_key", Kind: layout.Key, Columns: []string{"source"}}},
+}
+
+// Statements returns the DDL for the alterations.
+func (s *Source) Statements(alterations []layout.Alteration) []string {
+	return s.dialect.alter(alterations)
+}
+
+// Manifest returns what has been installed, or nil.
+func (s *Source) Manifest(ctx context.Context) (m *layout.Manifest, err error) {
+	err = s.look(ctx, func(t *tx) error {
+		m, err = session{t}.Manifest(ctx)
+		return err
+	})
+	return m, err
+}
+
+// Administer calls work while no other writer runs, in this process or another.
+func (s *Source) Administer(ctx context.Context, write bool, work func(layout.Session) error) error {
+	if !write {
+		return s.look(ctx, func(t *tx) error { return work(session{t}) })
+	}
+	t, err := s.begin(ctx, source.WriteAlone, s.dialect.traits().administer)
+	if err != nil {
+		return err
+	}
+	defer t.Rollback()
+	t.spoiled = true // by the session's settings
+	defer s.pool.Reset()
+	defer s.bound.Store(nil)
+	if err := work(session{t}); err != nil {
+		return err
+	}
+	return t.Commit(ctx)
+}
+
+type session struct{ *tx }
+
+func (s session) Atomic() bool { return s.dialect.traits().atomicDDL }
+
+func (s session) Tables(ctx context.Context) ([]string, error) {
+	rows, err := s.texts(ctx, s.dialect.traits().listTables)
+	return cellsAt(rows, 0), err
+}
+
+// manifests runs a statement on the table of manifests, in which {table} and {source} stand for it and our row.
+func (s session) manifests(ctx context.Context, text, manifest string) ([][]string, error) {
+	q, name := s.newQuery(), s.dialect.traits().name
+	text, args := q.finish(strings.NewReplacer(
+		"{table}", name(layout.ManifestTable), "{source}", q.bind(layout.ManifestID(s.config)), "{manifest}", q.bind(manifest)).Replace(text))
+	return s.texts(ctx, text, args...)
+}
+
+func (s session) Manifest(ctx context.Context) (*layout.Manifest, error) {
+	if tables, err := s.Tables(ctx); err != nil || !slices.Contains(tables, layout.ManifestTable) {
+		return nil, err
+	}
+	rows, err := s.manifests(ctx, "SELECT manifest FROM {table} WHERE source = {source}", "")
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	return layout.DecodeManifest(rows[0][0])
+}
+
+func (s session) Save(ctx context.Context, m *layout.Manifest) error {
+	tables, err := s.Tables(ctx)
+	if err == nil && !slices.Contains(tables, layout.ManifestTable) {
+		err = s.Run(ctx, s.Statements([]layout.Alteration{{New: manifests}})[0], false)
+	}
+	if err != nil {
+		return err
+	}
+	rows, err := s.manifests(ctx, "SELECT source FROM {table}", "")
+	ours := slices.Contains(cellsAt(rows, 0), layout.ManifestID(s.config))
+	switch {
+	case err != nil:
+	case m != nil && ours:
+		_, err = s.manifests(ctx, "UPDATE {table} SET manifest = {manifest} WHERE source = {source}", m.Encode())
+	case m != nil:
+		_, err = s.manifests(ctx, "INSERT INTO {table} (source, manifest) VALUES ({source}, {manifest})", m.Encode())
+	case len(rows) == 0 || (ours && len(rows) == 1):
+		err = s.Run(ctx, "DROP TABLE "+s.dialect.traits().name(layout.ManifestTable), false)
+	default:
+		_, err = s.manifests(ctx, "DELETE FROM {table} WHERE source = {source}", "")
+	}
+	if err == nil && !s.Atomic() {
+		err = s.Run(ctx, "COMMIT", false)
+	}
+	return err
+}
+
+func (s session) Run(ctx context.Context, statement string, again bool) error {
+	_, err := s.held.Value().script(ctx, statement)
+	if err == nil || (again && s.dialect.diagnose(err).done) {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", statement, err)
+}
+
+func (s session) Rows(t *layout.Table) source.Tx {
+	s.binding = bindManaged(s.dialect, layout.Schema{t})
+	return s.tx
+}
+
+// RunFixture runs the statements of a .sql file, and returns how many rows they changed.
+func (t *tx) RunFixture(ctx context.Context, name string, data []byte) (int, error) {
+	if !strings.HasSuffix(strings.ToLower(name), ".sql") {
+		return 0, fmt.Errorf("%s: the source %s takes a fixture whose name ends in .sql", name, t.config.Name)
+	}
+	if t.held == nil || t.mode < source.Write {
+		return 0, errors.New("a fixture needs a transaction that writes")
+	}
+	t.spoiled = true // the file may have changed the session's settings
+	c := t.held.Value()
+	changed, err := c.script(ctx, strings.TrimPrefix(string(data), "\uFEFF"))
+	if d, ok := t.dialect.(*sqlite); ok && err == nil && t.config.Managed {
+		_, err = c.script(ctx, d.respell(t.schema))
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", name, err)
+	}
+	return int(changed), nil
+}

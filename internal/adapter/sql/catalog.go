@@ -1,0 +1,211 @@
+package sql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/adapter/layout"
+	"github.com/ontogate/ontogate/ontology"
+)
+
+// A Catalog describes the tables and views that a database already has.
+type Catalog struct {
+	Tables    []*Table
+	returning bool
+}
+
+// A Table is an existing table or view.
+type Table struct {
+	Namespace, Name, Comment string
+	// Visible says that the name needs no namespace.
+	Visible bool
+	View    bool
+	// Unreadable says why the table cannot be read, if it cannot.
+	Unreadable string
+	// Triggered says that a trigger runs on each insert.
+	Triggered bool
+	Columns   []*Column
+	Key       []string
+	Unique    [][]string
+	Foreign   []*ForeignKey
+
+	irreversible bool
+}
+
+// A Column is a column of an existing table.
+type Column struct {
+	Name, Comment string
+	// Native is the type as the database spells it, and Type its counterpart, or empty.
+	Native    string
+	Type      ontology.Type
+	Scale     int
+	MaxLength int
+	Values    []string
+	Nullable  bool
+	// Default says that an insert may leave it out. Serial says that it then counts
+	// up, and Computed that it can never be written.
+	Default, Serial, Computed bool
+
+	base               string // the type without its length, or what a domain is made of
+	charset, collation string
+	// codePoints says that the collation sorts by code point, and loose that it equates different texts.
+	codePoints, loose bool
+	indexed           bool
+	// sample is a value from a database whose columns have no fixed type.
+	sample string
+	// anyType says that the declared type is the one for every kind of value, as TEXT is in SQLite.
+	anyType bool
+}
+
+// A ForeignKey points from some columns at those of another table.
+type ForeignKey struct {
+	Columns          []string
+	Namespace, Table string
+	To               []string
+	OnDelete         ontology.OnDelete
+}
+
+// Catalog describes all that the database holds.
+func (s *Source) Catalog(ctx context.Context) (Catalog, error) { return s.catalog(ctx, nil) }
+
+func (s *Source) catalog(ctx context.Context, only layout.Schema) (c Catalog, err error) {
+	err = s.look(ctx, func(t *tx) error {
+		c, err = s.dialect.catalog(ctx, t, only)
+		return err
+	})
+	return c, err
+}
+
+// table finds a mapped table. As in SQL, a name may be in another letter case.
+func (c Catalog) table(t *layout.Table) *Table {
+	return closest(c.Tables, func(existing *Table, equal func(a, b string) bool) bool {
+		return equal(existing.Name, t.Name) && ((t.Namespace == "" && existing.Visible) || equal(existing.Namespace, t.Namespace))
+	})
+}
+
+func (t *Table) column(name string) *Column {
+	return closest(t.Columns, func(c *Column, equal func(a, b string) bool) bool { return equal(c.Name, name) })
+}
+
+func closest[T any](list []*T, match func(*T, func(a, b string) bool) bool) *T {
+	for _, equal := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
+		if i := slices.IndexFunc(list, func(item *T) bool { return match(item, equal) }); i >= 0 {
+			return list[i]
+		}
+	}
+	return nil
+}
+
+// index notes an index over plain columns.
+func (t *Table) index(columns []string, primary, unique bool) {
+	if c := t.column(columns[0]); c != nil {
+		c.indexed = true
+	}
+	switch {
+	case slices.Contains(columns, ""):
+	case primary:
+		t.Key = columns
+	case unique:
+		t.Unique = append(t.Unique, columns)
+	}
+}
+
+func onDelete(rule string) ontology.OnDelete {
+	switch rule {
+	case "CASCADE", "c":
+		return ontology.Cascade
+	case "SET NULL", "n":
+		return ontology.Clear
+	}
+	return ontology.Restrict
+}
+
+// runs splits rows into the runs that agree on their first n cells.
+func runs(rows [][]string, n int) (groups [][][]string) {
+	for i, row := range rows {
+		if i == 0 || !slices.Equal(row[:n], rows[i-1][:n]) {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], row)
+	}
+	return groups
+}
+
+func cellsAt(rows [][]string, i int) (cells []string) {
+	for _, row := range rows {
+		cells = append(cells, row[i])
+	}
+	return cells
+}
+
+// Drift lists where the database differs from the ontology and its mapping.
+func (s *Source) Drift(ctx context.Context) ([]layout.Drift, error) {
+	catalog, err := s.catalog(ctx, s.schema)
+	if err != nil {
+		return nil, err
+	}
+	var drift []layout.Drift
+	for _, t := range s.schema {
+		note := func(property string, breaking bool, format string, args ...any) {
+			drift = append(drift, layout.Drift{Entity: t.Entity, Property: property, Problem: fmt.Sprintf(format, args...), Breaking: breaking})
+		}
+		switch existing := catalog.table(t); {
+		case existing != nil:
+			compareTable(t, existing, note)
+		case !t.Internal():
+			note("", true, "the table %s does not exist", t.Name)
+		case s.config.Mappings[t.Entity].Table != "":
+			note("", true, "the table %s does not exist; create it with: %s", t.Name, strings.Join(s.Statements([]layout.Alteration{{New: t}}), "; "))
+		}
+	}
+	return drift, nil
+}
+
+func compareTable(t *layout.Table, existing *Table, note func(property string, breaking bool, format string, args ...any)) {
+	mapped := map[*Column]bool{}
+	for _, c := range t.Columns {
+		found := existing.column(c.Name)
+		switch mapped[found] = true; {
+		case c.Expression != "":
+		case found == nil:
+			note(c.Property, true, "the column %s.%s does not exist", t.Name, c.Name)
+		case !found.anyType && !holds(found.Type, c.Type):
+			note(c.Property, true, "the column %s.%s is of type %s, not %s", t.Name, c.Name, found.Native, c.Type)
+		case c.Type == ontology.Decimal && found.Type == c.Type && found.Scale != c.Scale && strings.Contains(found.Native, "("):
+			note(c.Property, found.Scale < c.Scale, "the column %s.%s has %d decimal places, not %d", t.Name, c.Name, found.Scale, c.Scale)
+		case c.Values != nil && found.Values != nil && !slices.Equal(c.Values, slices.Sorted(slices.Values(found.Values))):
+			note(c.Property, false, "the column %s.%s takes the values %s", t.Name, c.Name, strings.Join(found.Values, ", "))
+		case !c.Required && c.RequiredIn == nil && found.needsValue() && !existing.Triggered:
+			note(c.Property, false, "the column %s.%s needs a value, but the property is not required", t.Name, c.Name)
+		}
+	}
+	for _, found := range existing.Columns {
+		if !mapped[found] {
+			note("", found.needsValue() && !existing.Triggered && !existing.View, "the column %s.%s is not mapped", t.Name, found.Name)
+		}
+	}
+	same := func(a, b string) bool { return strings.EqualFold(a, b) }
+	isKey := func(columns []string) bool {
+		return slices.EqualFunc(slices.Sorted(slices.Values(columns)), slices.Sorted(slices.Values(t.Key())), same)
+	}
+	if !existing.View && len(t.Key()) > 0 && !isKey(existing.Key) && !slices.ContainsFunc(existing.Unique, isKey) {
+		note("", false, "nothing in the table %s keeps the key (%s) unique", t.Name, strings.Join(t.Key(), ", "))
+	}
+}
+
+func (c *Column) needsValue() bool { return !c.Nullable && !c.Default && !c.Serial && !c.Computed }
+
+// holds reports whether a column whose counterpart is one type can be read as another.
+func holds(column, property ontology.Type) bool {
+	switch {
+	case column == property, property.Textual() && (column.Textual() || column == "" || column == ontology.UUID):
+		return true
+	case property == ontology.UUID, property == ontology.JSON:
+		return column.Textual()
+	case property == ontology.Boolean:
+		return column == ontology.Integer
+	}
+	return (column.Numeric() && property.Numeric()) || (column.Temporal() && property.Temporal())
+}

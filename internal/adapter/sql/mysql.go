@@ -1,0 +1,271 @@
+package sql
+
+import (
+	"cmp"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math/bits"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	driver "github.com/go-sql-driver/mysql"
+
+	"github.com/ontogate/ontogate/internal/adapter/layout"
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
+)
+
+type mysql struct {
+	config  *driver.Config
+	managed bool
+	// local turns a datetime in UTC into the domain's zone.
+	local template
+}
+
+// binary is the collation that sorts by code point and does not ignore trailing
+// spaces. MariaDB and MySQL name it differently, and each reads only its own comment.
+const binary = "/*M! COLLATE utf8mb4_nopad_bin */ /*!80017 COLLATE utf8mb4_0900_bin */"
+
+// Writers take turns: serializable reads lock here, so racing writers would
+// mostly deadlock, and there is no lock that they could share. The subquery
+// turns a lock that was not granted into an error.
+const (
+	mysqlLockName = "CONCAT('ontogate ', LEFT(DATABASE(), 55))"
+	mysqlLock     = "SELECT IF(GET_LOCK(" + mysqlLockName + ", 86400), 1, (SELECT 1 UNION SELECT 2))"
+)
+
+var mysqlTraits = traits{
+	kind: "mysql", connections: 16, writers: 1, quote: "`", placeholder: "?",
+	lowNulls: true, noValues: "() VALUES ()", mayLackTransactions: true,
+	unlock:     "DO RELEASE_LOCK(" + mysqlLockName + ")",
+	administer: []string{mysqlLock, "SET autocommit = 0; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ WRITE"},
+	listTables: "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE()",
+}
+
+func newMySQL(config source.Config) (*mysql, error) {
+	invalid := errors.New("the URL is not valid: write mysql://USER:PASSWORD@HOST:PORT/DATABASE?tls=MODE, with special characters percent-encoded")
+	u, err := url.Parse(config.URL)
+	if err != nil || len(u.Path) < 2 {
+		return nil, invalid
+	}
+	options := u.Query()
+	if !options.Has("tls") {
+		options.Set("tls", "preferred")
+	}
+	network := "tcp(" + u.Host + ")"
+	if socket := options.Get("socket"); socket != "" {
+		network = "unix(" + socket + ")"
+		options.Del("socket")
+	}
+	parsed, err := driver.ParseDSN(network + "/?" + options.Encode())
+	if err != nil {
+		return nil, invalid
+	}
+	parsed.User, parsed.DBName = u.User.Username(), u.Path[1:]
+	parsed.Passwd, _ = u.User.Password()
+	parsed.ClientFoundRows, parsed.MultiStatements, parsed.ParseTime, parsed.Logger = true, true, false, new(driver.NopLogger)
+	d := &mysql{config: parsed, managed: config.Managed}
+	if zone := layout.Location(config); zone.String() != "UTC" {
+		moments, offsets := zoneTable(zone)
+		d.local = template("(@ + INTERVAL ELT(INTERVAL(TO_SECONDS(@) - 62167219200, " + moments + ") + 1, " + offsets + ") SECOND)")
+	}
+	return d, nil
+}
+
+func (*mysql) traits() *traits { return &mysqlTraits }
+
+func (*mysql) begin(mode source.Mode) []string {
+	switch mode {
+	case source.ReadOnce:
+		return nil
+	case source.Read:
+		return []string{"START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"}
+	}
+	return []string{mysqlLock + "; SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; START TRANSACTION READ WRITE"}
+}
+
+func (d *mysql) access(c *layout.Column, existing *Column) access {
+	const asText = "(CONVERT(@ USING utf8mb4) " + binary + ")"
+	// As a string, a decimal would be compared as a float.
+	a := access{parameter: map[ontology.Type]template{
+		ontology.Decimal: "CAST(@ AS DECIMAL(65, 24))", ontology.Date: "CAST(@ AS DATE)", ontology.DateTime: "CAST(@ AS DATETIME(3))",
+	}[c.Type]}
+	textual := c.Type.Textual() || c.Type == ontology.UUID || c.Type == ontology.JSON
+	switch {
+	case existing == nil:
+		if textual && c.Name == "" {
+			a.value = asText
+		}
+	case textual && existing.codePoints:
+	case textual:
+		if a.value = asText; existing.indexed && existing.charset != "" {
+			a.probe = template("CONVERT(@ USING " + existing.charset + ") COLLATE " + existing.collation)
+		} else if existing.indexed && existing.base == "uuid" {
+			a.probe = "@"
+		}
+	case c.Type == ontology.Boolean && (!existing.indexed || existing.base == "bit"):
+		a.value = "(@ <> 0)"
+	case c.Type == ontology.DateTime && existing.Type == c.Type && existing.Scale > 3:
+		a.value, a.sortsRaw, a.span, a.tight = "CAST(@ - INTERVAL MICROSECOND(@) % 1000 MICROSECOND AS DATETIME(3))", true, millisecond(d), true
+	case existing.base == "float":
+		a.value = template(cmp.Or(a.parameter, "CAST(@ AS DOUBLE)").of("CAST(@ AS CHAR)")) // 0.1 as it prints, not as it is stored
+	case existing.base == "bit" || existing.base == "year":
+		a.value = "(@ + 0)"
+	case c.Type != existing.Type:
+		a.value = a.parameter
+	}
+	if existing != nil && existing.Type == ontology.DateTime && existing.Scale == 0 { // MySQL would round up where MariaDB cuts
+		a.write = func(v sif.Value) any { return plain(v, time.DateTime) }
+	}
+	return a
+}
+
+func (*mysql) argument(v sif.Value) any { return plain(v, "2006-01-02 15:04:05.000") }
+
+// among pads a short list, so that few statements serve every length. A
+// statement cannot have parameters enough for a long one, which is therefore
+// written as numbers and hexadecimal: neither can be taken for SQL.
+func (d *mysql) among(q *query, expr string, each template, values []sif.Value) string {
+	const short = 512
+	var list []string
+	if len(values) <= short {
+		for i := range 1 << bits.Len(uint(len(values)-1)) {
+			list = append(list, each.of(q.value(values[min(i, len(values)-1)])))
+		}
+		return expr + " IN (" + strings.Join(list, ", ") + ")"
+	}
+	for _, v := range values {
+		switch arg := d.argument(v).(type) {
+		case int64:
+			list = append(list, strconv.FormatInt(arg, 10))
+		case float64:
+			list = append(list, strconv.FormatFloat(arg, 'e', -1, 64))
+		default:
+			list = append(list, each.of("_utf8mb4 X'"+hex.EncodeToString([]byte(sif.Format(arg)))+"'"))
+		}
+	}
+	return expr + " IN (" + strings.Join(list, ",") + ")"
+}
+
+func (*mysql) search(q *query, text, needle string, atStart bool) string {
+	return expanded(q, text, needle, atStart, " REGEXP ")
+}
+
+func (*mysql) total(fn sif.Function, of operand, scale int) string { return exactTotal(fn, of, scale) }
+
+func (d *mysql) day(of operand) string {
+	text := of.exact()
+	if of.property.Type == ontology.DateTime {
+		text = d.local.of(text)
+	}
+	return "DATE_FORMAT(" + text + ", '%Y-%m-%d')"
+}
+
+func (*mysql) columnType(t *layout.Table, c *layout.Column) string {
+	switch c.Type {
+	case ontology.Integer:
+		return "BIGINT"
+	case ontology.Decimal:
+		return fmt.Sprintf("DECIMAL(%d, %d)", ontology.MaxDigits, c.Scale)
+	case ontology.Float:
+		return "DOUBLE"
+	case ontology.Boolean:
+		return "BOOLEAN"
+	case ontology.Date:
+		return "DATE"
+	case ontology.DateTime:
+		return "DATETIME(3)"
+	case ontology.UUID:
+		return "VARCHAR(36) CHARACTER SET utf8mb4 " + binary
+	}
+	const indexWidth = 760 // characters, in all of an index's columns together
+	widest := 0
+	for _, index := range t.Constraints {
+		if slices.Contains(index.Columns, c.Name) {
+			widest = max(widest, len(index.Columns))
+		}
+	}
+	if widest == 0 {
+		return "LONGTEXT CHARACTER SET utf8mb4 " + binary
+	}
+	return fmt.Sprintf("VARCHAR(%d) CHARACTER SET utf8mb4 %s", indexWidth/widest, binary)
+}
+
+// alter changes each table in one statement, which is all that MySQL does atomically.
+func (d *mysql) alter(alterations []layout.Alteration) (statements []string) {
+	w := ddl{&mysqlTraits, d, ""}
+	// A column of a foreign key cannot change, nor its index be replaced, so those
+	// from and to a table that loses or changes something are made anew.
+	unsettled := map[string]bool{}
+	for _, a := range alterations {
+		if a.Old != nil && a.New != nil {
+			unsettled[a.New.Name] = slices.ContainsFunc(d.clauses(w, a), func(clause string) bool { return !strings.HasPrefix(clause, "ADD ") })
+		}
+	}
+	references := func(t, other *layout.Table) []layout.Constraint {
+		return slices.DeleteFunc(constraints(t, nil, layout.Reference), func(c layout.Constraint) bool {
+			return other.Has(c) && !unsettled[t.Name] && !unsettled[c.Table]
+		})
+	}
+	for _, a := range alterations {
+		for _, c := range references(a.Old, a.New) {
+			statements = append(statements, w.alterTable(a.Old.Name, "DROP FOREIGN KEY "+w.name(c.Name)))
+		}
+	}
+	for _, a := range alterations {
+		if a.New == nil {
+			statements = append(statements, "DROP TABLE "+w.name(a.Old.Name))
+		}
+	}
+	statements = append(statements, w.renameTables(alterations)...)
+	for _, a := range alterations {
+		switch {
+		case a.New == nil:
+		case a.Old == nil:
+			statements = append(statements, w.createTable(a.New.Name, a.New, d.indexes(w, "", a)...)+" ENGINE = InnoDB")
+		case len(d.clauses(w, a)) > 0:
+			statements = append(statements, w.alterTable(a.New.Name, strings.Join(d.clauses(w, a), ", ")))
+		}
+	}
+	for _, a := range alterations {
+		for _, c := range references(a.New, a.Old) {
+			statements = append(statements, w.alterTable(a.New.Name, "ADD "+w.constraint(c)))
+		}
+	}
+	return statements
+}
+
+func (*mysql) indexes(w ddl, verb string, a layout.Alteration) (clauses []string) {
+	for _, c := range constraints(a.New, a.Old, layout.Unique, layout.Index) {
+		clauses = append(clauses, verb+indexKind(c)+w.name(c.Name)+" ("+w.names(c.Columns)+")")
+	}
+	return clauses
+}
+
+func (d *mysql) clauses(w ddl, a layout.Alteration) (clauses []string) {
+	if len(constraints(a.Old, a.New, layout.Key)) > 0 {
+		clauses = append(clauses, "DROP PRIMARY KEY")
+	}
+	for _, c := range constraints(a.Old, a.New, layout.Unique, layout.Index) {
+		clauses = append(clauses, "DROP INDEX "+w.name(c.Name))
+	}
+	for _, c := range a.Dropped() {
+		clauses = append(clauses, "DROP COLUMN "+w.name(c.Name))
+	}
+	for _, c := range a.New.Columns {
+		if old := a.Old.Named(a.From[c.Name]); old == nil {
+			clauses = append(clauses, "ADD COLUMN "+w.column(a.New, c))
+		} else if w.column(a.Old, old) != w.column(a.New, c) {
+			clauses = append(clauses, "CHANGE COLUMN "+w.name(old.Name)+" "+w.column(a.New, c))
+		}
+	}
+	for _, c := range constraints(a.New, a.Old, layout.Key) {
+		clauses = append(clauses, "ADD "+w.constraint(c))
+	}
+	return append(clauses, d.indexes(w, "ADD ", a)...)
+}

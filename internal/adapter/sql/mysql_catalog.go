@@ -1,0 +1,132 @@
+package sql
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/adapter/layout"
+	"github.com/ontogate/ontogate/ontology"
+)
+
+// Each takes the name of a database, and yields the name of a table first.
+var mysqlCatalog = [...]string{
+	`SELECT table_name, table_comment, table_type LIKE '%VIEW', COALESCE(e.transactions, 'YES') <> 'YES'
+	FROM information_schema.tables t LEFT JOIN information_schema.engines e ON e.engine = t.engine
+	WHERE table_schema = ? AND table_type <> 'SEQUENCE' ORDER BY CAST(table_name AS BINARY)`,
+
+	`SELECT table_name, column_name, column_comment, column_type, data_type, is_nullable = 'YES', COALESCE(column_default, 'NULL') <> 'NULL',
+	  extra, character_set_name, collation_name
+	FROM information_schema.columns WHERE table_schema = ? ORDER BY ordinal_position`,
+
+	`SELECT table_name, index_name, non_unique, column_name FROM information_schema.statistics
+	WHERE table_schema = ? AND index_type <> 'FULLTEXT' ORDER BY CAST(table_name AS BINARY), index_name, seq_in_index`,
+
+	`SELECT k.table_name, k.constraint_name, k.referenced_table_schema, k.referenced_table_name, r.delete_rule, k.column_name, k.referenced_column_name
+	FROM information_schema.key_column_usage k LEFT JOIN information_schema.referential_constraints r
+	  ON r.constraint_schema = ? AND r.constraint_name = k.constraint_name AND r.table_name = k.table_name
+	WHERE k.table_schema = ? AND k.referenced_table_name IS NOT NULL ORDER BY CAST(k.table_name AS BINARY), k.constraint_name, k.ordinal_position`,
+
+	`SELECT event_object_table FROM information_schema.triggers WHERE event_object_schema = ? AND event_manipulation = 'INSERT' AND action_timing = 'BEFORE'`,
+}
+
+var mysqlCounterparts = map[string]ontology.Type{
+	"char": ontology.String, "varchar": ontology.String, "enum": ontology.String, "set": ontology.String, "time": ontology.String,
+	"inet4": ontology.String, "inet6": ontology.String, "tinytext": ontology.String, "text": ontology.Text, "mediumtext": ontology.Text, "longtext": ontology.Text,
+	"tinyint": ontology.Integer, "smallint": ontology.Integer, "mediumint": ontology.Integer, "int": ontology.Integer, "bigint": ontology.Integer,
+	"year": ontology.Integer, "bit": ontology.Integer, "decimal": ontology.Decimal, "float": ontology.Float, "double": ontology.Float,
+	"date": ontology.Date, "datetime": ontology.DateTime, "timestamp": ontology.DateTime, "uuid": ontology.UUID, "json": ontology.JSON,
+}
+
+func (d *mysql) catalog(ctx context.Context, t *tx, only layout.Schema) (Catalog, error) {
+	version, err := t.texts(ctx, "SELECT VERSION()")
+	if err != nil {
+		return Catalog{}, err
+	}
+	mariaDB := strings.Contains(version[0][0], "MariaDB")
+	c, databases := Catalog{returning: mariaDB}, []string{d.config.DBName}
+	for _, table := range only {
+		if table.Namespace != "" && !slices.Contains(databases, table.Namespace) {
+			databases = append(databases, table.Namespace)
+		}
+	}
+	for _, database := range databases {
+		tables, err := d.tablesOf(ctx, t, database, mariaDB)
+		if err != nil {
+			return c, err
+		}
+		c.Tables = append(c.Tables, tables...)
+	}
+	return c, nil
+}
+
+func (d *mysql) tablesOf(ctx context.Context, t *tx, database string, mariaDB bool) (tables []*Table, err error) {
+	var parts [len(mysqlCatalog)][][]string
+	for i, text := range mysqlCatalog {
+		if parts[i], err = t.texts(ctx, text, slices.Repeat([]any{database}, strings.Count(text, "?"))...); err != nil {
+			return nil, err
+		}
+	}
+	byName := map[string]*Table{}
+	named := func(name string) *Table { return cmp.Or(byName[name], new(Table)) }
+	for _, r := range parts[0] {
+		table := &Table{Namespace: database, Name: r[0], Visible: database == d.config.DBName, View: r[2] == "1", irreversible: r[3] == "1"}
+		if !table.View { // whose comment is always VIEW
+			table.Comment = r[1]
+		}
+		byName[table.Name], tables = table, append(tables, table)
+	}
+	for _, r := range parts[1] {
+		named(r[0]).Columns = append(named(r[0]).Columns, newMySQLColumn(r))
+	}
+	for _, index := range runs(parts[2], 2) {
+		named(index[0][0]).index(cellsAt(index, 3), index[0][1] == "PRIMARY", index[0][2] == "0")
+	}
+	for _, key := range runs(parts[3], 2) {
+		r, table := key[0], named(key[0][0])
+		table.Foreign = append(table.Foreign, &ForeignKey{Columns: cellsAt(key, 5), Namespace: r[2], Table: r[3], To: cellsAt(key, 6), OnDelete: onDelete(r[4])})
+	}
+	for _, r := range parts[4] {
+		named(r[0]).Triggered = true
+	}
+	if !mariaDB {
+		return tables, nil
+	}
+	// MariaDB's JSON is text with a check.
+	checked, err := t.texts(ctx, "SELECT table_name, constraint_name FROM information_schema.check_constraints WHERE constraint_schema = ? AND check_clause LIKE 'json\\_valid(%'", database)
+	for _, r := range checked {
+		if c := named(r[0]).column(r[1]); c != nil {
+			c.Type = ontology.JSON
+		}
+	}
+	return tables, err
+}
+
+var enumMember = regexp.MustCompile(`'((?:[^']|'')*)'`)
+
+func newMySQLColumn(r []string) *Column {
+	c := &Column{
+		Name: r[1], Comment: r[2], Native: r[3], base: r[4], Type: mysqlCounterparts[r[4]], Nullable: r[5] == "1", Default: r[6] == "1",
+		Serial: strings.Contains(r[7], "auto_increment"), Computed: strings.Contains(r[7], " GENERATED"), charset: r[8], collation: r[9],
+	}
+	c.codePoints = (c.collation == "utf8mb4_nopad_bin" || c.collation == "utf8mb4_0900_bin") && c.base != "enum" && c.base != "set"
+	switch size, scale := dimensions(c.Native); c.base {
+	case "char", "varchar":
+		c.MaxLength, c.base = size, "varchar"
+	case "decimal":
+		c.Scale = scale
+	case "datetime", "timestamp":
+		c.Scale = size
+	case "tinyint", "bit":
+		if size == 1 {
+			c.Type = ontology.Boolean
+		}
+	case "enum":
+		for _, m := range enumMember.FindAllStringSubmatch(c.Native, -1) {
+			c.Values = append(c.Values, strings.NewReplacer("''", "'", `\\`, `\`).Replace(m[1]))
+		}
+	}
+	return c
+}

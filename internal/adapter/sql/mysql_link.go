@@ -1,0 +1,182 @@
+package sql
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+
+	client "github.com/go-sql-driver/mysql"
+
+	"github.com/ontogate/ontogate/source"
+)
+
+// A statement outside a transaction cannot write, a value that does not fit is
+// refused and not cut, and texts are sorted by far more than their first kilobyte.
+const mysqlSettings = `SET NAMES utf8mb4; SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;
+SET autocommit = 1, time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', sql_auto_is_null = 0,
+  max_sort_length = 8192, sort_buffer_size = GREATEST(@@sort_buffer_size, 2097152);
+SET SESSION sql_big_selects = 1 /*M!100318 , in_predicate_conversion_threshold = 0 */`
+
+// mysqlConn is the part of the driver's connection that we use.
+type mysqlConn interface {
+	driver.Conn
+	driver.ConnPrepareContext
+	driver.ExecerContext
+}
+
+func (d *mysql) dial(ctx context.Context) (link, error) {
+	connector, err := client.NewConnector(d.config)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, max(connectTimeout, d.config.Timeout))
+	defer cancel()
+	conn, err := connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l, settings := mysqlLink{conn.(mysqlConn)}, mysqlSettings
+	if d.managed { // they cannot be deferred here; the engine keeps them, and they still bind other programs
+		settings += "; SET foreign_key_checks = 0"
+	}
+	if _, err := l.script(ctx, settings); err != nil {
+		l.close()
+		return nil, err
+	}
+	return l, nil
+}
+
+type mysqlLink struct{ conn mysqlConn }
+
+func (l mysqlLink) prepare(ctx context.Context, text string) (statement, error) {
+	stmt, err := l.conn.PrepareContext(ctx, text)
+	return mysqlStatement{stmt}, err
+}
+
+func (l mysqlLink) script(ctx context.Context, text string) (changed int64, err error) {
+	result, err := l.conn.ExecContext(ctx, text, nil)
+	if err != nil {
+		return 0, err
+	}
+	for _, n := range result.(client.Result).AllRowsAffected() {
+		changed += n
+	}
+	return changed, nil
+}
+
+func (l mysqlLink) close() { _ = l.conn.Close() } // it is closed either way
+
+type mysqlStatement struct{ stmt driver.Stmt }
+
+func (s mysqlStatement) run(ctx context.Context, args []any, each func([][]byte) error) (o outcome, err error) {
+	named := make([]driver.NamedValue, len(args))
+	for i, arg := range args {
+		named[i] = driver.NamedValue{Ordinal: i + 1, Value: arg}
+	}
+	if each == nil {
+		result, err := s.stmt.(driver.StmtExecContext).ExecContext(ctx, named)
+		if err != nil {
+			return o, err
+		}
+		o.changed, _ = result.RowsAffected() // this driver's never fail
+		o.lastID, _ = result.LastInsertId()
+		return o, nil
+	}
+	rows, err := s.stmt.(driver.StmtQueryContext).QueryContext(ctx, named)
+	if err != nil {
+		return o, err
+	}
+	defer rows.Close()
+	values := make([]driver.Value, len(rows.Columns()))
+	cells, numbers := make([][]byte, len(values)), make([]byte, 0, 256)
+	for len(values) > 0 {
+		if err := rows.Next(values); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return o, err
+		}
+		numbers = numbers[:0]
+		for i, v := range values {
+			start := len(numbers)
+			switch v := v.(type) {
+			case int64:
+				numbers = strconv.AppendInt(numbers, v, 10)
+			case uint64:
+				numbers = strconv.AppendUint(numbers, v, 10)
+			case float32:
+				numbers = strconv.AppendFloat(numbers, float64(v), 'f', -1, 32)
+			case float64:
+				numbers = strconv.AppendFloat(numbers, v, 'f', -1, 64)
+			}
+			if cells[i], _ = v.([]byte); v != nil && cells[i] == nil {
+				cells[i] = numbers[start:]
+			}
+		}
+		if err := each(cells); err != nil {
+			return o, err
+		}
+	}
+	return o, nil
+}
+
+func (s mysqlStatement) close(context.Context) { _ = s.stmt.Close() } // on a broken connection the next statement says so
+
+var (
+	mysqlColumn     = regexp.MustCompile(`(?:[Cc]olumn|Field) '([^']+)'`)
+	mysqlConstraint = regexp.MustCompile(`for key '(?:[^'.]+\.)?([^']+)'$`)
+)
+
+func (*mysql) diagnose(err error) fault {
+	if _, ours := errors.AsType[*source.Error](err); ours || errors.Is(err, errEnded) {
+		return fault{}
+	}
+	e, ok := errors.AsType[*client.MySQLError](err)
+	if errors.Is(err, client.ErrPktTooLarge) {
+		return fault{failure: source.Rejected, reason: misfit, stale: true}
+	} else if !ok {
+		return lost
+	}
+	f := fault{failure: source.Rejected}
+	if m := mysqlColumn.FindStringSubmatch(e.Message); m != nil {
+		f.column = m[1]
+	}
+	if m := mysqlConstraint.FindStringSubmatch(e.Message); m != nil {
+		f.constraint = m[1]
+	}
+	switch e.Number {
+	case 1205, 1213, 1020:
+		f.failure = source.Contended
+	case 1062, 1586:
+		f.failure = source.Duplicate
+	case 1216, 1217, 1451, 1452:
+		f.failure = source.Referenced
+	case 1048, 1364:
+		f.reason = needsValue
+	case 1264, 1265, 1292, 1366, 1406, 3140:
+		f.reason = misfit
+	case 1690:
+		f.reason = overflow
+	case 1644, 3819, 4025, 1906, 3105:
+		f.reason = ownRule
+	case 1142, 1143, 1290, 1792:
+		f.reason = notAllowed
+	case 1054, 1146, 1356:
+		f.failure, f.done = source.Behind, true
+	case 1005, 1022, 1050, 1051, 1060, 1061, 1068, 1091, 1826:
+		return fault{done: true}
+	case 1044, 1045, 1698:
+		f.failure, f.reason = source.Unreachable, badLogin
+	case 1049:
+		f.failure, f.reason = source.Unreachable, noDatabase
+	case 1969, 3024:
+		f.failure, f.reason = source.Unreachable, tooSlow
+	case 1040, 1053, 1317, 1615, 1927, 4031:
+		return lost
+	default:
+		return fault{}
+	}
+	return f
+}

@@ -1,0 +1,270 @@
+package sql
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/ontogate/ontogate/internal/adapter/fold"
+	"github.com/ontogate/ontogate/internal/adapter/layout"
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
+)
+
+type postgres struct {
+	config *pgconn.Config
+	// local turns a timestamp in UTC into the domain's zone.
+	local template
+}
+
+// writeLock is the advisory lock that writers share: "ontogate" in ASCII.
+const writeLock = "8029483127513117797"
+
+var postgresTraits = traits{
+	kind: "postgres", connections: 16, writers: 8, quote: `"`, placeholder: "$", numbered: true,
+	nullsLast: true, noValues: "DEFAULT VALUES", atomicDDL: true,
+	unlock:     "SELECT pg_advisory_unlock_all()",
+	administer: []string{"SELECT pg_advisory_lock(" + writeLock + ")", "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET CONSTRAINTS ALL IMMEDIATE"},
+	listTables: "SELECT relname FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())",
+}
+
+func newPostgres(config source.Config) (*postgres, error) {
+	scheme, rest, _ := strings.Cut(config.URL, ":")
+	parsed, err := pgconn.ParseConfig(strings.ToLower(scheme) + ":" + rest)
+	if err != nil { // whose text may quote the password
+		return nil, errors.New("the URL is not valid: write postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=MODE, " +
+			"with special characters percent-encoded, and check that the files it names exist")
+	}
+	if parsed.ConnectTimeout == 0 {
+		parsed.ConnectTimeout = connectTimeout
+	}
+	if parsed.RuntimeParams["application_name"] == "" {
+		parsed.RuntimeParams["application_name"] = "ontogate"
+	}
+	d := &postgres{config: parsed}
+	if zone := layout.Location(config); zone.String() != "UTC" {
+		moments, offsets := zoneTable(zone)
+		d.local = template("(@ + (ARRAY[" + offsets + "])[width_bucket(floor(extract(epoch FROM @))::bigint, ARRAY[" + moments + "]::bigint[]) + 1] * interval '1 second')")
+	}
+	return d, nil
+}
+
+func (*postgres) traits() *traits { return &postgresTraits }
+
+// begin takes the lock in a transaction of its own: a snapshot from before the
+// wait would already be out of date.
+func (*postgres) begin(mode source.Mode) []string {
+	const serializable = "(" + writeLock + "); COMMIT; BEGIN ISOLATION LEVEL SERIALIZABLE READ WRITE"
+	switch mode {
+	case source.Read:
+		return []string{"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
+	case source.Write:
+		return []string{"BEGIN; SELECT pg_advisory_lock_shared" + serializable}
+	case source.WriteAlone:
+		return []string{"BEGIN; SELECT pg_advisory_lock" + serializable}
+	}
+	return nil
+}
+
+var postgresTypes = map[ontology.Type]string{
+	ontology.String: "text", ontology.Text: "text", ontology.Integer: "bigint", ontology.Decimal: "numeric", ontology.Float: "float8",
+	ontology.Boolean: "boolean", ontology.Date: "date", ontology.DateTime: "timestamptz", ontology.UUID: "uuid", ontology.JSON: "text",
+}
+
+func (d *postgres) access(c *layout.Column, existing *Column) access {
+	const byCodePoint = `@ COLLATE "C"`
+	cast := template("@::" + postgresTypes[c.Type])
+	a := access{parameter: cast}
+	if existing == nil {
+		if c.Type == ontology.JSON {
+			a.value = cast
+		} else if c.Name == "" && c.Type.Textual() {
+			a.order = byCodePoint
+		}
+		return a
+	}
+	switch base := existing.base; {
+	case c.Type == ontology.JSON && base == "array":
+		a.value, a.write = "to_json(@)::text", arrayOfJSON
+	case c.Type == ontology.JSON:
+		a.value = "NULLIF(@::text, 'null')"
+	case c.Type == ontology.UUID && base == "uuid":
+	case c.Type.Textual() || c.Type == ontology.UUID:
+		a.parameter = "@::text"
+		if (base == "text" || base == "varchar") && !existing.loose {
+			if !existing.codePoints {
+				a.order = byCodePoint
+			}
+			break
+		}
+		a.value = `(@::text COLLATE "C")`
+		if base == "text" || base == "varchar" || base == "bpchar" || base == "citext" || (base == "enum" && c.Values != nil) {
+			a.probe = "@"
+		}
+	case c.Type == ontology.DateTime && (base == "timestamp" || base == "timestamptz"):
+		a = access{value: "date_trunc('milliseconds', @)", parameter: template("@::" + base), sortsRaw: true, span: millisecond(d), tight: true}
+	case base == "float4":
+		a.value = "@::text" + cast[1:] // 0.1 as it prints, not as it is stored
+	case base == "money":
+		a.value = "@::numeric"
+	case c.Type == ontology.Boolean && base != "bool":
+		a.value = "(@::integer <> 0)"
+	case c.Type != existing.Type:
+		a.value = cast
+	}
+	return a
+}
+
+func (*postgres) argument(v sif.Value) any { return plain(v, "2006-01-02 15:04:05.000Z") }
+
+func (d *postgres) among(q *query, expr string, each template, values []sif.Value) string {
+	var list strings.Builder
+	for i, v := range values {
+		list.WriteString([]string{"{", ","}[min(i, 1)])
+		writeElement(&list, sif.Format(d.argument(v)))
+	}
+	array := q.bind(list.String() + "}")
+	if each == "@" { // of the column's own type
+		return expr + " = ANY(" + array + ")"
+	}
+	const short = 200 // a longer list is joined, so that it is never searched once for each row
+	if array = each.of(array) + "[]"; len(values) <= short {
+		return expr + " = ANY(" + array + ")"
+	}
+	return expr + " IN (SELECT unnest((SELECT " + array + ")))"
+}
+
+var elementEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+func writeElement(b *strings.Builder, text string) {
+	b.WriteByte('"')
+	_, _ = elementEscapes.WriteString(b, text) // a Builder cannot fail
+	b.WriteByte('"')
+}
+
+// arrayOfJSON spells a JSON list as an array. The database refuses anything else.
+func arrayOfJSON(v sif.Value) any {
+	var b strings.Builder
+	var write func(raw json.RawMessage)
+	write = func(raw json.RawMessage) {
+		var items []json.RawMessage
+		text := string(raw)
+		switch {
+		case text == "null":
+			b.WriteString("NULL")
+		case json.Unmarshal(raw, &items) == nil:
+			b.WriteByte('{')
+			for i, item := range items {
+				b.WriteString(","[:min(i, 1)])
+				write(item)
+			}
+			b.WriteByte('}')
+		default:
+			_ = json.Unmarshal(raw, &text) // anything but a string stays as it is written
+			writeElement(&b, text)
+		}
+	}
+	write(json.RawMessage(sif.Format(v)))
+	return b.String()
+}
+
+func (*postgres) search(q *query, text, needle string, atStart bool) string {
+	return expanded(q, text, needle, atStart, " ~ ")
+}
+
+// expanded is search for a database with regular expressions.
+func expanded(q *query, text, needle string, atStart bool, matches string) string {
+	search, err := fold.New(needle, atStart)
+	if err != nil {
+		q.fail(err)
+	}
+	if search.Pattern == "" {
+		search.Pattern = "^" // MySQL refuses an empty one
+	}
+	for _, e := range search.Expansions {
+		text = fmt.Sprintf("REPLACE(%s, '%s', '%s')", text, e.From, e.To) // letters from Unicode's tables
+	}
+	return text + matches + q.bind(search.Pattern)
+}
+
+func (*postgres) total(fn sif.Function, of operand, scale int) string {
+	if of.property.Type == ontology.Integer { // whose sum may be a bigint
+		of = operand{column: new(column), raw: of.exact() + "::numeric"}
+	}
+	return exactTotal(fn, of, scale)
+}
+
+func (d *postgres) day(of operand) string {
+	text := of.exact() + "::timestamp"
+	if of.property.Type == ontology.DateTime {
+		text = d.local.of(text)
+	}
+	return "to_char(" + text + ", 'YYYY-MM-DD')"
+}
+
+func (*postgres) columnType(_ *layout.Table, c *layout.Column) string {
+	switch c.Type {
+	case ontology.String, ontology.Text:
+		return `text COLLATE "C"`
+	case ontology.Decimal:
+		return fmt.Sprintf("numeric(%d, %d)", ontology.MaxDigits, c.Scale)
+	case ontology.Float:
+		return "double precision"
+	case ontology.DateTime:
+		return "timestamptz(3)"
+	case ontology.JSON:
+		return "json" // jsonb would reorder the keys
+	}
+	return postgresTypes[c.Type]
+}
+
+func (d *postgres) alter(alterations []layout.Alteration) (statements []string) {
+	w := ddl{&postgresTraits, d, deferrable}
+	add := func(more ...string) { statements = append(statements, more...) }
+	for _, kind := range []layout.Kind{layout.Reference, layout.Key} {
+		for _, a := range alterations {
+			for _, c := range constraints(a.Old, a.New, kind) {
+				add(w.alterTable(a.Old.Name, "DROP CONSTRAINT IF EXISTS "+w.name(c.Name)))
+			}
+		}
+	}
+	for _, a := range alterations {
+		if a.New == nil {
+			add("DROP TABLE " + w.name(a.Old.Name))
+			continue
+		}
+		for _, c := range constraints(a.Old, a.New, layout.Unique, layout.Index) {
+			add("DROP INDEX IF EXISTS " + w.name(c.Name))
+		}
+	}
+	add(w.renameTables(alterations)...)
+	for _, a := range alterations {
+		switch {
+		case a.New == nil:
+			continue
+		case a.Old == nil:
+			add(w.createTable(a.New.Name, a.New))
+		default:
+			add(w.reshapeColumns(a)...)
+			for _, c := range a.New.Columns {
+				if old := a.Old.Named(a.From[c.Name]); old != nil && old.Required != c.Required {
+					add(w.alterTable(a.New.Name, "ALTER COLUMN "+w.name(c.Name)+map[bool]string{true: " SET", false: " DROP"}[c.Required]+" NOT NULL"))
+				}
+			}
+			for _, c := range constraints(a.New, a.Old, layout.Key) {
+				add(w.alterTable(a.New.Name, "ADD "+w.constraint(c)))
+			}
+		}
+		add(w.createIndexes(a.New, a.Old)...)
+	}
+	for _, a := range alterations {
+		for _, c := range constraints(a.New, a.Old, layout.Reference) {
+			add(w.alterTable(a.New.Name, "ADD "+w.constraint(c)))
+		}
+	}
+	return statements
+}

@@ -1,0 +1,138 @@
+package sql
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
+)
+
+// A statement outside a transaction cannot write, and values print the same whatever the server's defaults.
+const postgresSettings = `SET default_transaction_read_only = on; SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET extra_float_digits = 3;
+SET client_encoding = 'UTF8'; SET standard_conforming_strings = on; SET jit = off`
+
+func (d *postgres) dial(ctx context.Context) (link, error) {
+	conn, err := pgconn.ConnectConfig(ctx, d.config)
+	if err != nil {
+		return nil, err
+	}
+	l := &postgresLink{conn: conn}
+	if _, err := l.script(ctx, postgresSettings); err != nil {
+		l.close()
+		return nil, err
+	}
+	return l, nil
+}
+
+type postgresLink struct {
+	conn     *pgconn.PgConn
+	prepared int
+}
+
+func (l *postgresLink) prepare(ctx context.Context, text string) (statement, error) {
+	l.prepared++
+	s := postgresStatement{l.conn, "s" + strconv.Itoa(l.prepared)}
+	_, err := l.conn.Prepare(ctx, s.name, text, nil)
+	return s, err
+}
+
+func (l *postgresLink) script(ctx context.Context, text string) (changed int64, err error) {
+	results, err := l.conn.Exec(ctx, text).ReadAll()
+	for _, r := range results {
+		if text == "COMMIT" && r.CommandTag.String() == "ROLLBACK" {
+			return 0, &pgconn.PgError{Code: "25P02", Message: "the transaction had already failed"}
+		}
+		if !r.CommandTag.Select() {
+			changed += r.CommandTag.RowsAffected()
+		}
+	}
+	return changed, err
+}
+
+func (l *postgresLink) close() {
+	ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)
+	defer cancel()
+	_ = l.conn.Close(ctx) // it is closed either way
+}
+
+type postgresStatement struct {
+	conn *pgconn.PgConn
+	name string
+}
+
+func (s postgresStatement) run(ctx context.Context, args []any, each func([][]byte) error) (outcome, error) {
+	parameters := make([][]byte, len(args))
+	for i, arg := range args {
+		switch arg := arg.(type) {
+		case nil:
+		case int64:
+			parameters[i] = strconv.AppendInt(nil, arg, 10)
+		case string:
+			parameters[i] = append([]byte{}, arg...)
+		default:
+			parameters[i] = []byte(sif.Format(arg))
+		}
+	}
+	rows := s.conn.ExecPrepared(ctx, s.name, parameters, nil, nil)
+	var refused error
+	for each != nil && refused == nil && rows.NextRow() {
+		refused = each(rows.Values())
+	}
+	tag, err := rows.Close()
+	if refused != nil && err == nil {
+		err = refused
+	}
+	return outcome{changed: tag.RowsAffected()}, err
+}
+
+func (s postgresStatement) close(ctx context.Context) {
+	_ = s.conn.Deallocate(ctx, s.name) // on a broken connection the next statement says so
+}
+
+func (*postgres) diagnose(err error) fault {
+	if _, ours := errors.AsType[*source.Error](err); ours || errors.Is(err, errEnded) {
+		return fault{}
+	}
+	e, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return lost
+	}
+	f := fault{failure: source.Rejected, column: e.ColumnName, constraint: e.ConstraintName}
+	in := func(codes string) bool {
+		return strings.Contains(codes, " "+e.Code+" ") || strings.Contains(codes, " "+e.Code[:min(2, len(e.Code))]+" ")
+	}
+	switch {
+	case in(" 40001 40P01 55P03 "):
+		f.failure = source.Contended
+	case in(" 23505 23P01 "):
+		f.failure = source.Duplicate
+	case in(" 23503 23001 "):
+		f.failure = source.Referenced
+	case in(" 23502 "):
+		f.reason = needsValue
+	case in(" 22 54 "):
+		f.reason = misfit
+	case in(" 23 P0 44 428C9 "):
+		f.reason = ownRule
+	case in(" 42501 25006 "):
+		f.reason = notAllowed
+	case in(" 42P01 42703 42883 42804 42846 3F000 "):
+		f.failure, f.stale = source.Behind, true
+	case in(" 28 "):
+		f.failure, f.reason = source.Unreachable, badLogin
+	case in(" 3D000 "):
+		f.failure, f.reason = source.Unreachable, noDatabase
+	case in(" 57014 "):
+		f.failure, f.reason = source.Unreachable, tooSlow
+	case in(" 08 53 57 26000 "), e.Code == "0A000" && e.Routine == "RevalidateCachedQuery":
+		return lost
+	default:
+		return fault{}
+	}
+	return f
+}

@@ -1,0 +1,200 @@
+package sql
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
+)
+
+func (t *tx) Find(ctx context.Context, find *source.Query) ([][]sif.Value, error) {
+	if t.nullsHideIndex(find) {
+		// A page that the values fill has no nulls, and the index finds it.
+		values := *find
+		values.Where = source.Not{Cond: source.IsNull{Field: find.Sort[0].Field}}
+		if rows, err := t.Find(ctx, &values); err != nil || len(rows) == find.Limit {
+			return rows, err
+		}
+	}
+	q := t.newQuery()
+	s := q.scope(find.Entity)
+	columns, types := make([]string, len(find.Fields)), make([]*ontology.Property, len(find.Fields))
+	for i, f := range find.Fields {
+		columns[i], types[i] = q.field(s, f).exact(), f.Property
+	}
+	if len(columns) == 0 {
+		columns = []string{"1"}
+	}
+	keys := make([]sortKey, len(find.Sort))
+	for i, order := range find.Sort {
+		o := q.field(s, order.Field)
+		keys[i] = sortKey{o.sortKey(), order.Desc, o.outer || (o.nullable && !excludesNull(find.Where, order.Field))}
+	}
+	where := q.where(s, find.Where)
+	var text string
+	if find.Per == nil {
+		text = "SELECT " + strings.Join(columns, ", ") + s.from() + where + q.orderBy(keys)
+	} else {
+		text = q.firstOfEach(s, find, columns, where, keys)
+	}
+	return t.read(ctx, q, s.table, text+q.page(find.Limit, find.Offset), types)
+}
+
+// nullsHideIndex reports whether a whole table is sorted by an index that has its nulls at the wrong end.
+func (t *tx) nullsHideIndex(find *source.Query) bool {
+	traits := t.dialect.traits()
+	if traits.indexedNullsLast || find.Where != nil || find.Per != nil || len(find.Sort) == 0 {
+		return false
+	}
+	first, table := find.Sort[0], t.binding.tables[find.Entity.Root().Name]
+	if first.Desc == traits.lowNulls || first.Field.Via != nil || table == nil {
+		return false
+	}
+	c := table.columns[first.Field.Property.Name]
+	return c != nil && c.nullable && c.indexed
+}
+
+// excludesNull reports whether the condition plainly keeps only rows where the field has a value.
+func excludesNull(c source.Cond, f source.Field) bool {
+	switch c := c.(type) {
+	case source.And:
+		return slices.ContainsFunc(c, func(part source.Cond) bool { return excludesNull(part, f) })
+	case source.Compare:
+		return c.Field.Property == f.Property
+	case source.In:
+		return c.Field.Property == f.Property
+	case source.Not:
+		null, ok := c.Cond.(source.IsNull)
+		return ok && null.Field.Property == f.Property
+	}
+	return false
+}
+
+// firstOfEach keeps the first rows among those that share a value.
+func (q *query) firstOfEach(s *scope, find *source.Query, columns []string, where string, keys []sortKey) string {
+	inner := []string{"ROW_NUMBER() OVER (PARTITION BY " + q.column(s, find.Per).exact() + q.orderBy(keys) + ") AS n"}
+	for i, column := range columns {
+		columns[i] = "c" + strconv.Itoa(i)
+		inner = append(inner, column+" AS "+columns[i])
+	}
+	for i, key := range keys {
+		keys[i].text = "k" + strconv.Itoa(i)
+		inner = append(inner, key.text+" AS "+keys[i].text)
+	}
+	return "SELECT " + strings.Join(columns, ", ") + " FROM (SELECT " + strings.Join(inner, ", ") + s.from() + where +
+		") numbered WHERE n <= " + strconv.Itoa(find.PerLimit) + q.orderBy(keys)
+}
+
+var bucketLength = map[source.Bucket]string{source.Day: "10", source.Month: "7", source.Year: "4"}
+
+// Aggregate names each value in one subquery and each result in another, since
+// no two databases agree on what may be repeated in GROUP BY and ORDER BY.
+func (t *tx) Aggregate(ctx context.Context, a *source.Aggregate) ([][]sif.Value, error) {
+	q := t.newQuery()
+	s := q.scope(a.Entity)
+	var inner, groups []string
+	var types []*ontology.Property
+	for i, g := range a.By {
+		o := q.field(s, g.Field)
+		if g.Bucket != "" {
+			o = q.derived("SUBSTR("+q.d.day(o)+", 1, "+bucketLength[g.Bucket]+")", &ontology.Property{Name: o.property.Name, Type: ontology.String})
+		}
+		groups, types = append(groups, "c"+strconv.Itoa(i)), append(types, o.property)
+		inner = append(inner, o.ordered()+" AS "+groups[i])
+	}
+	var of *operand
+	var measured *ontology.Property
+	if a.Of != nil {
+		of, measured = new(q.field(s, *a.Of)), a.Of.Property
+	}
+	result, where := ontology.Aggregated(a.Fn, measured), q.where(s, a.Where)
+	if types = append(types, result); len(groups) == 0 {
+		return t.read(ctx, q, s.table, "SELECT "+q.reduce(a.Fn, of, result.Scale)+s.from()+where, types)
+	}
+	if of != nil {
+		inner, of = append(inner, of.ordered()+" AS v"), new(q.derived("v", measured))
+	}
+	keys := make([]sortKey, len(a.Sort))
+	for i, order := range a.Sort {
+		keys[i] = sortKey{q.derived("c"+strconv.Itoa(order.Column), types[order.Column]).ordered(), order.Desc, true}
+	}
+	by := strings.Join(groups, ", ")
+	return t.read(ctx, q, s.table, "SELECT * FROM (SELECT "+by+", "+q.reduce(a.Fn, of, result.Scale)+" AS c"+strconv.Itoa(len(groups))+
+		" FROM (SELECT "+strings.Join(inner, ", ")+s.from()+where+") measured GROUP BY "+by+") reduced"+
+		q.orderBy(keys)+q.page(a.Limit, a.Offset), types)
+}
+
+func (q *query) where(s *scope, c source.Cond) string {
+	if c == nil {
+		return ""
+	}
+	return " WHERE " + q.cond(s, c)
+}
+
+type sortKey struct {
+	text           string
+	desc, nullable bool
+}
+
+func (q *query) orderBy(keys []sortKey) string {
+	if len(keys) == 0 {
+		return ""
+	}
+	traits, terms := q.d.traits(), make([]string, len(keys))
+	for i, key := range keys {
+		if terms[i] = key.text; key.desc {
+			terms[i] += " DESC"
+		}
+		switch {
+		case !key.nullable || key.desc == traits.lowNulls:
+		case traits.nullsLast:
+			terms[i] += " NULLS LAST"
+		default:
+			terms[i] = key.text + " IS NULL, " + terms[i]
+		}
+	}
+	return " ORDER BY " + strings.Join(terms, ", ")
+}
+
+// page spells out the limit, which a planner must know to choose an index.
+func (q *query) page(limit, offset int) string {
+	text := " LIMIT " + strconv.Itoa(limit)
+	if offset > 0 {
+		text += " OFFSET " + q.bind(int64(offset))
+	}
+	return text
+}
+
+// read runs a statement and decodes its rows.
+func (t *tx) read(ctx context.Context, q *query, about *table, text string, types []*ontology.Property) ([][]sif.Value, error) {
+	if q.err != nil {
+		return nil, q.err
+	}
+	text, args := q.finish(text)
+	var rows [][]sif.Value
+	var spare []sif.Value
+	start := time.Now()
+	_, err := t.query(ctx, about, text, args, func(cells [][]byte) (err error) {
+		if len(spare) < len(types) {
+			spare = make([]sif.Value, len(types)*min(len(rows)+1, 64))
+		}
+		row := spare[:len(types):len(types)]
+		for i, p := range types {
+			if row[i], err = decode(p, cells[i]); err != nil {
+				return err
+			}
+		}
+		rows, spare = append(rows, row), spare[len(types):]
+		return nil
+	})
+	source.Trace(ctx, text, args, len(rows), start)
+	if err != nil {
+		return nil, err
+	}
+	return rows, nil
+}

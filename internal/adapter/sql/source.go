@@ -1,0 +1,152 @@
+// Package sql is the adapter for SQLite, PostgreSQL and MySQL or MariaDB: one
+// translator from the source contract to SQL, and a dialect for each.
+//
+// Values travel as parameters and come back as text, so no number passes through a float.
+package sql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"github.com/jackc/puddle/v2"
+
+	"github.com/ontogate/ontogate/internal/adapter/layout"
+	"github.com/ontogate/ontogate/source"
+)
+
+// A Source is one SQL database.
+type Source struct {
+	config  source.Config
+	schema  layout.Schema
+	dialect dialect
+	pool    *puddle.Pool[*connection]
+	// writers holds a token for each write under way. The others wait here, in
+	// order, and leave the connections to readers.
+	writers chan struct{}
+	// bound is nil until the store has been found ready, and again once it proves not to be.
+	bound atomic.Pointer[binding]
+}
+
+// Open returns the source at a sqlite:, postgres:// or mysql:// URL. It connects on first use.
+func Open(config source.Config) (*Source, error) {
+	schema, err := layout.Derive(config)
+	if err != nil {
+		return nil, err
+	}
+	s := &Source{config: config, schema: schema}
+	switch scheme, _, _ := strings.Cut(config.URL, ":"); strings.ToLower(scheme) {
+	case "sqlite":
+		s.dialect, err = newSQLite(config)
+	case "postgres", "postgresql":
+		s.dialect, err = newPostgres(config)
+	case "mysql", "mariadb":
+		s.dialect, err = newMySQL(config)
+	default:
+		err = errors.New("the URL must begin with sqlite:, postgres:// or mysql://")
+	}
+	if err != nil {
+		return nil, err
+	}
+	traits := s.dialect.traits()
+	s.writers = make(chan struct{}, traits.writers)
+	s.pool, err = puddle.NewPool(&puddle.Config[*connection]{
+		MaxSize:     traits.connections,
+		Constructor: func(ctx context.Context) (*connection, error) { return connect(ctx, s.dialect) },
+		Destructor:  func(c *connection) { c.close() },
+	})
+	return s, err
+}
+
+// Kind is sqlite, postgres or mysql.
+func (s *Source) Kind() string { return s.dialect.traits().kind }
+
+// Capabilities has everything, but for transactions where a table cannot roll back.
+func (s *Source) Capabilities(ctx context.Context) (source.Capabilities, error) {
+	all := source.Capabilities{Transactions: true, Queries: true, Joins: true}
+	if s.config.Managed || !s.dialect.traits().mayLackTransactions {
+		return all, nil
+	}
+	b, err := s.ready(ctx)
+	if err == nil {
+		all.Transactions = !b.irreversible
+	}
+	return all, err
+}
+
+// Begin starts a transaction, or for ReadOnce only borrows a connection.
+func (s *Source) Begin(ctx context.Context, mode source.Mode) (source.Tx, error) {
+	if mode >= source.Write && s.config.ReadOnly && !s.config.Managed { // a managed one is still seeded
+		return nil, &source.Error{Failure: source.Unsupported, Message: fmt.Sprintf("the source %s is read-only", s.config.Name)}
+	}
+	b, err := s.ready(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t, err := s.begin(ctx, mode, s.dialect.begin(mode))
+	if err != nil {
+		return nil, err
+	}
+	t.binding = b
+	return t, nil
+}
+
+// Ping asks the store afresh whether it has all that the ontology needs.
+func (s *Source) Ping(ctx context.Context) error {
+	b, err := s.bind(ctx)
+	if s.bound.Store(b); err != nil {
+		return err
+	}
+	for _, t := range s.schema {
+		if missing := b.tables[t.Entity].missing; missing != "" && (!t.Internal() || s.config.Mappings[t.Entity].Table != "") {
+			return layout.Behind(s.config, missing, nil)
+		}
+	}
+	return nil
+}
+
+// Close waits for the transactions under way.
+func (s *Source) Close() error {
+	s.pool.Close()
+	return nil
+}
+
+func (s *Source) ready(ctx context.Context) (*binding, error) {
+	if b := s.bound.Load(); b != nil {
+		return b, nil
+	}
+	b, err := s.bind(ctx)
+	s.bound.Store(b)
+	return b, err
+}
+
+// bind checks a managed store's manifest, or learns how an unmanaged one keeps each property.
+func (s *Source) bind(ctx context.Context) (*binding, error) {
+	if s.config.Managed {
+		m, err := s.Manifest(ctx)
+		if err == nil {
+			err = m.Check(s.config, s.schema)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return bindManaged(s.dialect, s.schema), nil
+	}
+	catalog, err := s.catalog(ctx, s.schema)
+	if err != nil {
+		return nil, err
+	}
+	return bindExisting(s.dialect, s.schema, catalog), nil
+}
+
+// look runs queries of our own on a borrowed connection.
+func (s *Source) look(ctx context.Context, work func(*tx) error) error {
+	t, err := s.begin(ctx, source.ReadOnce, nil)
+	if err != nil {
+		return err
+	}
+	defer t.Rollback()
+	return work(t)
+}

@@ -1,0 +1,266 @@
+package sql
+
+import (
+	"encoding/json"
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ontogate/ontogate/internal/adapter/layout"
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
+)
+
+type sqlite struct {
+	path    string
+	managed bool
+	zone    *time.Location
+}
+
+// sqliteTime is of one length, so that times sort as text.
+const sqliteTime = "2006-01-02T15:04:05.000Z"
+
+var sqliteTraits = traits{
+	kind: "sqlite", connections: 128, writers: 1, quote: `"`, placeholder: "?",
+	lowNulls: true, nullsLast: true, indexedNullsLast: true, noValues: "DEFAULT VALUES", atomicDDL: true,
+	// A table that is rebuilt must not take the references to it along.
+	administer: []string{"PRAGMA foreign_keys = OFF; PRAGMA legacy_alter_table = ON; BEGIN IMMEDIATE"},
+	listTables: "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view')",
+}
+
+func newSQLite(config source.Config) (*sqlite, error) {
+	path := strings.TrimPrefix(config.URL[len("sqlite:"):], "//")
+	if path == "" || path == ":memory:" {
+		return nil, errors.New("the URL names no file: write sqlite:PATH")
+	}
+	return &sqlite{path: path, managed: config.Managed, zone: layout.Location(config)}, nil
+}
+
+func (*sqlite) traits() *traits { return &sqliteTraits }
+
+func (*sqlite) begin(mode source.Mode) []string {
+	switch mode {
+	case source.ReadOnce:
+		return nil
+	case source.Read:
+		return []string{"BEGIN"}
+	}
+	return []string{"BEGIN IMMEDIATE"}
+}
+
+// byNumber compares decimals that are kept as text. No table is declared with
+// it, so other programs can still open the file.
+const byNumber = " COLLATE ontogate_decimal"
+
+func (*sqlite) access(c *layout.Column, existing *Column) access {
+	if existing == nil {
+		switch {
+		case c.Type != ontology.Decimal:
+			return access{}
+		case c.Name == "": // a result, whose places may be others than its property's
+			return access{value: "@" + byNumber}
+		}
+		return access{order: "@" + byNumber}
+	}
+	switch c.Type {
+	case ontology.String, ontology.Text, ontology.UUID:
+		a := access{value: "@ COLLATE BINARY"}
+		if existing.base != "TEXT" {
+			a.value = "CAST(@ AS TEXT) COLLATE BINARY"
+		}
+		if existing.indexed && (existing.loose || existing.base != "TEXT") && (existing.base != "BLOB" || !isNumber(existing.sample)) {
+			a.probe = "@"
+		}
+		return a
+	case ontology.Decimal:
+		a := access{value: template("ontogate_round(@, " + strconv.Itoa(c.Scale) + ")" + byNumber)}
+		if existing.base != "TEXT" && existing.base != "BLOB" && existing.base != "" {
+			a.sortsRaw, a.span, a.tight = true, halfUnits(c.Scale), true
+		}
+		return a
+	case ontology.Date, ontology.DateTime:
+		return sqliteTimes(c.Type, existing.sample)
+	case ontology.Boolean:
+		if !existing.indexed {
+			return access{value: "(@ NOT IN (0, '0', 'f', 'false'))"}
+		}
+	case ontology.Integer, ontology.Float:
+		if existing.base == "TEXT" {
+			return access{value: "CAST(@ AS NUMERIC)"}
+		}
+	}
+	return access{}
+}
+
+func isNumber(text string) bool {
+	_, err := strconv.ParseFloat(text, 64)
+	return err == nil
+}
+
+// halfUnits is the span of decimals that an existing table keeps as floats.
+func halfUnits(scale int) func(sif.Value) (any, any) {
+	half := math.Pow10(-scale) / 2
+	return func(v sif.Value) (from, to any) {
+		f, err := strconv.ParseFloat(sif.Format(v), 64)
+		if err != nil || math.Abs(f) > half*1e13 { // where floats are too coarse to tell
+			return nil, nil
+		}
+		return f - half, f + half
+	}
+}
+
+// sqliteTimes reads whichever of the customary forms a column holds, and writes the form of its sample.
+func sqliteTimes(typ ontology.Type, sample string) access {
+	a := access{value: "ontogate_time(@)"}
+	if typ == ontology.Date {
+		a.value = "substr(ontogate_time(@), 1, 10)"
+	}
+	timeOf := func(v sif.Value) time.Time {
+		t, _ := parseSQLiteTime(sif.Format(v))
+		return t
+	}
+	spell := func(t time.Time) any { return t.Format("2006-01-02 15:04:05.999") }
+	number, _ := strconv.ParseFloat(sample, 64)
+	switch {
+	case isNumber(sample) && math.Abs(number) >= firstMillis:
+		spell = func(t time.Time) any { return t.UnixMilli() }
+	case isNumber(sample) && isJulian(sample, number):
+		spell = func(t time.Time) any { return float64(t.UnixMilli())/dayMillis + julianEpoch }
+	case isNumber(sample):
+		spell = func(t time.Time) any {
+			if t.Nanosecond() == 0 {
+				return t.Unix()
+			}
+			return float64(t.UnixMilli()) / 1000
+		}
+	case typ == ontology.Date:
+		spell = func(t time.Time) any { return t.Format(time.DateOnly) }
+	case strings.Contains(sample, "T"):
+		spell = func(t time.Time) any { return t.Format(sqliteTime) }
+	}
+	a.write = func(v sif.Value) any { return spell(timeOf(v)) }
+	if sample != "" && !isNumber(sample) { // every spelling starts with a day, in a zone less than a day from UTC
+		a.span = func(v sif.Value) (from, to any) {
+			if t := timeOf(v); t.Year() < 9999 {
+				return t.AddDate(0, 0, -1).Format(time.DateOnly), t.AddDate(0, 0, 2).Format(time.DateOnly)
+			}
+			return nil, nil
+		}
+	}
+	return a
+}
+
+func (*sqlite) argument(v sif.Value) any { return plain(v, sqliteTime) }
+
+func (d *sqlite) among(q *query, expr string, _ template, values []sif.Value) string {
+	args := make([]any, len(values))
+	for i, v := range values {
+		args[i] = d.argument(v)
+	}
+	list, err := json.Marshal(args)
+	if err != nil {
+		q.fail(err)
+	}
+	return expr + " IN (SELECT +value FROM json_each(" + q.bind(string(list)) + "))"
+}
+
+func (*sqlite) search(q *query, text, needle string, atStart bool) string {
+	if atStart {
+		return "ontogate_starts(" + text + ", " + q.bind(source.Fold(needle)) + ")"
+	}
+	return "ontogate_contains(" + text + ", " + q.bind(source.Fold(needle)) + ")"
+}
+
+func (*sqlite) total(fn sif.Function, of operand, scale int) string {
+	if fn == sif.Sum {
+		return "ontogate_sum(" + of.exact() + ")"
+	}
+	return "ontogate_avg(" + of.exact() + ", " + strconv.Itoa(scale) + ")"
+}
+
+func (d *sqlite) day(of operand) string {
+	if of.property.Type == ontology.DateTime && d.zone.String() != "UTC" {
+		return "ontogate_day(" + of.exact() + ")"
+	}
+	return of.exact()
+}
+
+func (*sqlite) columnType(_ *layout.Table, c *layout.Column) string {
+	switch c.Type {
+	case ontology.Integer, ontology.Boolean:
+		return "INTEGER"
+	case ontology.Float:
+		return "REAL"
+	}
+	return "TEXT"
+}
+
+func (d *sqlite) alter(alterations []layout.Alteration) []string {
+	w := ddl{&sqliteTraits, d, deferrable}
+	create := func(name string, t *layout.Table) string {
+		var references []string
+		for _, c := range constraints(t, nil, layout.Reference) {
+			references = append(references, w.constraint(c))
+		}
+		return w.createTable(name, t, references...)
+	}
+	// Every old name is given up before a new one is taken.
+	var first, last []string
+	for i, a := range alterations {
+		switch {
+		case a.New == nil:
+			first = append(first, "DROP TABLE "+w.name(a.Old.Name))
+		case a.Old == nil:
+			last = slices.Concat(last, []string{create(a.New.Name, a.New)}, w.createIndexes(a.New, nil))
+		case onlyAdds(a):
+			for _, c := range constraints(a.Old, a.New, layout.Unique, layout.Index) {
+				first = append(first, "DROP INDEX IF EXISTS "+w.name(c.Name))
+			}
+			last = slices.Concat(last, w.reshapeColumns(a), w.createIndexes(a.New, a.Old))
+		default:
+			var to, from []string
+			for _, c := range a.New.Columns {
+				if a.From[c.Name] != "" {
+					to, from = append(to, c.Name), append(from, a.From[c.Name])
+				}
+			}
+			first = append(first, create(spare(i), a.New))
+			if len(to) > 0 {
+				first = append(first, "INSERT INTO "+w.name(spare(i))+" ("+w.names(to)+") SELECT "+w.names(from)+" FROM "+w.name(a.Old.Name))
+			}
+			first = append(first, "DROP TABLE "+w.name(a.Old.Name))
+			last = slices.Concat(last, []string{w.alterTable(spare(i), "RENAME TO "+w.name(a.New.Name))}, w.createIndexes(a.New, nil))
+		}
+	}
+	return append(first, last...)
+}
+
+// onlyAdds reports whether SQLite can make an alteration without copying the table.
+func onlyAdds(a layout.Alteration) bool {
+	for _, c := range a.New.Columns {
+		if from := a.From[c.Name]; (from == "" && c.Required) || (from != "" && (from != c.Name || a.Old.Named(from).Required != c.Required)) {
+			return false
+		}
+	}
+	return len(a.Dropped())+len(constraints(a.Old, a.New, layout.Key, layout.Reference))+len(constraints(a.New, a.Old, layout.Key, layout.Reference)) == 0
+}
+
+// respell gives the decimals and times of a fixture the one spelling that a managed table relies on.
+func (*sqlite) respell(schema layout.Schema) string {
+	var script strings.Builder
+	for _, t := range schema {
+		for _, c := range t.Columns {
+			spelling := map[ontology.Type]template{
+				ontology.Decimal: template("ontogate_round(@, " + strconv.Itoa(c.Scale) + ")"), ontology.DateTime: "ontogate_time(@)",
+			}[c.Type]
+			if spelling != "" {
+				script.WriteString(("UPDATE " + template(sqliteTraits.name(t.Name)) + " SET @ = " + spelling + " WHERE @ <> " + spelling + ";").of(sqliteTraits.name(c.Name)))
+			}
+		}
+	}
+	return script.String()
+}

@@ -1,0 +1,207 @@
+package sql
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/adapter/layout"
+	"github.com/ontogate/ontogate/ontology"
+)
+
+const sqliteTables = `
+SELECT s.name, s.type = 'view', s.sql LIKE '%COLLATE%', s.sql LIKE '%WITHOUT%ROWID%', s.sql LIKE 'CREATE VIRTUAL%',
+  EXISTS (SELECT 1 FROM sqlite_schema g WHERE g.type = 'trigger' AND g.tbl_name = s.name AND g.sql LIKE '%INSERT%ON%BEGIN%')
+FROM sqlite_schema s WHERE s.type IN ('table', 'view') AND s.name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY s.name`
+
+const (
+	sqliteColumns     = `SELECT name, type, "notnull", dflt_value IS NOT NULL, pk, hidden FROM pragma_table_xinfo(?) ORDER BY cid`
+	sqliteKey         = `SELECT name FROM pragma_table_xinfo(?) WHERE pk > 0 ORDER BY pk`
+	sqliteIndexes     = `SELECT l.name, l."unique" AND NOT l.partial AND l.origin <> 'pk', i.name FROM pragma_index_list(?) l, pragma_index_info(l.name) i ORDER BY l.name, i.seqno`
+	sqliteForeignKeys = `SELECT id, "table", on_delete, "from", "to" FROM pragma_foreign_key_list(?) ORDER BY id DESC, seq`
+)
+
+func (d *sqlite) catalog(ctx context.Context, t *tx, only layout.Schema) (Catalog, error) {
+	c := Catalog{returning: true}
+	tables, err := t.texts(ctx, sqliteTables)
+	if err != nil {
+		return c, err
+	}
+	var virtual []string
+	for _, r := range tables {
+		if only != nil && !slices.ContainsFunc(only, func(mapped *layout.Table) bool { return strings.EqualFold(mapped.Name, r[0]) }) {
+			continue
+		}
+		table := &Table{Name: r[0], Visible: true, View: r[1] == "1", Triggered: r[5] == "1"}
+		c.Tables = append(c.Tables, table)
+		if r[4] == "1" {
+			virtual = append(virtual, table.Name+"_")
+		}
+		if only == nil && (r[4] == "1" || slices.ContainsFunc(virtual, func(prefix string) bool { return isShadow(table.Name, prefix) })) {
+			table.Unreadable = "it is a virtual table, or a part of one"
+			continue
+		}
+		if err = d.describe(ctx, t, table, r[2] == "1", r[3] == "0"); err == nil {
+			err = d.sample(ctx, t, table, only == nil)
+		}
+		if ctx.Err() != nil || t.spoiled {
+			return c, err
+		}
+		if err != nil { // such as a view of a table that is gone
+			table.Unreadable, table.Columns = "SQLite cannot read it", nil
+		}
+	}
+	for _, table := range c.Tables {
+		for _, f := range table.Foreign {
+			if target := c.table(&layout.Table{Name: f.Table}); target != nil {
+				if f.Table = target.Name; f.To[0] == "" {
+					f.To = target.Key
+				}
+			}
+		}
+	}
+	return c, nil
+}
+
+// isShadow reports whether a table is one of those that SQLite's own modules keep for a virtual table.
+func isShadow(name, prefix string) bool {
+	suffix, ok := strings.CutPrefix(name, prefix)
+	return ok && slices.Contains(strings.Fields("data idx content docsize config segments segdir stat node parent rowid"), suffix)
+}
+
+func (*sqlite) describe(ctx context.Context, t *tx, table *Table, collated, rowID bool) (err error) {
+	var parts [4][][]string
+	for i, text := range []string{sqliteColumns, sqliteKey, sqliteIndexes, sqliteForeignKeys} {
+		if parts[i], err = t.texts(ctx, text, table.Name); err != nil {
+			return err
+		}
+	}
+	key := cellsAt(parts[1], 0)
+	for _, r := range parts[0] {
+		c := &Column{Name: r[0], Native: r[1], Nullable: r[2] == "0" && r[4] == "0", Default: r[3] == "1", Computed: r[5] != "0", loose: collated}
+		c.Serial = rowID && len(key) == 1 && r[4] == "1" && strings.EqualFold(c.Native, "INTEGER")
+		c.classify()
+		table.Columns = append(table.Columns, c)
+	}
+	if len(key) > 0 {
+		table.index(key, true, true)
+	}
+	for _, index := range runs(parts[2], 1) {
+		table.index(cellsAt(index, 2), false, index[0][1] == "1")
+	}
+	for _, f := range runs(parts[3], 1) {
+		table.Foreign = append(table.Foreign, &ForeignKey{Columns: cellsAt(f, 3), Table: f[0][1], To: cellsAt(f, 4), OnDelete: onDelete(f[0][2])})
+	}
+	return nil
+}
+
+// classify gives a column the affinity that SQLite derives from its declared type, and the type that its author meant.
+func (c *Column) classify() {
+	declared := strings.ToUpper(c.Native)
+	has := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(declared, word) })
+	}
+	size, scale := dimensions(declared)
+	switch {
+	case has("INT"):
+		c.base, c.Type = "INTEGER", ontology.Integer
+	case has("CHAR", "CLOB", "TEXT"):
+		c.base, c.Type, c.MaxLength = "TEXT", ontology.String, size
+	case has("BLOB"):
+		c.base = "BLOB"
+	case declared == "" || declared == "ANY":
+		c.base, c.Type = "BLOB", ontology.String
+	case has("REAL", "FLOA", "DOUB"):
+		c.base, c.Type = "REAL", ontology.Float
+	default:
+		c.base, c.Type = "NUMERIC", ontology.String
+	}
+	switch {
+	case has("BOOL"):
+		c.Type = ontology.Boolean
+	case has("DATETIME", "TIMESTAMP"):
+		c.Type = ontology.DateTime
+	case has("DATE"):
+		c.Type = ontology.Date
+	case has("DEC", "NUM", "MONEY"):
+		if c.Type, c.Scale = ontology.Decimal, scale; size == 0 {
+			c.Scale = 2
+		}
+	case has("JSON"):
+		c.Type = ontology.JSON
+	}
+}
+
+// sample looks at a table's first rows, since a declared type binds SQLite to
+// nothing. It is thorough when an ontology is to be written from what it finds.
+func (d *sqlite) sample(ctx context.Context, t *tx, table *Table, thorough bool) error {
+	limit := "20"
+	if thorough {
+		limit = "10000"
+	} else if table.View { // which may be costly to run
+		return nil
+	}
+	var list []string
+	for _, c := range table.Columns {
+		list = append(list, template("typeof(@), iif(typeof(@) = 'blob', '', @)").of(sqliteTraits.name(c.Name)))
+	}
+	seen := make([]evidence, len(table.Columns))
+	_, err := t.query(ctx, nil, "SELECT "+strings.Join(list, ", ")+" FROM "+sqliteTraits.name(table.Name)+" LIMIT "+limit, nil, func(cells [][]byte) error {
+		for i, c := range table.Columns {
+			if cell := cells[2*i+1]; cell != nil {
+				seen[i].add(c, string(cells[2*i]), cell)
+			}
+		}
+		return nil
+	})
+	for i, c := range table.Columns {
+		seen[i].conclude(c)
+	}
+	return err
+}
+
+// evidence is what a column's values say of its type.
+type evidence struct {
+	text, integer, real, blob bool
+	misfit, timeOfDay         bool
+	places                    int
+}
+
+func (e *evidence) add(c *Column, kind string, cell []byte) {
+	if c.sample == "" {
+		c.sample = string(cell[:min(len(cell), 40)])
+	}
+	e.text, e.integer, e.real, e.blob = e.text || kind == "text", e.integer || kind == "integer", e.real || kind == "real", e.blob || kind == "blob"
+	if c.Type.Temporal() {
+		t, ok := parseSQLiteTime(string(cell))
+		e.misfit, e.timeOfDay = e.misfit || !ok, e.timeOfDay || t.UnixMilli()%dayMillis != 0
+		return
+	}
+	_, ok := parse(&ontology.Property{Type: c.Type, Scale: c.Scale}, cell)
+	e.misfit = e.misfit || !ok
+	if _, places, _ := strings.Cut(string(cell), "."); len(places) <= 8 { // more is the noise of a float
+		e.places = max(e.places, len(places))
+	}
+}
+
+func (e *evidence) conclude(c *Column) {
+	untyped := c.base == "BLOB" && c.Type != ""
+	switch {
+	case e.blob:
+		c.Type = ""
+	case c.Type == "":
+	case (untyped || (e.misfit && c.Type == ontology.Integer)) && e.real && !e.text:
+		c.Type = ontology.Float
+	case (untyped || (e.misfit && c.Type == ontology.Boolean)) && e.integer && !e.text:
+		c.Type = ontology.Integer
+	case e.misfit:
+		c.Type, c.Scale = ontology.String, 0
+	case c.Type == ontology.Date && e.timeOfDay:
+		c.Type = ontology.DateTime
+	case c.Type == ontology.Decimal:
+		c.Scale = max(c.Scale, e.places)
+	case c.base == "TEXT" && c.Type == ontology.String && c.MaxLength == 0:
+		c.anyType = true
+	}
+	c.anyType = c.anyType || untyped
+}

@@ -1,0 +1,189 @@
+package sql
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/cockroachdb/apd/v3"
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/ontogate/ontogate/internal/decimal"
+	"github.com/ontogate/ontogate/source"
+)
+
+// register teaches a connection what SQLite lacks: exact decimals, case folding and time zones.
+func (d *sqlite) register(conn *sqlite3.Conn) error {
+	const pure = sqlite3.DETERMINISTIC | sqlite3.INNOCUOUS
+	scalar := func(name string, args int, fn sqlite3.ScalarFunction) error {
+		return conn.CreateFunction(name, args, pure, func(ctx sqlite3.Context, arg ...sqlite3.Value) {
+			if arg[0].Type() != sqlite3.NULL {
+				fn(ctx, arg...)
+			}
+		})
+	}
+	var folded []byte
+	search := func(has func(text, needle []byte) bool) sqlite3.ScalarFunction {
+		return func(ctx sqlite3.Context, arg ...sqlite3.Value) {
+			folded = appendFolded(folded[:0], arg[0].RawText())
+			ctx.ResultBool(has(folded, arg[1].RawText()))
+		}
+	}
+	// A value that is not what it should be is passed on, for decode to report.
+	spelled := func(spell func(time.Time) string) sqlite3.ScalarFunction {
+		return func(ctx sqlite3.Context, arg ...sqlite3.Value) {
+			text := textOf(arg[0])
+			if t, ok := parseSQLiteTime(text); ok {
+				text = spell(t)
+			}
+			ctx.ResultText(text)
+		}
+	}
+	return errors.Join(
+		conn.CreateCollation("ontogate_decimal", func(a, b []byte) int { return decimal.Compare(string(a), string(b)) }),
+		scalar("ontogate_contains", 2, search(bytes.Contains)),
+		scalar("ontogate_starts", 2, search(bytes.HasPrefix)),
+		scalar("ontogate_time", 1, spelled(func(t time.Time) string { return t.UTC().Format(sqliteTime) })),
+		scalar("ontogate_day", 1, spelled(func(t time.Time) string { return t.In(d.zone).Format(time.DateOnly) })),
+		scalar("ontogate_round", 2, func(ctx sqlite3.Context, arg ...sqlite3.Value) { ctx.ResultText(rounded(arg[0], arg[1].Int())) }),
+		conn.CreateWindowFunction("ontogate_sum", 1, pure, func() sqlite3.AggregateFunction { return new(sum) }),
+		conn.CreateWindowFunction("ontogate_avg", 2, pure, func() sqlite3.AggregateFunction { return new(average) }),
+	)
+}
+
+func appendFolded(to, text []byte) []byte {
+	for _, c := range text {
+		if c >= utf8.RuneSelf {
+			return append(to[:0], source.Fold(string(text))...)
+		}
+		if 'A' <= c && c <= 'Z' {
+			c += 'a' - 'A'
+		}
+		to = append(to, c)
+	}
+	return to
+}
+
+func textOf(v sqlite3.Value) string {
+	if v.Type() == sqlite3.FLOAT {
+		return strconv.FormatFloat(v.Float(), 'f', -1, 64)
+	}
+	return v.Text()
+}
+
+func rounded(v sqlite3.Value, scale int) string {
+	text := textOf(v)
+	_, places, point := strings.Cut(text, ".")
+	if padded := text; len(places) <= scale {
+		if !point && scale > 0 {
+			padded += "."
+		}
+		if padded += strings.Repeat("0", scale-len(places)); canonical(padded, scale) {
+			return padded
+		}
+	}
+	if d, err := decimal.Parse(text); err == nil {
+		return decimal.Round(d, scale)
+	}
+	return text
+}
+
+type sum struct {
+	total, term apd.Decimal
+	count       int64
+}
+
+func (s *sum) Step(ctx sqlite3.Context, arg ...sqlite3.Value) {
+	if arg[0].Type() == sqlite3.NULL {
+		return
+	}
+	var err error
+	if units, places, ok := smallDecimal(arg[0].RawText()); ok {
+		s.term.SetFinite(units, -places)
+	} else if d, bad := decimal.Parse(arg[0].Text()); bad == nil {
+		s.term.Set(d)
+	} else {
+		err = bad
+	}
+	if s.count++; err == nil {
+		_, err = apd.BaseContext.Add(&s.total, &s.total, &s.term)
+	}
+	if err != nil {
+		ctx.ResultError(err)
+	}
+}
+
+func (s *sum) Value(ctx sqlite3.Context) {
+	ctx.ResultText(decimal.Round(&s.total, int(-s.total.Exponent)))
+}
+
+// smallDecimal reads a plain number whose digits fit an int64, as stored ones do.
+func smallDecimal(text []byte) (units int64, places int32, ok bool) {
+	digits, negative := bytes.CutPrefix(text, []byte("-"))
+	point := bytes.IndexByte(digits, '.')
+	for i, c := range digits {
+		if i == point {
+			places = int32(len(digits) - i - 1)
+		} else if units = units*10 + int64(c-'0'); c < '0' || c > '9' {
+			return 0, 0, false
+		}
+	}
+	if negative {
+		units = -units
+	}
+	return units, places, len(digits) > 0 && len(digits) <= 18
+}
+
+type average struct {
+	sum
+	scale int
+}
+
+func (a *average) Step(ctx sqlite3.Context, arg ...sqlite3.Value) {
+	a.sum.Step(ctx, arg...)
+	a.scale = arg[1].Int()
+}
+
+func (a *average) Value(ctx sqlite3.Context) {
+	if a.count > 0 {
+		ctx.ResultText(decimal.Average(&a.total, a.count, a.scale))
+	}
+}
+
+const (
+	dayMillis   = 24 * 60 * 60 * 1000
+	julianEpoch = 2440587.5
+	// firstMillis tells Unix times in milliseconds from those in seconds: it is 1973 or 5138.
+	firstMillis = 1e11
+)
+
+func isJulian(text string, number float64) bool {
+	return strings.Contains(text, ".") && number > 1721425 && number < 5373485 // the years 1 to 9999
+}
+
+var sqliteLayouts = []string{"2006-01-02T15:04:05", time.RFC3339, time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z07"}
+
+// parseSQLiteTime reads a time in the forms that SQLite's own functions know, and in Unix milliseconds.
+func parseSQLiteTime(text string) (time.Time, bool) {
+	if len(text) < len(time.DateOnly) || text[4] != '-' {
+		number, err := strconv.ParseFloat(text, 64)
+		switch {
+		case isJulian(text, number):
+			number = (number - julianEpoch) * dayMillis
+		case math.Abs(number) < firstMillis:
+			number *= 1000
+		}
+		return time.UnixMilli(int64(math.Round(number))).UTC(), err == nil && math.Abs(number) < 2.5e14
+	}
+	text = strings.Replace(text, " ", "T", 1)
+	for _, layout := range sqliteLayouts {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t.UTC(), true
+		}
+	}
+	return time.Time{}, false
+}

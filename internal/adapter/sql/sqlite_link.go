@@ -1,0 +1,205 @@
+package sql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/ontogate/ontogate/source"
+)
+
+// lockTimeout is how long to wait for a writer in another process.
+const lockTimeout = 30 * time.Second
+
+// dial creates the file and puts it in WAL mode only if it is ours to manage.
+func (d *sqlite) dial(ctx context.Context) (link, error) {
+	flags := sqlite3.OPEN_READWRITE
+	if d.managed {
+		flags |= sqlite3.OPEN_CREATE
+		if err := os.MkdirAll(filepath.Dir(d.path), 0o700); err != nil {
+			return nil, err
+		}
+	}
+	conn, err := sqlite3.OpenFlags(d.path, flags)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", d.path, err)
+	}
+	l := sqliteLink{conn}
+	if err = errors.Join(conn.BusyTimeout(lockTimeout), d.register(conn)); err == nil {
+		_, err = l.script(ctx, "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL")
+	}
+	// Of several that switch a new file at once, the losers are not made to wait.
+	for deadline := time.Now().Add(lockTimeout); err == nil && d.managed; time.Sleep(5 * time.Millisecond) {
+		if _, err = l.script(ctx, "PRAGMA journal_mode = WAL"); !errors.Is(err, sqlite3.BUSY) || time.Now().After(deadline) {
+			break
+		}
+		err = nil
+	}
+	if err != nil {
+		l.close()
+		return nil, fmt.Errorf("%s: %w", d.path, err)
+	}
+	return l, nil
+}
+
+type sqliteLink struct{ conn *sqlite3.Conn }
+
+var errExhausted = errors.New("SQLite gave up")
+
+// guard makes SQLite heed the context until the function that it returns is
+// called. That also turns the driver's panic at its memory limit into an error.
+func guard(ctx context.Context, conn *sqlite3.Conn, err *error) func() {
+	conn.SetInterrupt(ctx)
+	return func() {
+		conn.SetInterrupt(context.Background())
+		if r := recover(); r != nil {
+			*err = fmt.Errorf("%w: %v", errExhausted, r)
+		}
+	}
+}
+
+func (l sqliteLink) prepare(ctx context.Context, text string) (_ statement, err error) {
+	defer guard(ctx, l.conn, &err)()
+	stmt, _, err := l.conn.PrepareFlags(text, sqlite3.PREPARE_PERSISTENT)
+	return &sqliteStatement{stmt: stmt}, err
+}
+
+func (l sqliteLink) script(ctx context.Context, text string) (changed int64, err error) {
+	defer guard(ctx, l.conn, &err)()
+	before := l.conn.TotalChanges()
+	err = l.conn.Exec(text)
+	return l.conn.TotalChanges() - before, err
+}
+
+func (l sqliteLink) close() {
+	var err error
+	defer guard(context.Background(), l.conn, &err)()
+	for _, stmt := range slices.Collect(l.conn.Stmts()) {
+		_ = stmt.Close() // repeats the statement's last error
+	}
+	_ = l.conn.Close() // nothing is left to save
+}
+
+type sqliteStatement struct {
+	stmt   *sqlite3.Stmt
+	cells  [][]byte
+	buffer []byte
+}
+
+func (s *sqliteStatement) run(ctx context.Context, args []any, each func([][]byte) error) (_ outcome, err error) {
+	conn := s.stmt.Conn()
+	defer guard(ctx, conn, &err)()
+	for i, arg := range args {
+		switch arg := arg.(type) {
+		case string:
+			err = s.stmt.BindText(i+1, arg)
+		case int64:
+			err = s.stmt.BindInt64(i+1, arg)
+		case float64:
+			err = s.stmt.BindFloat(i+1, arg)
+		case nil:
+			err = s.stmt.BindNull(i + 1)
+		default:
+			err = fmt.Errorf("cannot bind a %T", arg)
+		}
+		if err != nil {
+			return outcome{}, err
+		}
+	}
+	for err == nil && s.stmt.Step() {
+		if each != nil {
+			err = each(s.row())
+		}
+	}
+	if err == nil {
+		err = s.stmt.Err()
+	}
+	if reset := errors.Join(s.stmt.Reset(), s.stmt.ClearBindings()); err == nil {
+		err = reset
+	}
+	return outcome{changed: conn.Changes()}, err
+}
+
+// row copies the cells, since reading one may move the memory that holds another.
+func (s *sqliteStatement) row() [][]byte {
+	const keep = 4 << 10
+	if s.buffer == nil || cap(s.buffer) > keep {
+		s.buffer = make([]byte, 0, 256)
+	}
+	s.cells, s.buffer = s.cells[:0], s.buffer[:0]
+	for i := range s.stmt.ColumnCount() {
+		start := len(s.buffer)
+		switch s.stmt.ColumnType(i) {
+		case sqlite3.NULL:
+			s.cells = append(s.cells, nil)
+			continue
+		case sqlite3.INTEGER:
+			s.buffer = strconv.AppendInt(s.buffer, s.stmt.ColumnInt64(i), 10)
+		case sqlite3.FLOAT:
+			s.buffer = strconv.AppendFloat(s.buffer, s.stmt.ColumnFloat(i), 'f', -1, 64)
+		default:
+			s.buffer = append(s.buffer, s.stmt.ColumnRawText(i)...)
+		}
+		s.cells = append(s.cells, s.buffer[start:])
+	}
+	return s.cells
+}
+
+func (s *sqliteStatement) close(context.Context) { _ = s.stmt.Close() } // repeats the statement's last error
+
+var sqliteCulprit = regexp.MustCompile(`constraint failed: [^.,]+\.([^,]+)$`)
+
+func (*sqlite) diagnose(err error) fault {
+	f, text := fault{failure: source.Rejected}, err.Error()
+	if m := sqliteCulprit.FindStringSubmatch(text); m != nil {
+		f.column = m[1]
+	}
+	is := func(codes ...error) bool {
+		for _, code := range codes {
+			if errors.Is(err, code) {
+				return true
+			}
+		}
+		return false
+	}
+	switch {
+	case is(sqlite3.CONSTRAINT_UNIQUE, sqlite3.CONSTRAINT_PRIMARYKEY):
+		f.failure = source.Duplicate
+	case is(sqlite3.CONSTRAINT) && strings.Contains(text, "FOREIGN KEY"):
+		f.failure = source.Referenced
+	case is(sqlite3.CONSTRAINT_NOTNULL):
+		f.reason = needsValue
+	case is(sqlite3.CONSTRAINT_DATATYPE, sqlite3.MISMATCH, sqlite3.TOOBIG):
+		f.reason = misfit
+	case is(sqlite3.CONSTRAINT):
+		f.reason = ownRule
+	case is(sqlite3.READONLY, sqlite3.PERM):
+		f.reason = notAllowed
+	case is(sqlite3.BUSY, sqlite3.LOCKED):
+		f.failure = source.Contended
+	case is(sqlite3.CANTOPEN, sqlite3.NOTADB):
+		f.failure, f.reason = source.Unreachable, "cannot be opened: its file is missing, closed to this user, or not a database"
+	case is(sqlite3.FULL):
+		f.failure, f.reason = source.Unreachable, "has run out of disk space"
+	case is(sqlite3.IOERR, sqlite3.CORRUPT):
+		return lost
+	case is(errExhausted):
+		f.reason, f.stale = overflow, true
+	case is(sqlite3.ERROR) && strings.Contains(text, "integer overflow"):
+		f.reason = overflow
+	case is(sqlite3.ERROR) && (strings.Contains(text, "no such table") || strings.Contains(text, "no such column") || strings.Contains(text, "has no column")):
+		f.failure = source.Behind
+	default:
+		return fault{}
+	}
+	return f
+}

@@ -1,0 +1,158 @@
+package sql
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ontogate/ontogate/internal/decimal"
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
+)
+
+// decode reads a cell as a value of the property.
+func decode(p *ontology.Property, cell []byte) (sif.Value, error) {
+	if cell == nil {
+		return nil, nil
+	}
+	if p.Type.Temporal() && bytes.HasPrefix(cell, []byte("0000-00-00")) { // MySQL's other null
+		return nil, nil
+	}
+	v, ok := parse(p, cell)
+	if !ok {
+		return nil, &source.Error{Failure: source.Rejected, Message: fmt.Sprintf("the store holds or yields a value of %s that does not fit its type, %s", p.Name, p.Type)}
+	}
+	return v, nil
+}
+
+func parse(p *ontology.Property, cell []byte) (sif.Value, bool) {
+	switch p.Type {
+	case ontology.Integer:
+		whole, places, _ := bytes.Cut(cell, []byte("."))
+		i, err := strconv.ParseInt(string(whole), 10, 64)
+		return i, err == nil && len(bytes.Trim(places, "0")) == 0
+	case ontology.Decimal:
+		return parseDecimal(string(cell), p.Scale)
+	case ontology.Float:
+		f, err := strconv.ParseFloat(string(cell), 64)
+		return f + 0, err == nil && !math.IsNaN(f) && !math.IsInf(f, 0)
+	case ontology.Boolean:
+		b, err := strconv.ParseBool(string(cell))
+		return b, err == nil
+	case ontology.Date:
+		text := string(cell)
+		_, err := time.Parse(time.DateOnly, text)
+		return sif.Date(text), err == nil
+	case ontology.DateTime:
+		return parseDateTime(cell)
+	case ontology.JSON:
+		var compact bytes.Buffer
+		if err := json.Compact(&compact, cell); err != nil || compact.String() == "null" {
+			return nil, err == nil
+		}
+		return sif.JSON(compact.String()), true
+	}
+	return string(cell), true
+}
+
+// parseDecimal pads a number to its scale. One that an existing table holds
+// with more places keeps them: nothing is cut.
+func parseDecimal(text string, scale int) (sif.Value, bool) {
+	if canonical(text, scale) {
+		return sif.Decimal(text), true
+	}
+	d, err := decimal.Parse(text)
+	if err != nil {
+		return nil, false
+	}
+	d.Reduce(d)
+	return sif.Decimal(decimal.Round(d, max(scale, int(-d.Exponent)))), true
+}
+
+// canonical reports whether text is a number as [sif.Decimal] spells it.
+func canonical(text string, scale int) bool {
+	digits, negative := strings.CutPrefix(text, "-")
+	whole, places, point := strings.Cut(digits, ".")
+	if len(places) != scale || point != (scale > 0) || whole == "" || (whole[0] == '0' && (len(whole) > 1 || negative)) {
+		return false
+	}
+	for i := range len(digits) {
+		if (digits[i] < '0' || digits[i] > '9') && i != len(whole) {
+			return false
+		}
+	}
+	return true
+}
+
+// parseDateTime reads a time in UTC, as each of the databases prints it.
+func parseDateTime(cell []byte) (sif.Value, bool) {
+	cell = bytes.TrimSuffix(bytes.TrimSuffix(cell, []byte("+00")), []byte("Z"))
+	var buffer [40]byte
+	text := append(append(buffer[:0], cell...), 'Z')
+	if len(text) > len(time.DateOnly) {
+		text[len(time.DateOnly)] = 'T'
+	}
+	var t time.Time
+	err := t.UnmarshalText(text)
+	return time.UnixMilli(t.UnixMilli()).UTC(), err == nil
+}
+
+// plain is the argument for a value, given how the database spells a time.
+func plain(v sif.Value, timeLayout string) any {
+	switch v := v.(type) {
+	case bool:
+		if v {
+			return int64(1)
+		}
+		return int64(0)
+	case sif.Decimal:
+		return string(v)
+	case sif.Date:
+		return string(v)
+	case sif.JSON:
+		return string(v)
+	case time.Time:
+		return v.UTC().Format(timeLayout)
+	}
+	return v
+}
+
+// millisecond is the span of a column that keeps finer times than the contract.
+func millisecond(d dialect) func(sif.Value) (any, any) {
+	return func(v sif.Value) (from, to any) {
+		t, _ := v.(time.Time)
+		if next := t.Add(time.Millisecond); next.Year() <= 9999 {
+			return d.argument(t), d.argument(next)
+		}
+		return nil, nil
+	}
+}
+
+// zoneTable returns the moments up to 2100, in Unix seconds, at which a zone
+// changes its offset, and the offsets around them, as lists for SQL. A server
+// may have no zone data, or other data than ours.
+func zoneTable(zone *time.Location) (moments, offsets string) {
+	at := time.Date(1800, 1, 1, 0, 0, 0, 0, zone)
+	_, current := at.Zone()
+	moments, offsets = strconv.FormatInt(at.Unix(), 10), fmt.Sprintf("%d, %[1]d", current)
+	for at.Year() < 2100 {
+		_, end := at.ZoneBounds()
+		if end.IsZero() {
+			break
+		}
+		if !end.After(at) { // as happens on the last day of a leap year
+			end = at.Add(24 * time.Hour)
+		}
+		at = end
+		if _, offset := at.Zone(); offset != current {
+			current = offset
+			moments, offsets = fmt.Sprintf("%s, %d", moments, at.Unix()), fmt.Sprintf("%s, %d", offsets, offset)
+		}
+	}
+	return moments, offsets
+}

@@ -1,0 +1,170 @@
+package sql
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ontogate/ontogate/internal/adapter/layout"
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
+)
+
+func (t *tx) Insert(ctx context.Context, e *ontology.Entity, row source.Row) (source.Row, error) {
+	row, err := layout.Generate(ctx, t.config, t, e, row)
+	if err != nil {
+		return nil, err
+	}
+	q := t.writing()
+	s := &scope{table: q.table(e)}
+	text := "INSERT INTO " + s.table.name + " " + q.d.traits().noValues
+	if names, values := q.assignments(s.table, row); len(names) > 0 {
+		text = "INSERT INTO " + s.table.name + " (" + strings.Join(names, ", ") + ") VALUES (" + strings.Join(values, ", ") + ")"
+	}
+	if t.config.Managed || s.table.Internal() {
+		_, err := t.change(ctx, q, s.table, text)
+		return row, err
+	}
+	key, err := t.insertForKey(ctx, q, s, text, e, row)
+	if err != nil {
+		return nil, err
+	}
+	return t.fetch(ctx, e, key)
+}
+
+// insertForKey runs an INSERT and returns the key, which the store may have made or changed.
+func (t *tx) insertForKey(ctx context.Context, q *query, s *scope, text string, e *ontology.Entity, row source.Row) (source.Row, error) {
+	key := source.Row{}
+	if !t.binding.returning {
+		result, err := t.change(ctx, q, s.table, text)
+		for _, p := range e.Key {
+			if key[p.Name] = row[p.Name]; row[p.Name] == nil {
+				key[p.Name] = result.lastID
+			}
+		}
+		return key, err
+	}
+	var columns []string
+	for _, p := range e.Key {
+		columns = append(columns, q.column(s, p).exact())
+	}
+	rows, err := t.read(ctx, q, s.table, text+" RETURNING "+strings.Join(columns, ", "), e.Key)
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) != 1 {
+		return nil, t.notOne(e, int64(len(rows)))
+	}
+	for i, p := range e.Key {
+		key[p.Name] = rows[0][i]
+	}
+	return key, nil
+}
+
+// fetch reads a new row back, with whatever defaults and triggers have made of it.
+func (t *tx) fetch(ctx context.Context, e *ontology.Entity, key source.Row) (source.Row, error) {
+	find := &source.Query{Entity: e, Where: keyed(e, key), Limit: 2}
+	for _, p := range e.Stored() {
+		find.Fields = append(find.Fields, source.Field{Property: p})
+	}
+	rows, err := t.Find(ctx, find)
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) != 1 {
+		return nil, t.notOne(e, int64(len(rows)))
+	}
+	row := source.Row{}
+	for i, f := range find.Fields {
+		row[f.Property.Name] = rows[0][i]
+	}
+	return row, nil
+}
+
+func (t *tx) Update(ctx context.Context, e *ontology.Entity, key, changes source.Row) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	q := t.writing()
+	s := &scope{table: q.table(e)}
+	names, values := q.assignments(s.table, changes)
+	for i := range names {
+		names[i] += " = " + values[i]
+	}
+	return t.changeOne(ctx, q, s, "UPDATE "+s.table.name+" SET "+strings.Join(names, ", "), e, key)
+}
+
+func (t *tx) Delete(ctx context.Context, e *ontology.Entity, key source.Row) error {
+	q := t.writing()
+	s := &scope{table: q.table(e)}
+	return t.changeOne(ctx, q, s, "DELETE FROM "+s.table.name, e, key)
+}
+
+func (t *tx) writing() *query {
+	q := t.newQuery()
+	if t.mode < source.Write {
+		q.fail(&source.Error{Failure: source.Unsupported, Message: "a read-only transaction cannot write"})
+	}
+	return q
+}
+
+// assignments returns the columns of a row and their placeholders, always in one order.
+func (q *query) assignments(t *table, row source.Row) (names, values []string) {
+	for _, property := range slices.Sorted(maps.Keys(row)) {
+		c, v := t.columns[property], row[property]
+		switch {
+		case c == nil:
+			q.missing(t.Entity + "." + property)
+		case t.Column(property).Expression != "":
+		case v != nil && c.write != nil:
+			names, values = append(names, c.name), append(values, q.bind(c.write(v)))
+		default:
+			names, values = append(names, c.name), append(values, q.value(v))
+		}
+	}
+	return names, values
+}
+
+func keyed(e *ontology.Entity, key source.Row) source.Cond {
+	if len(e.Key) == 0 {
+		return source.Or{}
+	}
+	var all source.And
+	for _, p := range e.Key {
+		all = append(all, source.Compare{Field: source.Field{Property: p}, Op: sif.Eq, Value: key[p.Name]})
+	}
+	return all
+}
+
+func (t *tx) changeOne(ctx context.Context, q *query, s *scope, text string, e *ontology.Entity, key source.Row) error {
+	for _, p := range e.Key {
+		if key[p.Name] == nil { // SQLite lets an existing table have such rows
+			return t.notOne(e, 0)
+		}
+	}
+	result, err := t.change(ctx, q, s.table, text+q.where(s, keyed(e, key)))
+	if err == nil && result.changed != 1 {
+		return t.notOne(e, result.changed)
+	}
+	return err
+}
+
+// notOne reports a key that is not unique, or a write that a trigger or row security has swallowed.
+func (t *tx) notOne(e *ontology.Entity, n int64) error {
+	return &source.Error{Failure: source.Rejected, Message: fmt.Sprintf("the write of one %s reached %d rows in the source %s", e.Name, n, t.config.Name)}
+}
+
+func (t *tx) change(ctx context.Context, q *query, about *table, text string) (outcome, error) {
+	if q.err != nil {
+		return outcome{}, q.err
+	}
+	text, args := q.finish(text)
+	start := time.Now()
+	result, err := t.query(ctx, about, text, args, nil)
+	source.Trace(ctx, text, args, int(result.changed), start)
+	return result, err
+}

@@ -1,0 +1,202 @@
+package provision
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/adapter/layout"
+	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
+)
+
+// judge tries the migration on every row that it may affect, and notes each change with its safety.
+func (m *migration) judge(ctx context.Context) error {
+	keys := map[string]map[sif.Value]bool{} // of the families that new references point at
+	for _, t := range m.tables {
+		for _, c := range t.columns {
+			if m.prepare(t, c); c.targets != nil {
+				keys[c.new.Target] = map[sif.Value]bool{}
+			}
+		}
+	}
+	for _, t := range m.tables {
+		if t.old != nil {
+			if err := m.rehearse(ctx, t, keys[t.new.Entity]); err != nil {
+				return fmt.Errorf("%s: %w", t.new.Entity, err)
+			}
+		}
+	}
+	for _, t := range m.tables {
+		for _, c := range t.columns {
+			for v := range c.targets {
+				if !keys[c.new.Target][v] {
+					c.blocked.add("names no "+c.new.Target, v)
+				}
+			}
+			m.report(t, c)
+		}
+	}
+	return nil
+}
+
+// prepare decides from the two definitions what a column's rows need.
+func (m *migration) prepare(t *tableMigration, c *columnMigration) {
+	target := m.table(c.new.Target)
+	if c.old == nil {
+		c.reads = c.new.Required || c.new.RequiredIn != nil || c.new.Compute != "" || c.property.Generate != "" || t.fallback(c.property) != nil
+	} else {
+		c.reads = len(c.differences()) > 0
+		if c.old.Target != "" && c.new.Target != "" && target != nil {
+			c.retargeted = target.old != nil && (target.old.Entity != c.old.Target || !slices.Equal(target.carried(target.new.Key()), target.old.Key()))
+			c.reads = c.reads || c.retargeted || target.old == nil
+		}
+	}
+	if target != nil && c.reads {
+		c.targets = map[sif.Value]bool{}
+	}
+}
+
+// A uniqueness is a rule that the rows have not had to keep so far.
+type uniqueness struct {
+	properties []string
+	added      bool
+	seen       map[string]bool
+	repeated   tally
+}
+
+func (m *migration) rehearse(ctx context.Context, t *tableMigration, keys map[sif.Value]bool) error {
+	reads := slices.ContainsFunc(t.columns, func(c *columnMigration) bool { return c.reads })
+	var rules []*uniqueness
+	for _, rule := range t.new.Constraints {
+		if rule.Kind != layout.Key && rule.Kind != layout.Unique {
+			continue
+		}
+		added := !slices.ContainsFunc(t.old.Constraints, func(old layout.Constraint) bool {
+			return old.Kind == rule.Kind && slices.Equal(old.Columns, t.carried(rule.Columns))
+		})
+		if added || slices.ContainsFunc(t.columns, func(c *columnMigration) bool { return c.reads && slices.Contains(rule.Columns, c.new.Name) }) {
+			rules = append(rules, &uniqueness{properties: t.new.Properties(rule.Columns), added: added, seen: map[string]bool{}})
+		}
+	}
+	for _, old := range t.old.Constraints {
+		if old.Kind == layout.Unique && !slices.ContainsFunc(t.new.Constraints, func(c layout.Constraint) bool {
+			return slices.Equal(t.carried(c.Columns), old.Columns) && c.Kind != layout.Index && c.Kind != layout.Reference
+		}) {
+			m.note(t.new, strings.Join(t.old.Properties(old.Columns), ","), "stop keeping unique", Safe, "")
+		}
+	}
+	if !reads && rules == nil && keys == nil {
+		return nil
+	}
+	err := m.transform(ctx, t, func(_, now source.Row) error {
+		for _, rule := range rules {
+			rule.add(now)
+		}
+		for _, c := range t.columns {
+			if v := now[c.new.Property]; c.targets != nil && v != nil {
+				c.targets[v] = true
+			}
+		}
+		if keys != nil {
+			keys[now[t.entity.Key[0].Name]] = true
+		}
+		return nil
+	})
+	for _, rule := range rules {
+		if names := strings.Join(rule.properties, ","); rule.repeated.rows > 0 {
+			m.note(t.new, names, "keep unique", Blocked, rule.repeated.String()+"; "+mendFirst)
+		} else if rule.added {
+			m.note(t.new, names, "keep unique", Safe, "")
+		}
+	}
+	return err
+}
+
+func (u *uniqueness) add(row source.Row) {
+	var parts []string
+	for _, name := range u.properties {
+		if row[name] == nil {
+			return
+		}
+		parts = append(parts, sif.Format(row[name]))
+	}
+	text := strings.Join(parts, "\x00")
+	if u.seen[text] {
+		u.repeated.add("repeats another's", strings.Join(parts, ", "))
+	}
+	u.seen[text] = true
+}
+
+const mendFirst = "mend the rows under the earlier ontology first"
+
+func (m *migration) report(t *tableMigration, c *columnMigration) {
+	actions := []string{"add"}
+	if c.old != nil {
+		if actions = c.differences(); c.old.Property != c.new.Property || c.old.Name != c.new.Name {
+			actions = slices.Insert(actions, 0, "rename from "+c.old.Property)
+		}
+	}
+	if len(actions) == 0 && c.lost.rows+c.blocked.rows+c.missing > 0 {
+		actions = []string{"follow the change of what it depends on"}
+	}
+	switch action := strings.Join(actions, ", "); {
+	case action == "":
+	case c.missing > 0:
+		m.note(t.new, c.new.Property, action, Blocked, fmt.Sprintf(
+			"it is required, and %s would have no value; give it a constant default, or leave it optional until they have one", rows(c.missing)))
+	case c.blocked.rows > 0:
+		m.note(t.new, c.new.Property, action, Blocked, c.blocked.String()+"; "+mendFirst)
+	case c.lost.rows > 0:
+		m.note(t.new, c.new.Property, action, Destructive, c.lost.String())
+	default:
+		m.note(t.new, c.new.Property, action, Safe, "")
+	}
+}
+
+// differences lists what changes about a column, other than its name.
+func (c *columnMigration) differences() (list []string) {
+	old, now := c.old, c.new
+	when := func(differs bool, text string) {
+		if differs {
+			list = append(list, text)
+		}
+	}
+	when(old.Type != now.Type, fmt.Sprintf("change the type from %s to %s", old.Type, now.Type))
+	when(old.Type == now.Type && old.Scale != now.Scale, fmt.Sprintf("change the scale from %d to %d", old.Scale, now.Scale))
+	when(!slices.Equal(old.Values, now.Values), "change the values allowed")
+	when(!old.Required && now.Required, "require")
+	when(old.Required && !now.Required, "stop requiring")
+	when(old.Required == now.Required && !slices.Equal(old.RequiredIn, now.RequiredIn), "change which entities require it")
+	when(old.Compute != now.Compute, "change how it is computed")
+	when(old.Target != now.Target && now.Target != "", "point at "+now.Target)
+	when(old.Target != "" && now.Target == "", "stop being a relation")
+	when(old.Native != now.Native, "change how it is stored")
+	return list
+}
+
+// A tally counts the rows that have some trouble, and keeps an example.
+type tally struct {
+	rows           int
+	trouble, value string
+}
+
+func (t *tally) add(trouble string, v sif.Value) {
+	if text := sif.Format(v); t.rows == 0 || text < t.value { // whatever the order of the rows
+		t.trouble, t.value = trouble, text
+	}
+	t.rows++
+}
+
+func (t *tally) String() string {
+	return fmt.Sprintf("in %s the value %s (such as %.40q)", rows(t.rows), t.trouble, t.value)
+}
+
+func rows(n int) string {
+	if n == 1 {
+		return "1 row"
+	}
+	return strconv.Itoa(n) + " rows"
+}

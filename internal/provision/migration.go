@@ -1,0 +1,267 @@
+package provision
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/adapter/layout"
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/source"
+)
+
+// A migration takes one store from its manifest to its ontology, in three steps.
+// It works out every row's new values and judges them; writes them, into
+// scratch columns unless a column can hold them as it is; and only then
+// reshapes the tables. Until the last step the old data is whole.
+type migration struct {
+	store
+	session layout.Session
+	tables  []*tableMigration
+	dropped layout.Schema
+	changes []Change
+}
+
+type tableMigration struct {
+	entity   *ontology.Entity
+	old, new *layout.Table // old is nil for a new table
+	// heir is the member of the family that the old table was for.
+	heir    *ontology.Entity
+	columns []*columnMigration
+}
+
+// scratchPrefix starts the name and the property of a scratch column.
+const scratchPrefix = "_ontogate_new_"
+
+func (s store) migration(ctx context.Context, session layout.Session, manifest *layout.Manifest) (*migration, error) {
+	names, err := session.Tables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	have := existing(manifest, names)
+	m := &migration{store: s, session: session, dropped: slices.Clone(have)}
+	for i, t := range s.want {
+		m.tables = append(m.tables, &tableMigration{entity: s.Config.Entities[i], new: t})
+	}
+	m.pairTables(have)
+	for _, t := range m.tables {
+		ours := slices.ContainsFunc(have, func(old *layout.Table) bool { return strings.EqualFold(old.Name, t.new.Name) })
+		switch {
+		case !ours && containsFold(names, t.new.Name):
+			m.changes = append(m.changes, Change{s.Config.Name, t.new.Entity, "", "create " + t.new.Name, Blocked,
+				"the store already has one of that name, which this source did not create; use another database or name, or set managed: false"})
+		case t.old == nil:
+			m.note(t.new, "", "create "+t.new.Name, Safe, "")
+		case t.old.Name != t.new.Name || t.old.Entity != t.new.Entity:
+			m.note(t.new, "", "rename from "+t.old.Entity, Safe, "")
+		}
+		if t.old != nil {
+			m.pairColumns(t)
+		}
+	}
+	if err := m.judge(ctx); err != nil {
+		return nil, err
+	}
+	for _, t := range m.dropped {
+		m.note(t, "", "drop "+t.Name, Destructive, "its rows would be lost; if the entity has a new name, give that renamedFrom: "+t.Entity)
+	}
+	return m, nil
+}
+
+func (m *migration) note(t *layout.Table, property, action string, safety Safety, reason string) {
+	if !t.Internal() || safety == Blocked {
+		m.changes = append(m.changes, Change{m.Config.Name, t.Entity, property, action, safety, reason})
+	}
+}
+
+// claim removes the first item that matches from a list, and returns it, or nil.
+func claim[T any](list *[]*T, match func(*T) bool) *T {
+	i := slices.IndexFunc(*list, match)
+	if i < 0 {
+		return nil
+	}
+	item := (*list)[i]
+	*list = slices.Delete(*list, i, i+1)
+	return item
+}
+
+// pairTables finds each entity's old table. A renamedFrom counts until the
+// store has the new name, so it may stay in the ontology for good.
+func (m *migration) pairTables(have layout.Schema) {
+	for _, match := range []func(t *tableMigration, e *ontology.Entity, old *layout.Table) bool{
+		func(t *tableMigration, e *ontology.Entity, old *layout.Table) bool {
+			return have.Table(t.entity.Name) == nil && strings.EqualFold(old.Entity, e.RenamedFrom)
+		},
+		func(_ *tableMigration, e *ontology.Entity, old *layout.Table) bool {
+			return strings.EqualFold(old.Entity, e.Name)
+		},
+		func(t *tableMigration, _ *ontology.Entity, old *layout.Table) bool { return old.Name == t.new.Name },
+	} {
+		for _, t := range m.tables {
+			for _, e := range t.entity.Tree() {
+				if t.old == nil {
+					t.old, t.heir = claim((*[]*layout.Table)(&m.dropped), func(old *layout.Table) bool { return match(t, e, old) }), e
+				}
+			}
+		}
+	}
+}
+
+func (m *migration) pairColumns(t *tableMigration) {
+	unclaimed := slices.Clone(t.old.Columns)
+	for _, p := range t.entity.Stored() {
+		t.columns = append(t.columns, &columnMigration{property: p, new: t.new.Column(p.Name)})
+	}
+	for _, match := range []func(c *columnMigration, old *layout.Column) bool{
+		func(c *columnMigration, old *layout.Column) bool {
+			return t.old.Column(c.new.Property) == nil && strings.EqualFold(old.Property, c.property.RenamedFrom)
+		},
+		func(c *columnMigration, old *layout.Column) bool {
+			return strings.EqualFold(old.Property, c.new.Property)
+		},
+		func(c *columnMigration, old *layout.Column) bool { return old.Name == c.new.Name },
+	} {
+		for _, c := range t.columns {
+			if c.old == nil {
+				c.old = claim(&unclaimed, func(old *layout.Column) bool { return match(c, old) })
+			}
+		}
+	}
+	for _, old := range unclaimed {
+		if !strings.HasPrefix(old.Name, scratchPrefix) {
+			m.note(t.new, old.Property, "remove", Destructive, "its values would be lost; if it has a new name, give that renamedFrom: "+old.Property)
+		}
+	}
+}
+
+// table returns the migration of a family by its new name, or nil if it is in another source.
+func (m *migration) table(entity string) *tableMigration {
+	if i := slices.IndexFunc(m.tables, func(t *tableMigration) bool { return t.new.Entity == entity }); i >= 0 {
+		return m.tables[i]
+	}
+	return nil
+}
+
+// carried returns the old columns that some new ones come from, with an empty name for one that has none.
+func (t *tableMigration) carried(columns []string) (old []string) {
+	for _, name := range columns {
+		from := ""
+		if c := t.columns[slices.Index(t.new.Columns, t.new.Named(name))]; c.old != nil {
+			from = c.old.Name
+		}
+		old = append(old, from)
+	}
+	return old
+}
+
+func (m *migration) apply(ctx context.Context) error {
+	if err := m.addScratch(ctx); err != nil {
+		return err
+	}
+	for _, t := range m.tables {
+		if err := m.rewrite(ctx, t); err != nil {
+			return fmt.Errorf("%s: %w", t.new.Entity, err)
+		}
+	}
+	return run(ctx, m.session, &layout.Manifest{Tables: m.want, Pending: m.Statements(m.alterations())})
+}
+
+func (m *migration) addScratch(ctx context.Context) error {
+	var alterations []layout.Alteration
+	between := slices.Clone(m.dropped)
+	for _, t := range m.tables {
+		if t.old == nil {
+			continue
+		}
+		wider, from := *t.old, map[string]string{}
+		for _, c := range t.old.Columns {
+			from[c.Name] = c.Name
+		}
+		for _, c := range t.columns {
+			if c.needsScratch(t) {
+				name := fmt.Sprint(scratchPrefix, len(wider.Columns))
+				c.scratch = &layout.Column{Property: name, Name: name, Type: c.new.Type, Scale: c.new.Scale}
+				wider.Columns = append(slices.Clip(wider.Columns), c.scratch)
+			}
+		}
+		if between = append(between, &wider); len(wider.Columns) > len(t.old.Columns) {
+			alterations = append(alterations, layout.Alteration{Old: t.old, New: &wider, From: from})
+		}
+		t.old = &wider
+	}
+	if alterations == nil {
+		return nil
+	}
+	return run(ctx, m.session, &layout.Manifest{Tables: between, Pending: m.Statements(alterations)})
+}
+
+// rewrite stores the new values of a table's rows.
+func (m *migration) rewrite(ctx context.Context, t *tableMigration) error {
+	if !slices.ContainsFunc(t.columns, func(c *columnMigration) bool { return c.changed > 0 || c.scratch != nil }) {
+		return nil
+	}
+	rows, model := m.session.Rows(t.old), t.old.Model()
+	return m.transform(ctx, t, func(old, now source.Row) error {
+		changes := source.Row{}
+		for _, c := range t.columns {
+			if v := now[c.new.Property]; c.scratch != nil && v != nil {
+				changes[c.scratch.Property] = v
+			} else if c.scratch == nil && c.old != nil && v != old[c.old.Property] {
+				changes[c.old.Property] = v
+			}
+		}
+		return rows.Update(ctx, model, old, changes)
+	})
+}
+
+// alterations returns the last step: nothing if the tables have their shape already.
+func (m *migration) alterations() (list []layout.Alteration) {
+	settledKeys := map[string]bool{} // by the old name of the table
+	var all []layout.Alteration
+	for _, t := range m.tables {
+		a := layout.Alteration{New: t.new, From: map[string]string{}}
+		for _, c := range t.columns {
+			if c.scratch != nil {
+				a.From[c.new.Name] = c.scratch.Name
+			} else if c.old != nil {
+				a.From[c.new.Name] = c.old.Name
+			}
+		}
+		if t.old != nil {
+			a.Old = new(*t.old)
+			a.Old.Constraints = slices.Clone(t.old.Constraints)
+			for i, c := range a.Old.Constraints {
+				stale := !t.new.Has(c) || slices.ContainsFunc(c.Columns, func(name string) bool { return a.From[name] != name })
+				if a.Old.Constraints[i].Stale = stale; c.Kind == layout.Key {
+					settledKeys[t.old.Name] = !stale
+				}
+			}
+		}
+		all = append(all, a)
+	}
+	changed := len(m.dropped) > 0
+	for _, a := range all {
+		if a.Old != nil {
+			for i, c := range a.Old.Constraints {
+				a.Old.Constraints[i].Stale = c.Stale || (c.Kind == layout.Reference && !settledKeys[c.Table])
+			}
+		}
+		changed = changed || reshapes(a)
+	}
+	if !changed {
+		return nil
+	}
+	for _, t := range m.dropped {
+		list = append(list, layout.Alteration{Old: t})
+	}
+	return append(list, all...)
+}
+
+func reshapes(a layout.Alteration) bool {
+	return a.Old == nil || len(a.Dropped()) > 0 || len(a.Old.Constraints) != len(a.New.Constraints) ||
+		slices.ContainsFunc(a.Old.Constraints, func(c layout.Constraint) bool { return c.Stale }) ||
+		slices.ContainsFunc(a.New.Columns, func(c *layout.Column) bool {
+			return a.From[c.Name] != c.Name || a.Old.Named(c.Name).Required != c.Required
+		})
+}
