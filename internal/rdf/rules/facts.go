@@ -1,0 +1,84 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/ontogate/ontogate/internal/rdf"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+)
+
+// facts is an immutable set of triples in two parts. Conclusions that are not
+// valid RDF, such as one about a literal, feed other rules but are never shown.
+type facts struct{ shown, hidden *store.Graph }
+
+func visible(d *store.Dict, t store.Triple) bool {
+	return d.Kind(t.S) != rdf.Literal && d.Kind(t.P) == rdf.IRI
+}
+
+// partition reorders triples so that the visible ones come first, and returns both parts.
+func partition(d *store.Dict, triples []store.Triple) (shown, hidden []store.Triple) {
+	n := 0
+	for i, t := range triples {
+		if visible(d, t) {
+			triples[n], triples[i] = t, triples[n]
+			n++
+		}
+	}
+	return triples[:n:n], triples[n:]
+}
+
+func newFacts(d *store.Dict, triples []store.Triple) facts {
+	shown, hidden := partition(d, slices.Clone(triples))
+	return facts{store.New(d, shown), store.New(d, hidden)}
+}
+
+func (f facts) len() int { return f.shown.Len() + f.hidden.Len() }
+
+func (f facts) has(t store.Triple) bool {
+	return f.shown.Has(t) || f.hidden.Len() > 0 && f.hidden.Has(t)
+}
+
+func (f facts) apply(c store.Change) facts {
+	var shown, hidden store.Change
+	shown.Add, hidden.Add = partition(f.shown.Dict(), c.Add)
+	shown.Remove, hidden.Remove = partition(f.shown.Dict(), c.Remove)
+	return facts{f.shown.Apply(shown), f.hidden.Apply(hidden)}
+}
+
+func (f facts) scratch(d *store.Dict) facts { return facts{f.shown.Scratch(d), f.hidden.Scratch(d)} }
+
+// A view is the union of graphs that share no triple.
+type view []layer
+
+type layer struct {
+	*store.Graph
+	hidden bool
+}
+
+func viewOf(sets ...facts) (v view) {
+	for _, f := range sets {
+		if f.shown.Len() > 0 {
+			v = append(v, layer{f.shown, false})
+		}
+		if f.hidden.Len() > 0 {
+			v = append(v, layer{f.hidden, true})
+		}
+	}
+	return v
+}
+
+func (v view) has(t store.Triple) bool {
+	for _, l := range v {
+		if l.Has(t) {
+			return true
+		}
+	}
+	return false
+}
+
+func (v view) count(p store.Triple) (n int) {
+	for _, l := range v {
+		n += l.Count(p.S, p.P, p.O)
+	}
+	return n
+}
