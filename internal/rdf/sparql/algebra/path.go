@@ -1,0 +1,122 @@
+package algebra
+
+import (
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/rdf"
+)
+
+// PathKind tells the operators of property paths apart.
+type PathKind uint8
+
+// The path operators.
+const (
+	Link PathKind = iota
+	Inverse
+	Sequence
+	Alternative
+	ZeroOrOne
+	ZeroOrMore
+	OneOrMore
+	// Negated follows any predicate but those of its parts, which are links.
+	Negated
+)
+
+// A Path is a property path.
+type Path struct {
+	Kind  PathKind
+	IRI   rdf.Term // of a Link
+	Parts []*Path
+}
+
+// Format returns p in SPARQL's syntax, with prefixes where they fit.
+func (p *Path) Format(prefixes rdf.Prefixes) string {
+	parts := make([]string, len(p.Parts))
+	for i, part := range p.Parts {
+		if parts[i] = part.Format(prefixes); part.Kind != Link {
+			parts[i] = "(" + parts[i] + ")"
+		}
+	}
+	switch p.Kind {
+	case Link:
+		return prefixes.Format(p.IRI)
+	case Inverse:
+		return "^" + parts[0]
+	case Sequence:
+		return strings.Join(parts, "/")
+	case Alternative:
+		return strings.Join(parts, "|")
+	case Negated:
+		return "!(" + strings.Join(parts, "|") + ")"
+	}
+	return parts[0] + [...]string{ZeroOrOne: "?", ZeroOrMore: "*", OneOrMore: "+"}[p.Kind]
+}
+
+// The states in which an automaton starts and accepts.
+const Initial, Final = 0, 1
+
+// A Move takes an automaton from one state to another.
+type Move struct {
+	From, To int
+	// Step is a Link or a Negated path to follow, or nil if the move is free.
+	Step *Path
+	// Backward goes from object to subject.
+	Backward bool
+}
+
+// Automaton returns the moves that spell p or, if backward, its inverse, and
+// the number of states. It is Thompson's construction.
+func (p *Path) Automaton(backward bool) (moves []Move, states int) {
+	a := automaton{states: 2}
+	a.connect(Initial, Final, p, backward)
+	return a.moves, a.states
+}
+
+type automaton struct {
+	moves  []Move
+	states int
+}
+
+func (a *automaton) newState() int {
+	a.states++
+	return a.states - 1
+}
+
+func (a *automaton) skip(from, to int) { a.moves = append(a.moves, Move{From: from, To: to}) }
+
+func (a *automaton) connect(from, to int, p *Path, backward bool) {
+	switch p.Kind {
+	case Link, Negated:
+		a.moves = append(a.moves, Move{from, to, p, backward})
+	case Inverse:
+		a.connect(from, to, p.Parts[0], !backward)
+	case Alternative:
+		for _, part := range p.Parts {
+			a.connect(from, to, part, backward)
+		}
+	case Sequence:
+		for i, part := range p.Parts {
+			next := to
+			if i < len(p.Parts)-1 {
+				next = a.newState()
+			}
+			if backward {
+				part = p.Parts[len(p.Parts)-1-i]
+			}
+			a.connect(from, next, part, backward)
+			from = next
+		}
+	case ZeroOrOne:
+		a.skip(from, to)
+		a.connect(from, to, p.Parts[0], backward)
+	case ZeroOrMore, OneOrMore:
+		before, after := a.newState(), a.newState()
+		a.skip(from, before)
+		a.connect(before, after, p.Parts[0], backward)
+		a.skip(after, before)
+		a.skip(after, to)
+		if p.Kind == ZeroOrMore {
+			a.skip(from, to)
+		}
+	}
+}

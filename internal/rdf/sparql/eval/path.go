@@ -1,0 +1,157 @@
+package eval
+
+import (
+	"slices"
+
+	"github.com/ontogate/ontogate/internal/rdf/sparql/algebra"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+)
+
+// A walker follows a path as an automaton. It visits each pair of a node and a
+// state once, so neither cycles nor nested repetition can make it go round.
+type walker struct {
+	frame
+	moves [][]move // by state
+
+	visited rowSet // of node and state; also the queue
+	reached []id
+	from    id // what reached is for, in which graph
+	in      *graph
+	current *move
+	follow  func(store.Triple) bool
+}
+
+const initial, final = algebra.Initial, algebra.Final
+
+// A move is an algebra.Move in IDs.
+type move struct {
+	to        id
+	predicate id
+	negated   bool
+	except    []id
+	backward  bool
+}
+
+func (m *move) free() bool { return m.predicate == store.Any && !m.negated }
+
+func (f frame) walker(path *algebra.Path, backward bool) *walker {
+	moves, states := path.Automaton(backward)
+	w := &walker{frame: f, moves: make([][]move, states), visited: rowSet{run: f.run, width: 2}}
+	for _, m := range moves {
+		bound := move{to: id(m.To), backward: m.Backward}
+		if m.Step != nil {
+			bound.predicate, bound.negated = f.intern(m.Step.IRI), m.Step.Kind == algebra.Negated
+			for _, link := range m.Step.Parts {
+				bound.except = append(bound.except, f.intern(link.IRI))
+			}
+		}
+		w.moves[m.From] = append(w.moves[m.From], bound)
+	}
+	w.follow = func(t store.Triple) bool {
+		if m := w.current; !slices.Contains(m.except, t.P) {
+			if m.backward {
+				t.O = t.S
+			}
+			w.visited.add(t.O, m.to)
+		}
+		return w.tick()
+	}
+	return w
+}
+
+// walk fills reached, unless the last walk was from the same node.
+func (w *walker) walk(from id) bool {
+	if w.from == from && w.in == *w.active {
+		return true
+	}
+	w.from, w.in, w.reached = from, *w.active, w.reached[:0]
+	w.visited.reset()
+	w.visited.add(from, initial)
+	for i := 0; i < w.visited.len && w.tick(); i++ {
+		node, state := w.visited.row(i)[0], w.visited.row(i)[1]
+		if state == final {
+			w.reached = push(w.run, w.reached, node)
+		}
+		for j := range w.moves[state] {
+			switch w.current = &w.moves[state][j]; {
+			case w.current.free():
+				w.visited.add(node, w.current.to)
+			case w.current.backward:
+				w.match(w.in, store.Any, w.current.predicate, node, w.follow)
+			default:
+				w.match(w.in, node, w.current.predicate, store.Any, w.follow)
+			}
+		}
+	}
+	return w.err == nil
+}
+
+// emit binds or checks the far end of the path.
+func (w *walker) emit(from id, end *id, next step) bool {
+	if !w.walk(from) {
+		return false
+	}
+	if *end != 0 {
+		return w.visited.find(*end, final) < 0 || next()
+	}
+	more := true
+	for i := 0; more && i < len(w.reached); i++ {
+		*end = w.reached[i]
+		more = w.tick() && next()
+	}
+	*end = 0
+	return more
+}
+
+// openings returns the moves that can come first, and whether none is needed.
+func (w *walker) openings() (moves []move, nullable bool) {
+	states := rowSet{run: w.run, width: 1}
+	states.add(initial)
+	for i := 0; i < states.len; i++ {
+		for _, m := range w.moves[states.row(i)[0]] {
+			if m.free() {
+				states.add(m.to)
+			} else {
+				moves = append(moves, m)
+			}
+		}
+	}
+	return moves, states.find(final) >= 0
+}
+
+func (f frame) path(t *algebra.Triple, next step) step {
+	s, o := f.cell(t.S), f.cell(t.O)
+	forward, backward := f.walker(t.Path, false), f.walker(t.Path, true)
+	openings, nullable := forward.openings()
+	if nullable {
+		openings = []move{{}, {backward: true}}
+	}
+	constant := func(n algebra.Node) bool { return n.Var == 0 || f.fixed[n.Var] != 0 }
+	// Between two variables, a path of no length joins only nodes of the graph.
+	stray := func(node id) bool {
+		return nullable && !constant(t.S) && !constant(t.O) &&
+			!f.has(*f.active, node, store.Any, store.Any) && !f.has(*f.active, store.Any, store.Any, node)
+	}
+	starts := rowSet{run: f.run, width: 1}
+	return func() bool {
+		switch {
+		case *o != 0 && (*s == 0 || constant(t.O) && !constant(t.S)):
+			return stray(*o) || backward.emit(*o, s, next)
+		case *s != 0:
+			return stray(*s) || forward.emit(*s, o, next)
+		}
+		starts.reset()
+		more := true
+		for i := 0; more && i < len(openings); i++ {
+			more = f.match(*f.active, store.Any, openings[i].predicate, store.Any, func(t store.Triple) bool {
+				if *s = t.S; openings[i].backward {
+					*s = t.O
+				}
+				_, fresh := starts.add(*s)
+				return f.tick() && (!fresh || forward.emit(*s, o, next))
+			})
+		}
+		*s = 0
+		return more
+	}
+}

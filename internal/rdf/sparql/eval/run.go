@@ -1,0 +1,180 @@
+// Package eval runs the plans of the optimiser.
+//
+// A plan is compiled to closures that share one row of term IDs. A step binds
+// its variables in the row, calls the next step, and unbinds them again, so a
+// solution costs no allocation and nothing is held that need not be.
+package eval
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+	"unsafe"
+
+	"github.com/ontogate/ontogate/internal/rdf"
+	"github.com/ontogate/ontogate/internal/rdf/sparql/algebra"
+	"github.com/ontogate/ontogate/internal/rdf/sparql/optimizer"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+)
+
+// DefaultMaxMemory is the memory limit where Options has none.
+const DefaultMaxMemory = 256 << 20
+
+// ErrMemory is wrapped by the error of a query that outgrew its limit.
+var ErrMemory = errors.New("the query needs too much memory")
+
+// Options tune one evaluation. The zero value is ready to use.
+type Options struct {
+	// Bindings gives variables, named without "?", a value throughout the
+	// query. This is the way to pass a user's text to a query.
+	Bindings map[string]rdf.Term
+	// MaxMemory bounds, in bytes, what the query may hold: rows to sort, group,
+	// join or tell apart, and the terms that it computes.
+	MaxMemory int64
+	// Now is the clock of NOW(), and time.Now if nil.
+	Now func() time.Time
+	// From and FromNamed, if either is set, replace the query's own clauses,
+	// as the SPARQL Protocol's parameters do.
+	From, FromNamed []rdf.Term
+}
+
+type id = store.ID
+
+// A step is a part of a pipeline together with all that follows it. It returns
+// false to stop the pipeline, which is an error only if run.err is set.
+type step func() bool
+
+// A run is the state of one evaluation.
+type run struct {
+	ctx   context.Context
+	query *algebra.Query
+	plan  *optimizer.Plan
+	opts  Options
+	err   error
+
+	// dict knows the terms of the data, and keeps those of the query to itself.
+	dict    *store.Dict
+	dataset dataset
+	given   []id // Options.Bindings as a row
+
+	// ticks counts the solutions made, and so also tells them apart.
+	ticks, nextPoll uint64
+	memory          int64
+
+	now         rdf.Term
+	blankPrefix string
+	blanks      uint64
+}
+
+// A frame is what a step is compiled against.
+type frame struct {
+	*run
+	row []id
+	// fixed holds the variables that act as constants: those given, and those
+	// that an enclosing EXISTS substitutes.
+	fixed []id
+	// active points at the graph that patterns match.
+	active **graph
+}
+
+func start(ctx context.Context, q *algebra.Query, data Dataset, opts Options) frame {
+	if opts.MaxMemory <= 0 {
+		opts.MaxMemory = DefaultMaxMemory
+	}
+	if data.Default == nil {
+		data.Default = store.New(store.NewDict(), nil)
+	}
+	r := &run{ctx: ctx, query: q, opts: opts, dict: data.Default.Dict().Fork(), given: make([]id, len(q.Names))}
+	r.poll()
+	active := r.open(data)
+	var given algebra.VarSet
+	for v, name := range q.Names {
+		if term := opts.Bindings[name]; name != "" && !term.IsZero() {
+			r.given[v], given = r.intern(term), given.With(algebra.Var(v))
+		}
+	}
+	r.plan = optimizer.Optimize(q, active.stored, given)
+	return frame{r, append([]id(nil), r.given...), r.given, &active}
+}
+
+// tick is called for each unit of work, and reports whether to go on.
+func (r *run) tick() bool {
+	r.ticks++
+	return r.ticks < r.nextPoll || r.poll()
+}
+
+func (r *run) poll() bool {
+	if r.ctx.Err() != nil {
+		r.fail(context.Cause(r.ctx))
+	}
+	if r.err != nil {
+		return false
+	}
+	r.nextPoll = r.ticks + 256
+	return true
+}
+
+// fail keeps the first error, and stops the run at its next tick.
+func (r *run) fail(err error) bool {
+	if r.err == nil {
+		r.err, r.nextPoll = err, 0
+	}
+	return false
+}
+
+// room returns how many bytes may still be taken.
+func (r *run) room() int { return int(r.opts.MaxMemory - r.memory) }
+
+// fits reports whether there is room for n bytes, and fails the run if not.
+func (r *run) fits(n int) bool {
+	return n <= r.room() || r.fail(fmt.Errorf(
+		"%w (the limit is %.4g MiB): narrow its patterns, join them on shared variables, or add a LIMIT",
+		ErrMemory, float64(r.opts.MaxMemory)/(1<<20)))
+}
+
+func (r *run) charge(n int) bool {
+	ok := r.fits(n)
+	r.memory += int64(n)
+	return ok
+}
+
+// push appends to a slice and charges for its growth. Past the limit it still
+// appends, so callers need no check of their own before the next tick.
+func push[T any](r *run, list []T, items ...T) []T {
+	before := cap(list)
+	if list = append(list, items...); cap(list) != before {
+		r.charge((cap(list) - before) * int(unsafe.Sizeof(items[0])))
+	}
+	return list
+}
+
+func (r *run) intern(t rdf.Term) id {
+	before := r.dict.Len()
+	n := r.dict.Intern(t)
+	if int(n) > before {
+		const overhead = 64 // an entry and a slot, in tables that double
+		r.charge(overhead + len(t.Value) + len(t.Lang))
+	}
+	return n
+}
+
+// cell returns where the ID of a node is kept: in the row, or apart for a constant.
+func (f frame) cell(n algebra.Node) *id {
+	if n.Var != 0 {
+		return &f.row[n.Var]
+	}
+	return new(f.intern(n.Term))
+}
+
+func (f frame) gather(into []id, vars []algebra.Var) {
+	for i, v := range vars {
+		into[i] = f.row[v]
+	}
+}
+
+func (f frame) scatter(from []id, vars []algebra.Var) {
+	for i, v := range vars {
+		f.row[v] = from[i]
+	}
+}

@@ -1,0 +1,131 @@
+package eval
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ontogate/ontogate/internal/rdf/sparql/algebra"
+	"github.com/ontogate/ontogate/internal/rdf/sparql/functions"
+	"github.com/ontogate/ontogate/internal/rdf/sparql/optimizer"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+)
+
+func (f frame) pipeline(steps optimizer.Pipeline, next step) step {
+	for _, s := range slices.Backward(steps) {
+		next = f.step(s, next)
+	}
+	return next
+}
+
+func (f frame) step(s optimizer.Step, next step) step {
+	switch s := s.(type) {
+	case optimizer.Scan:
+		if s.Path != nil {
+			return f.path(s.Triple, next)
+		}
+		return f.scan(s.Triple, next)
+	case optimizer.Filter:
+		test := f.test(s.Expr)
+		return func() bool { return test() != functions.True || next() }
+	case *optimizer.Extend:
+		return f.extend(s, next)
+	case *optimizer.Optional:
+		return f.optional(s, next)
+	case *optimizer.Union:
+		return f.union(s, next)
+	case *optimizer.Graph:
+		return f.graph(s, next)
+	case *optimizer.Table:
+		return f.table(s, next)
+	case *optimizer.Group:
+		return f.group(s, next)
+	}
+	panic(fmt.Sprintf("eval: no case for step %T", s))
+}
+
+func (f frame) scan(t *algebra.Triple, next step) step {
+	r, active := f.run, f.active
+	s, p, o := f.cell(t.S), f.cell(t.P), f.cell(t.O)
+	emit := func(t store.Triple) bool {
+		*s, *p, *o = t.S, t.P, t.O
+		return r.tick() && next()
+	}
+	if s == p || s == o || p == o {
+		emit = func(t store.Triple) bool {
+			*s, *p, *o = t.S, t.P, t.O
+			return r.tick() && (*s != t.S || *p != t.P || next())
+		}
+	}
+	return func() bool {
+		s0, p0, o0 := *s, *p, *o
+		more := r.match(*active, s0, p0, o0, emit)
+		*s, *p, *o = s0, p0, o0
+		return more
+	}
+}
+
+func (f frame) extend(s *optimizer.Extend, next step) step {
+	cell, value := &f.row[s.Var], f.id(s.Expr)
+	return func() bool {
+		n := value()
+		if *cell != 0 {
+			return n != 0 && n != *cell || next()
+		}
+		*cell = n
+		more := next()
+		*cell = 0
+		return more
+	}
+}
+
+func (f frame) optional(s *optimizer.Optional, next step) step {
+	var matched bool
+	inner := f.pipeline(s.Inner, func() bool {
+		matched = true
+		return next()
+	})
+	return func() bool {
+		matched = false
+		return inner() && (matched || next())
+	}
+}
+
+func (f frame) union(s *optimizer.Union, next step) step {
+	branches := make([]step, len(s.Branches))
+	for i, branch := range s.Branches {
+		branches[i] = f.pipeline(branch, next)
+	}
+	return func() bool {
+		for _, branch := range branches {
+			if !f.tick() || !branch() {
+				return false
+			}
+		}
+		return true
+	}
+}
+
+func (f frame) graph(s *optimizer.Graph, next step) step {
+	f.active = new(*graph)
+	name, inner := f.cell(s.Name), f.pipeline(s.Inner, next)
+	enter := func() bool {
+		*f.active = f.named(*name)
+		return f.tick() && (*f.active == nil || inner())
+	}
+	if s.Name.Var == 0 {
+		return enter
+	}
+	return func() bool {
+		names := f.graphNames()
+		if *name != 0 {
+			return !f.dataset.listed[*name] || enter()
+		}
+		more := true
+		for i := 0; more && i < len(names); i++ {
+			*name = names[i]
+			more = enter()
+		}
+		*name = 0
+		return more
+	}
+}
