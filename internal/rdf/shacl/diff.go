@@ -1,0 +1,51 @@
+package shacl
+
+import (
+	"slices"
+
+	"github.com/ontogate/ontogate/internal/rdf"
+)
+
+// A Diff holds the results of the focus nodes that a change can affect.
+type Diff struct{ Before, After []Result }
+
+// Introduced returns the results, of any severity, that the change brought
+// about or made worse: by moving a count further out of bounds, or by adding to
+// the details of a value that already failed a nested shape.
+func (d *Diff) Introduced() []Result { return introduced(d.Before, d.After) }
+
+// An identity is what a result keeps while it gets better or worse.
+type identity struct {
+	source                  *constraint
+	focus, predicate, value rdf.Term
+	aspect                  string
+}
+
+func (r *Result) identity() identity {
+	id := identity{source: r.source, focus: r.Focus, value: r.Value, aspect: r.aspect}
+	if r.Path != nil {
+		id.predicate = r.Path.IRI
+	}
+	return id
+}
+
+func introduced(before, after []Result) (worse []Result) {
+	old := map[identity][]*Result{}
+	for i := range before {
+		id := before[i].identity()
+		old[id] = append(old[id], &before[i])
+	}
+	for _, r := range after {
+		// Each old result excuses one new one.
+		id := r.identity()
+		if i := slices.IndexFunc(old[id], func(was *Result) bool {
+			return r.excess <= was.excess && introduced(was.Details, r.Details) == nil
+		}); i >= 0 {
+			old[id][i] = old[id][0]
+			old[id] = old[id][1:]
+		} else {
+			worse = append(worse, r)
+		}
+	}
+	return worse
+}

@@ -1,0 +1,109 @@
+package shacl
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/rdf"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+)
+
+func (c *compiler) logical(con *constraint, s *shape, name string, value rdf.Term) {
+	nodes := []rdf.Term{value}
+	if name != "not" && name != "node" {
+		nodes = c.list(name, value)
+	}
+	shapes := make([]*shape, len(nodes))
+	for i, node := range nodes {
+		shapes[i] = c.use(s, node, name == "not" || name == "xone")
+	}
+	// Counting can stop at the first shape that settles it.
+	least, most := len(shapes), len(shapes)
+	switch name {
+	case "not":
+		least, most, con.want = 0, 0, "must not conform to "
+	case "or":
+		least, con.want = 1, "must conform to one of "
+	case "xone":
+		least, most, con.want = 1, 1, "must conform to exactly one of "
+	default:
+		con.explainedBy, con.want = shapes, "must conform to "
+	}
+	con.want += c.enumerate(nodes, c.sketch)
+	con.each = func(v *validator, node store.ID) bool {
+		count := 0
+		for i, shape := range shapes {
+			if left := len(shapes) - i; count+left < least || count > most || count >= least && count+left <= most {
+				break
+			}
+			if v.conforms(goal{shape, node}) {
+				count++
+			}
+		}
+		return least <= count && count <= most
+	}
+}
+
+// sketch names a shape, or gives the gist of a blank one.
+func (c *compiler) sketch(node rdf.Term) string {
+	if node.Kind != rdf.Blank {
+		return c.prefixes.Format(node)
+	}
+	var parts []string
+	for _, t := range c.match(node, rdf.Term{}, rdf.Term{}) {
+		if t.O.Kind == rdf.Blank {
+			parts = append(parts, c.prefixes.Format(t.P)+" …")
+		} else if t.P != rdf.Type {
+			parts = append(parts, c.prefixes.Format(t.P)+" "+c.prefixes.Format(t.O))
+		}
+	}
+	return "[ " + strings.Join(slices.Compact(parts), " ; ") + " ]"
+}
+
+func (c *compiler) property(con *constraint, s *shape, value rdf.Term) {
+	if len(c.values(value, sh("path"))) == 0 && !c.flag(value, "deactivated") {
+		c.fail("its sh:property %s has no sh:path", c.sketch(value))
+	}
+	property := c.use(s, value, false)
+	con.all = func(v *validator, _ goal, values []store.ID) bool {
+		for _, value := range values {
+			if !v.descend(goal{property, value}) && v.out == nil {
+				return false
+			}
+		}
+		return true
+	}
+}
+
+func (c *compiler) qualified(con *constraint, s *shape, name string, value rdf.Term) {
+	node, bound := c.one(s.node, "qualifiedValueShape"), c.bound(name, value)
+	if node.IsZero() {
+		return
+	}
+	wanted, sketch := c.use(s, node, bound.upper), c.sketch(node)
+	var siblings []*shape
+	if c.flag(s.node, "qualifiedValueShapesDisjoint") {
+		for _, parent := range c.match(rdf.Term{}, sh("property"), s.node) {
+			for _, property := range c.values(parent.S, sh("property")) {
+				if other := c.one(property, "qualifiedValueShape"); !other.IsZero() && other != node {
+					siblings = append(siblings, c.use(s, other, true))
+				}
+			}
+		}
+	}
+	con.all = func(v *validator, g goal, values []store.ID) bool {
+		count := 0
+		for _, value := range values {
+			fits := func(s *shape) bool { return v.conforms(goal{s, value}) }
+			if fits(wanted) && !slices.ContainsFunc(siblings, fits) {
+				count++
+			}
+		}
+		excess := bound.excess(count)
+		return excess <= 0 || v.violate(g, con, func(r *Result) {
+			r.excess = excess
+			r.Message = fmt.Sprintf("%s must have %s conforming to %s, and has %d", v.subject(g), valueCount(bound), sketch, count)
+		})
+	}
+}
