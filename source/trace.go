@@ -22,3 +22,6 @@ func Trace(ctx context.Context, query string, args []sif.Value, rows int, start 
 		record(sif.Statement{Query: query, Args: args, Rows: rows, Millis: float64(time.Since(start).Microseconds()) / 1000})
 	}
 }
+
+// Tracing reports whether [Trace] records anything, for an adapter whose queries are costly to spell.
+func Tracing(ctx context.Context) bool { return ctx.Value(tracerKey{}) != nil }

@@ -125,7 +125,7 @@ func (t *Table) constrain(c Constraint, dependsOn string, properties ...*ontolog
 	for _, p := range properties {
 		column := t.Column(p.Name)
 		c.Columns = append(c.Columns, column.Name)
-		definition += fmt.Sprintln(column.Name, column.Type, column.Scale)
+		definition += fmt.Sprintln(column.Name, column.Type, column.Scale, c.Kind == Unique && column.Required)
 	}
 	c.Name = withDigest(t.Name+"_"+strings.Join(c.Columns, "_")+"_"+string(c.Kind), definition)
 	t.Constraints = append(t.Constraints, c)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/ontogate/ontogate/source"
 )
@@ -75,6 +76,9 @@ const ManifestTable = "_ontogate_manifest"
 
 // ManifestID tells a source's manifest from the others in its database.
 func ManifestID(config source.Config) string { return config.Domain + "/" + config.Name }
+
+// Recheck is how long a store is taken to be ready once found so: another process may migrate it.
+const Recheck = 2 * time.Second
 
 const manifestFormat = 1
 

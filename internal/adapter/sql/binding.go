@@ -1,11 +1,14 @@
 package sql
 
 import (
+	"time"
+
 	"github.com/ontogate/ontogate/internal/adapter/layout"
 )
 
 // A binding ties a schema to the tables of a live store.
 type binding struct {
+	at     time.Time
 	tables map[string]*table // by entity
 	// returning says that an INSERT can return its key.
 	returning bool
@@ -32,7 +35,7 @@ type column struct {
 }
 
 func bindManaged(d dialect, schema layout.Schema) *binding {
-	b := &binding{tables: map[string]*table{}}
+	b := &binding{at: time.Now(), tables: map[string]*table{}}
 	for _, t := range schema {
 		name := d.traits().name(t.Name)
 		bound := &table{Table: t, name: name, from: name, columns: map[string]*column{}}

@@ -177,13 +177,13 @@ func compareTable(t *layout.Table, existing *Table, note func(property string, b
 			note(c.Property, found.Scale < c.Scale, "the column %s.%s has %d decimal places, not %d", t.Name, c.Name, found.Scale, c.Scale)
 		case c.Values != nil && found.Values != nil && !slices.Equal(c.Values, slices.Sorted(slices.Values(found.Values))):
 			note(c.Property, false, "the column %s.%s takes the values %s", t.Name, c.Name, strings.Join(found.Values, ", "))
-		case !c.Required && c.RequiredIn == nil && found.needsValue() && !existing.Triggered:
+		case !c.Required && c.RequiredIn == nil && found.NeedsValue() && !existing.Triggered:
 			note(c.Property, false, "the column %s.%s needs a value, but the property is not required", t.Name, c.Name)
 		}
 	}
 	for _, found := range existing.Columns {
 		if !mapped[found] {
-			note("", found.needsValue() && !existing.Triggered && !existing.View, "the column %s.%s is not mapped", t.Name, found.Name)
+			note("", found.NeedsValue() && !existing.Triggered && !existing.View, "the column %s.%s is not mapped", t.Name, found.Name)
 		}
 	}
 	same := func(a, b string) bool { return strings.EqualFold(a, b) }
@@ -195,7 +195,8 @@ func compareTable(t *layout.Table, existing *Table, note func(property string, b
 	}
 }
 
-func (c *Column) needsValue() bool { return !c.Nullable && !c.Default && !c.Serial && !c.Computed }
+// NeedsValue reports whether an insert must give the column a value, unless a trigger does.
+func (c *Column) NeedsValue() bool { return !c.Nullable && !c.Default && !c.Serial && !c.Computed }
 
 // holds reports whether a column whose counterpart is one type can be read as another.
 func holds(column, property ontology.Type) bool {

@@ -2,11 +2,11 @@ package sql
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/ontogate/ontogate/internal/adapter/layout"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
@@ -33,7 +33,7 @@ func (t *tx) Find(ctx context.Context, find *source.Query) ([][]sif.Value, error
 	keys := make([]sortKey, len(find.Sort))
 	for i, order := range find.Sort {
 		o := q.field(s, order.Field)
-		keys[i] = sortKey{o.sortKey(), order.Desc, o.outer || (o.nullable && !excludesNull(find.Where, order.Field))}
+		keys[i] = sortKey{o.sortKey(), order.Desc, o.outer || (o.nullable && !layout.ExcludesNull(find.Where, order.Field))}
 	}
 	where := q.where(s, find.Where)
 	var text string
@@ -57,22 +57,6 @@ func (t *tx) nullsHideIndex(find *source.Query) bool {
 	}
 	c := table.columns[first.Field.Property.Name]
 	return c != nil && c.nullable && c.indexed
-}
-
-// excludesNull reports whether the condition plainly keeps only rows where the field has a value.
-func excludesNull(c source.Cond, f source.Field) bool {
-	switch c := c.(type) {
-	case source.And:
-		return slices.ContainsFunc(c, func(part source.Cond) bool { return excludesNull(part, f) })
-	case source.Compare:
-		return c.Field.Property == f.Property
-	case source.In:
-		return c.Field.Property == f.Property
-	case source.Not:
-		null, ok := c.Cond.(source.IsNull)
-		return ok && null.Field.Property == f.Property
-	}
-	return false
 }
 
 // firstOfEach keeps the first rows among those that share a value.

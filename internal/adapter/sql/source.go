@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/jackc/puddle/v2"
 
@@ -45,7 +46,7 @@ func Open(config source.Config) (*Source, error) {
 	case "mysql", "mariadb":
 		s.dialect, err = newMySQL(config)
 	default:
-		err = errors.New("the URL must begin with sqlite:, postgres:// or mysql://")
+		err = errors.New("the URL must begin with sqlite:, postgres://, mysql:// or mongodb://")
 	}
 	if err != nil {
 		return nil, err
@@ -114,7 +115,7 @@ func (s *Source) Close() error {
 }
 
 func (s *Source) ready(ctx context.Context) (*binding, error) {
-	if b := s.bound.Load(); b != nil {
+	if b := s.bound.Load(); b != nil && (!s.config.Managed || time.Since(b.at) < layout.Recheck) {
 		return b, nil
 	}
 	b, err := s.bind(ctx)

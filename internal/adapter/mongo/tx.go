@@ -1,0 +1,192 @@
+package mongo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	driver "go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
+
+	"github.com/ontogate/ontogate/internal/adapter/layout"
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/source"
+)
+
+// locks is the collection of the document that every writing transaction
+// changes first. Snapshots alone would let two of them pass the same guard.
+const locks = "_ontogate_lock"
+
+type tx struct {
+	*Source
+	collections map[string]*collection
+	existing    map[string]bool
+	mode        source.Mode
+	session     *driver.Session // nil without a transaction
+	writing     bool            // it holds Source.writer
+}
+
+// Begin starts a transaction where the server has them. Writers take turns.
+func (s *Source) Begin(ctx context.Context, mode source.Mode) (source.Tx, error) {
+	if mode >= source.Write && s.config.ReadOnly && !s.config.Managed { // a managed one is still seeded
+		return nil, &source.Error{Failure: source.Unsupported, Message: fmt.Sprintf("the source %s is read-only", s.config.Name)}
+	}
+	st, err := s.ready(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t := &tx{Source: s, collections: s.collections, existing: st.existing, mode: mode}
+	if mode >= source.Write {
+		select {
+		case s.writer <- struct{}{}:
+			t.writing = true
+		case <-ctx.Done():
+			return nil, s.explain(ctx, ctx.Err(), nil)
+		}
+	}
+	if mode == source.ReadOnce || !st.transactions {
+		return t, nil
+	}
+	if t.session, err = s.db.Client().StartSession(); err == nil && t.writing {
+		err = t.lock(ctx)
+	} else if err == nil {
+		err = t.session.StartTransaction(options.Transaction().SetReadConcern(readconcern.Snapshot()))
+	}
+	if err != nil {
+		t.Rollback()
+		return nil, s.explain(ctx, err, nil)
+	}
+	return t, nil
+}
+
+// lock starts the transaction over until it is the one that has changed the lock document.
+func (t *tx) lock(ctx context.Context) error {
+	collection, id, upsert := t.db.Collection(locks), doc("_id", "writers"), options.UpdateOne().SetUpsert(true)
+	if !t.lockMade.Load() { // outside a transaction, where a race to create it is harmless
+		if _, err := collection.UpdateOne(ctx, id, doc("$setOnInsert", doc("turn", int64(0))), upsert); err != nil && !driver.IsDuplicateKeyError(err) {
+			return err
+		}
+		t.lockMade.Store(true)
+	}
+	watch := orphanWatch{next: time.Now().Add(time.Second)}
+	for {
+		if err := t.session.StartTransaction(options.Transaction().SetReadConcern(readconcern.Majority()).SetWriteConcern(durable())); err != nil {
+			return err
+		}
+		_, err := collection.UpdateOne(t.in(ctx), id, doc("$inc", doc("turn", int64(1))), upsert)
+		if e, ok := errors.AsType[*source.Error](t.explain(ctx, err, nil)); !ok || e.Failure != source.Contended {
+			return err
+		}
+		_ = t.session.AbortTransaction(ctx) // the server already has
+		watch.look(ctx, t.db)
+		time.Sleep(time.Millisecond + rand.N(10*time.Millisecond))
+	}
+}
+
+// An orphanWatch ends the transaction of a writer whose process has died. The
+// server would keep it, and so the lock, for a minute. A writer that was only
+// slow finds its transaction aborted, and starts again.
+type orphanWatch struct {
+	next  time.Time
+	since map[string]time.Time // by a transaction and how much it has done
+}
+
+const orphanAfter = 4 * time.Second
+
+func (w *orphanWatch) look(ctx context.Context, db *driver.Database) {
+	if time.Now().Before(w.next) {
+		return
+	}
+	w.next = time.Now().Add(orphanAfter / 8)
+	admin := db.Client().Database("admin")
+	cursor, err := admin.Aggregate(ctx, bson.A{
+		doc("$currentOp", doc("idleSessions", true)),
+		doc("$match", bson.M{"type": "idleSession", "appName": appName(db.Name()), "transaction.parameters.readConcern.level": "majority"}),
+	})
+	var idle []struct {
+		Session struct {
+			ID bson.Binary `bson:"id"`
+		} `bson:"lsid"`
+		Transaction struct {
+			Active int64 `bson:"timeActiveMicros"`
+		} `bson:"transaction"`
+	}
+	if err != nil || cursor.All(ctx, &idle) != nil {
+		return // the server's own limit still holds
+	}
+	since := map[string]time.Time{}
+	for _, op := range idle {
+		key := fmt.Sprint(op)
+		if since[key] = w.since[key]; since[key].IsZero() {
+			since[key] = time.Now()
+		} else if time.Since(since[key]) >= orphanAfter {
+			admin.RunCommand(ctx, doc("killSessions", bson.A{op.Session}))
+		}
+	}
+	w.since = since
+}
+
+// in returns the context in which calls belong to the transaction.
+func (t *tx) in(ctx context.Context) context.Context {
+	if t.session == nil {
+		return ctx
+	}
+	return driver.NewSessionContext(ctx, t.session)
+}
+
+func (t *tx) collection(e *ontology.Entity) (*collection, error) {
+	name := e.Root().Name
+	c := t.collections[name]
+	if c == nil || (!t.config.Managed && !c.Internal() && !t.existing[c.Name]) {
+		return nil, layout.Behind(t.config, name, nil)
+	}
+	return c, nil
+}
+
+func (t *tx) Commit(ctx context.Context) error {
+	defer t.Rollback()
+	if t.session == nil || !t.writing {
+		return nil
+	}
+	if err := ctx.Err(); err != nil {
+		return t.explain(ctx, err, nil)
+	}
+	// A caller who leaves now must not make the outcome unknown.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	err := t.session.CommitTransaction(ctx)
+	if server, ok := errors.AsType[driver.ServerError](err); ok && server.HasErrorLabel("UnknownTransactionCommitResult") {
+		return t.uncertain(err)
+	}
+	return t.sent(ctx, err, nil)
+}
+
+// sent is explain for a request that may have taken effect.
+func (t *tx) sent(ctx context.Context, err error, about *collection) error {
+	err = t.explain(ctx, err, about)
+	if e, ok := errors.AsType[*source.Error](err); ok && e.Failure == source.Unreachable {
+		return t.uncertain(e.Err)
+	}
+	return err
+}
+
+func (t *tx) uncertain(cause error) error {
+	return &source.Error{Failure: source.Uncertain, Message: "the source " + t.config.Name + " went away while it was committing", Err: cause}
+}
+
+func (t *tx) Rollback() {
+	if t.session != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)
+		defer cancel()
+		t.session.EndSession(ctx) // which aborts what is still open
+		t.session = nil
+	}
+	if t.mode = source.ReadOnce; t.writing {
+		t.writing = false
+		<-t.writer
+	}
+}

@@ -1,0 +1,239 @@
+package provision
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/adapter/layout"
+	"github.com/ontogate/ontogate/internal/adapter/sql"
+	"github.com/ontogate/ontogate/ontology"
+)
+
+// The files are laid out by hand: a line for each property, as people write them.
+type file struct{ bytes.Buffer }
+
+func (f *file) line(format string, args ...any) { fmt.Fprintf(f, format+"\n", args...) }
+
+var (
+	plainScalar = regexp.MustCompile(`^[\pL_]([\pL\pN_. /()'-]*[\pL\pN_.)])?$`)
+	yamlWords   = strings.Fields("true false null yes no on off y n")
+)
+
+// scalar spells text so that YAML reads it back as it is, also between braces.
+func scalar(text string) string {
+	if plainScalar.MatchString(text) && !containsFold(yamlWords, text) {
+		return text
+	}
+	if strings.Contains(text, `"`) && !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
+		return "'" + strings.ReplaceAll(text, "'", "''") + "'"
+	}
+	return strconv.Quote(text)
+}
+
+func list(items []string) string {
+	spelled := make([]string, len(items))
+	for i, item := range items {
+		spelled[i] = scalar(item)
+	}
+	return "[" + strings.Join(spelled, ", ") + "]"
+}
+
+func memberNames(members []*member) (names []string) {
+	for _, m := range members {
+		names = append(names, m.name)
+	}
+	return names
+}
+
+func oneOrList(names []string) string {
+	if len(names) == 1 {
+		return scalar(names[0])
+	}
+	return list(names)
+}
+
+func (a *adopter) descriptor(name, address string) []byte {
+	var f file
+	f.line("format: 1\nname: %s\nontology: %s\nmapping: mapping.yaml\n", scalar(name), scalar(name+".ontology.yaml"))
+	f.line("sources:\n  primary:\n    url: %s\n    managed: false # ontogate never changes its schema\n", scalar(address))
+	f.line("defaultRole: reader\nroles:\n  reader:\n    allow:\n      \"*\": {verbs: [find]}\n  editor:\n    allow:\n      \"*\": {verbs: [\"*\"]}")
+	for _, e := range a.entities {
+		if e.incomplete && !e.readOnly {
+			f.line("      %s: {verbs: [find, update, delete, link, unlink]} # a column that needs a value is left out", scalar(e.name))
+		}
+	}
+	f.line("\n# Every write waits for a person.\napprovals:\n  - {entity: \"*\", verbs: [create, update, delete, transition, link, unlink]}")
+	return f.Bytes()
+}
+
+func (a *adopter) ontology() []byte {
+	var f file
+	if len(a.valueSets) > 0 {
+		f.line("valueSets:")
+		for _, set := range a.valueSets {
+			f.line("  %s: %s", scalar(set.name), list(set.members))
+		}
+		f.line("")
+	}
+	f.WriteString("entities:")
+	for _, e := range a.entities {
+		f.line("\n  %s:", scalar(e.name))
+		e.write(&f)
+	}
+	return f.Bytes()
+}
+
+func (e *entity) write(f *file) {
+	if about := description(e.table.Comment, e.table.Name); about != "" {
+		f.line("    description: %s", about)
+	}
+	if e.readOnly {
+		f.line("    readOnly: true")
+	}
+	if e.key == nil {
+		f.line("    key: none")
+	} else {
+		f.line("    key: %s", oneOrList(memberNames(e.key)))
+	}
+	if label := e.label(); label != nil {
+		f.line("    label: %s", oneOrList(label))
+	}
+	var properties, relations []string
+	for _, m := range e.members {
+		if m.target == nil {
+			properties = append(properties, scalar(m.name)+": "+e.property(m))
+		} else {
+			relations = append(relations, scalar(m.name)+": "+e.relation(m))
+		}
+	}
+	for _, l := range e.links {
+		relations = append(relations, fmt.Sprintf("%s: {to: %s, many: true, inverse: %s}", scalar(l.name), scalar(l.to.target.name), scalar(l.inverse)))
+	}
+	f.section("properties", properties)
+	f.section("relations", relations)
+	var sets []string
+	for _, set := range e.unique {
+		sets = append(sets, list(memberNames(set)))
+	}
+	if sets != nil {
+		f.line("    unique: [%s]", strings.Join(sets, ", "))
+	}
+}
+
+func (f *file) section(title string, lines []string) {
+	if lines != nil {
+		f.line("    %s:\n      %s", title, strings.Join(lines, "\n      "))
+	}
+}
+
+// description is a comment, or else a name that is lost in ASCII.
+func description(comment, name string) string {
+	if comment = strings.Join(strings.Fields(comment), " "); comment == "" && words(name, "") == nil {
+		comment = name
+	}
+	if comment == "" {
+		return ""
+	}
+	return scalar(comment)
+}
+
+func (e *entity) label() []string {
+	own := camel(words(e.name, ""))
+	for _, choice := range []string{"name", "fullName", "displayName", own + "Name", "firstName lastName", "title", "subject", "username", "email"} {
+		names := strings.Fields(choice)
+		if !slices.ContainsFunc(names, func(name string) bool {
+			return !slices.ContainsFunc(e.members, func(m *member) bool { return m.name == name && m.Type.Textual() })
+		}) {
+			return names
+		}
+	}
+	return nil
+}
+
+// options are the settings of one property or relation.
+type options []string
+
+func (o *options) add(applies bool, format string, args ...any) {
+	if applies {
+		*o = append(*o, fmt.Sprintf(format, args...))
+	}
+}
+
+func (o options) String() string { return "{" + strings.Join(o, ", ") + "}" }
+
+// required leaves it to the database where a trigger may fill the column in.
+func (e *entity) required(m *member) bool {
+	return m.NeedsValue() && !e.table.Triggered && !e.readOnly && !slices.Contains(e.key, m)
+}
+
+func (e *entity) property(m *member) string {
+	typ := string(m.Type)
+	if m.values != nil {
+		typ = scalar(m.values.name)
+	}
+	var o options
+	o.add(true, "type: %s", typ)
+	o.add(m.Type == ontology.Decimal, "scale: %d", min(m.Scale, ontology.MaxDigits))
+	filled := m.Serial || m.Default || m.Computed || (e.table.Triggered && len(e.key) == 1)
+	o.add(!e.readOnly && (m.Serial || (filled && slices.Contains(e.key, m))), "generate: database")
+	o.add(e.required(m), "required: true")
+	o.add(m.Computed, "readOnly: true")
+	o.add(m.unique, "unique: true")
+	o.add(m.MaxLength > 0 && m.Type.Textual() && !e.readOnly, "maxLength: %d", m.MaxLength)
+	about := description(m.Comment, m.Name)
+	if o.add(about != "", "description: %s", about); len(o) == 1 {
+		return typ
+	}
+	return o.String()
+}
+
+func (e *entity) relation(m *member) string {
+	var o options
+	o.add(true, "to: %s", scalar(m.target.name))
+	o.add(e.required(m), "required: true")
+	o.add(m.Computed, "readOnly: true")
+	o.add(e.oneToOne(m), "unique: true")
+	o.add(true, "inverse: %s", scalar(m.inverse))
+	o.add(m.onDelete != ontology.Restrict, "onDelete: %s", m.onDelete)
+	about := description(m.Comment, m.Name)
+	o.add(about != "", "description: %s", about)
+	return o.String()
+}
+
+func (a *adopter) mapping() []byte {
+	var f file
+	f.line("# Where each entity is stored. A column that is not listed is its property's name in snake_case.")
+	for _, e := range a.entities {
+		f.line("\n%s:\n  table: %s", scalar(e.name), tableName(e.table))
+		title := "  columns:\n"
+		for _, m := range e.members {
+			if layout.Snake(m.name) != m.Name {
+				f.line("%s    %s: %s", title, scalar(m.name), scalar(m.Name))
+				title = ""
+			}
+		}
+		title = "  links:\n"
+		for _, l := range e.links {
+			f.line("%s    %s: {table: %s, from: %s, to: %s}", title, scalar(l.name), tableName(l.table), scalar(l.from.Name), scalar(l.to.Name))
+			title = ""
+		}
+	}
+	return f.Bytes()
+}
+
+func tableName(t *sql.Table) string {
+	quote := func(name string) string {
+		if strings.ContainsAny(name, ".\"`") {
+			return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+		}
+		return name
+	}
+	if t.Visible {
+		return scalar(quote(t.Name))
+	}
+	return scalar(quote(t.Namespace) + "." + quote(t.Name))
+}

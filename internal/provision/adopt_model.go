@@ -1,0 +1,299 @@
+package provision
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/adapter/sql"
+	"github.com/ontogate/ontogate/ontology"
+)
+
+// An entity is what a table becomes.
+type entity struct {
+	name    string
+	table   *sql.Table
+	members []*member
+	key     []*member
+	unique  [][]*member
+	links   []*link
+	names   namespace
+	// readOnly says that rows cannot be written, and incomplete that they cannot be created.
+	readOnly, incomplete bool
+}
+
+// A member is what a column becomes: a property or, with a target, a relation.
+type member struct {
+	*sql.Column
+	name     string
+	values   *valueSet
+	unique   bool
+	target   *entity
+	onDelete ontology.OnDelete
+	inverse  string
+}
+
+// A link is what a junction table becomes.
+type link struct {
+	name, inverse string
+	table         *sql.Table
+	from, to      *member
+}
+
+type valueSet struct {
+	name    string
+	members []string
+}
+
+func (e *entity) member(column string) *member {
+	if i := slices.IndexFunc(e.members, func(m *member) bool { return strings.EqualFold(m.Name, column) }); i >= 0 {
+		if exact := slices.IndexFunc(e.members, func(m *member) bool { return m.Name == column }); exact >= 0 {
+			return e.members[exact]
+		}
+		return e.members[i]
+	}
+	return nil
+}
+
+// all returns the members for some columns, or nil if one is left out or fails the test.
+func (e *entity) all(columns []string, fits func(*member) bool) (members []*member) {
+	for _, name := range columns {
+		m := e.member(name)
+		if m == nil || !fits(m) {
+			return nil
+		}
+		members = append(members, m)
+	}
+	return members
+}
+
+func (a *adopter) model() {
+	a.entities = slices.DeleteFunc(a.entities, func(e *entity) bool { return !a.columns(e) })
+	for _, e := range a.entities {
+		a.relate(e)
+	}
+	var links []*link
+	a.entities = slices.DeleteFunc(a.entities, func(e *entity) bool {
+		l, spent := a.junction(e)
+		if l != nil {
+			links = append(links, l)
+		}
+		return spent
+	})
+	a.name(links)
+}
+
+// columns gives an entity its members and its key, and reports whether it has any.
+func (a *adopter) columns(e *entity) bool {
+	t := e.table
+	for _, c := range t.Columns {
+		var why string
+		switch {
+		case matches(a.exclude, spellings(t, "."+c.Name)):
+			why = "it is excluded"
+		case c.Type == "":
+			why = "its type, " + cmp.Or(c.Native, "binary") + ", has no counterpart"
+		case looksSecret(t.Name, c):
+			why = "it looks like a credential"
+		default:
+			e.members = append(e.members, &member{Column: c})
+			continue
+		}
+		if c.NeedsValue() && !t.Triggered && !t.View {
+			e.incomplete, why = true, why+"; since it needs a value, rows cannot be created"
+		}
+		a.omit(shown(t)+"."+c.Name, "%s", why)
+	}
+	if len(e.members) == 0 {
+		a.omit(shown(t), "none of its columns is left")
+		return false
+	}
+	exact := func(m *member) bool { return m.Type != ontology.Float && m.Type != ontology.JSON }
+	e.key = e.all(t.Key, exact)
+	for _, columns := range t.Unique {
+		if e.key == nil {
+			e.key = e.all(columns, func(m *member) bool { return exact(m) && !m.Nullable })
+		}
+		set := e.all(columns, func(m *member) bool { return m.Type != ontology.JSON })
+		switch same := func(other []*member) bool { return slices.Equal(other, set) }; {
+		case set == nil || same(e.key) || slices.ContainsFunc(e.unique, same):
+		case len(set) == 1:
+			set[0].unique = true
+		default:
+			e.unique = append(e.unique, set)
+		}
+	}
+	e.readOnly = e.key == nil || t.View
+	return true
+}
+
+func (a *adopter) target(f *sql.ForeignKey) *entity {
+	if i := slices.IndexFunc(a.entities, func(e *entity) bool { return e.table.Name == f.Table && e.table.Namespace == f.Namespace }); i >= 0 {
+		return a.entities[i]
+	}
+	return nil
+}
+
+func (a *adopter) referenced(e *entity) bool {
+	return slices.ContainsFunc(a.entities, func(other *entity) bool {
+		return slices.ContainsFunc(other.table.Foreign, func(f *sql.ForeignKey) bool { return a.target(f) == e })
+	})
+}
+
+// relate turns foreign keys into relations. One that cannot be leaves plain properties.
+func (a *adopter) relate(e *entity) {
+	for _, f := range e.table.Foreign {
+		m, to := e.member(f.Columns[0]), a.target(f)
+		var why string
+		switch {
+		case len(f.Columns) > 1:
+			why = "a relation holds a key of one column"
+		case m == nil || m.target != nil:
+			continue
+		case to == nil:
+			why = f.Table + " is not adopted"
+		case len(to.key) != 1 || len(f.To) != 1 || to.member(f.To[0]) != to.key[0]:
+			why = "it does not point at the key of " + f.Table
+		case !sameKind(m.Column, to.key[0].Column):
+			why = "its type is not that of the key of " + f.Table
+		case len(e.key) == 1 && e.key[0] == m && a.referenced(e):
+			why = "it is a key that other tables point at"
+		default:
+			if m.target, m.onDelete = to, f.OnDelete; e.readOnly || (f.OnDelete == ontology.Clear && !m.Nullable) {
+				m.onDelete = ontology.Restrict
+			}
+			continue
+		}
+		a.omit("the foreign key "+shown(e.table)+" ("+strings.Join(f.Columns, ", ")+")", "%s; its columns are plain properties", why)
+	}
+}
+
+func sameKind(a, b *sql.Column) bool {
+	return a.Type == b.Type || a.Native == "" || (a.Type.Textual() && b.Type.Textual()) || (a.Type.Numeric() && b.Type.Numeric())
+}
+
+// junction returns the many-to-many relation that a table stands for, or nil,
+// and whether that says all there is to say about the table.
+func (a *adopter) junction(e *entity) (_ *link, spent bool) {
+	t := e.table
+	ends := slices.DeleteFunc(slices.Clone(e.members), func(m *member) bool { return m.target == nil })
+	if len(ends) != 2 || t.View || a.referenced(e) {
+		return nil, false
+	}
+	pair := func(columns []string) bool {
+		return len(columns) == 2 && e.all(columns, func(m *member) bool { return m.target != nil }) != nil
+	}
+	if !pair(t.Key) && !slices.ContainsFunc(t.Unique, pair) && (t.Key != nil || t.Unique != nil || len(t.Columns) > 2) {
+		return nil, false
+	}
+	extras := slices.DeleteFunc(slices.Clone(t.Columns), func(c *sql.Column) bool { return c == ends[0].Column || c == ends[1].Column })
+	if slices.ContainsFunc(extras, func(c *sql.Column) bool { return !c.Default && !c.Serial && !c.Computed }) {
+		return nil, false
+	}
+	l := &link{table: t, from: ends[0], to: ends[1]}
+	if slices.ContainsFunc(extras, func(c *sql.Column) bool { return !c.Serial && !c.Type.Temporal() }) {
+		// They are data, such as a quantity, so the table can also be read as it is.
+		e.readOnly, ends[0].onDelete, ends[1].onDelete = true, ontology.Restrict, ontology.Restrict
+		return l, false
+	}
+	for _, c := range extras {
+		a.omit(shown(t)+"."+c.Name, "its table is a many-to-many relation, and the database fills it in")
+	}
+	return l, true
+}
+
+// name gives everything a name that is free. Columns choose before what is derived from them.
+func (a *adopter) name(links []*link) {
+	entityNames, setNames := namespace{}, namespace{}
+	for _, builtIn := range strings.Fields("string text integer decimal float boolean date datetime uuid json") {
+		setNames.take(builtIn)
+	}
+	for _, e := range a.entities {
+		own := words(e.table.Name, "table")
+		e.name = entityNames.take(pascal(singular(own)), pascal(slices.Concat(words(e.table.Namespace, ""), singular(own))), pascal(own))
+		setNames.take(e.name)
+		e.names = namespace{"none": true}
+	}
+	for _, e := range a.entities {
+		for _, m := range e.members {
+			if m.target == nil {
+				m.name = e.names.take(camel(words(m.Name, "column")))
+				m.values = a.valueSet(e, m, setNames)
+			}
+		}
+		for _, m := range e.members {
+			if m.target != nil {
+				m.name = e.names.take(camel(m.role()), camel(words(m.Name, "column")))
+			}
+		}
+	}
+	for _, l := range links {
+		from, to := l.from.target, l.to.target
+		via := slices.Concat([]string{"via"}, words(l.table.Name, "table"))
+		l.name = from.names.take(camel(plural(l.to.role())), camel(slices.Concat(plural(l.to.role()), via)))
+		l.inverse = to.names.take(camel(plural(l.from.role())), camel(slices.Concat(plural(l.from.role()), via)))
+		from.links = append(from.links, l)
+	}
+	for _, e := range a.entities {
+		for _, m := range e.members {
+			if m.target != nil {
+				m.inverse = m.target.names.take(e.waysBack(m)...)
+			}
+		}
+	}
+}
+
+// role is what a foreign key's column calls its target.
+func (m *member) role() []string {
+	own := words(m.Name, "")
+	if n := len(own); n > 0 && slices.Contains([]string{"id", "fk", "uuid"}, own[n-1]) {
+		own = own[:n-1]
+	} else if n > 1 && (own[0] == "id" || own[0] == "fk") {
+		own = own[1:]
+	} else if target := words(m.target.name, ""); strings.Join(own, "") == strings.Join(target, "")+"id" {
+		own = target
+	}
+	if len(own) == 0 {
+		return words(m.target.name, "")
+	}
+	return own
+}
+
+func (e *entity) oneToOne(m *member) bool { return m.unique || (len(e.key) == 1 && e.key[0] == m) }
+
+// waysBack returns names for the inverse of a relation, the best first.
+func (e *entity) waysBack(m *member) []string {
+	own := words(e.name, "")
+	if !e.oneToOne(m) {
+		own = plural(own)
+	}
+	names := []string{camel(own), camel(slices.Concat(own, []string{"as"}, words(m.name, "")))}
+	if slices.ContainsFunc(e.members, func(other *member) bool { return other != m && other.target == m.target }) {
+		names = names[1:]
+	}
+	if usual := map[string]string{"parent": "children", "manager": "reports", "reportsTo": "reports"}[m.name]; usual != "" && m.target == e && !e.oneToOne(m) {
+		return append([]string{usual}, names...)
+	}
+	return names
+}
+
+// valueSet returns the set for an enum, unless its members cannot be told apart as an ontology's must.
+func (a *adopter) valueSet(e *entity, m *member, names namespace) *valueSet {
+	for i, v := range m.Values {
+		if v == "" || containsFold(m.Values[:i], v) {
+			return nil
+		}
+	}
+	if m.Values == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(a.valueSets, func(set *valueSet) bool { return slices.Equal(set.members, m.Values) }); i >= 0 {
+		return a.valueSets[i]
+	}
+	choices := []string{e.name + pascal(words(m.name, ""))}
+	if !strings.HasPrefix(m.Native, "enum(") {
+		choices = slices.Insert(choices, 0, pascal(words(m.Native, "values")))
+	}
+	a.valueSets = append(a.valueSets, &valueSet{names.take(choices...), m.Values})
+	return a.valueSets[len(a.valueSets)-1]
+}

@@ -1,0 +1,137 @@
+package provision
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/ontogate/ontogate/internal/adapter/layout"
+	"github.com/ontogate/ontogate/internal/adapter/sql"
+	"github.com/ontogate/ontogate/ontology"
+)
+
+// A namespace holds the names that are taken, in lower case.
+type namespace map[string]bool
+
+// take returns the first of the choices that is free, or else the first with a number.
+func (n namespace) take(choices ...string) string {
+	const longest = 90
+	for i := 0; ; i++ {
+		name := choices[0][:min(len(choices[0]), longest)] + strconv.Itoa(i-len(choices)+2)
+		if i < len(choices) {
+			name = choices[i][:min(len(choices[i]), longest)]
+		}
+		if !n[strings.ToLower(name)] {
+			n[strings.ToLower(name)] = true
+			return name
+		}
+	}
+}
+
+var ligatures = strings.NewReplacer("ß", "ss", "æ", "ae", "Æ", "Ae", "ø", "o", "Ø", "O", "ł", "l", "Ł", "L", "đ", "d", "œ", "oe", "ı", "i")
+
+// words splits a name into words of lower-case ASCII. A kind of thing, if
+// given, goes first where the name would otherwise not start with a letter.
+func words(name, kind string) []string {
+	bare := strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Mn, r) {
+			return -1
+		}
+		return r
+	}, norm.NFD.String(ligatures.Replace(name)))
+	list := strings.FieldsFunc(layout.Snake(bare), func(r rune) bool { return r == '_' })
+	if len(list) == 0 && kind == "" {
+		return nil
+	} else if len(list) == 0 || list[0][0] <= '9' {
+		return slices.Insert(list, 0, cmp.Or(kind, "n"))
+	}
+	return list
+}
+
+func pascal(words []string) (name string) {
+	for _, word := range words {
+		name += strings.ToUpper(word[:1]) + word[1:]
+	}
+	return name
+}
+
+func camel(words []string) string { return words[0] + pascal(words[1:]) }
+
+var (
+	irregular = map[string]string{
+		"person": "people", "child": "children", "man": "men", "woman": "women", "index": "indices", "analysis": "analyses", "diagnosis": "diagnoses",
+		"criterion": "criteria", "leaf": "leaves", "shelf": "shelves", "half": "halves", "life": "lives", "quiz": "quizzes", "hero": "heroes",
+		"movie": "movies", "cookie": "cookies", "cache": "caches", "alias": "aliases", "menu": "menus", "sku": "skus", "api": "apis", "cause": "causes",
+	}
+	uncounted     = strings.Fields("news series species data metadata media staff equipment information feedback analytics statistics sms")
+	sibilantEs    = regexp.MustCompile(`(ss|x|z{2}|ch|sh|[^o]us)es$`)
+	sibilant      = regexp.MustCompile(`(s|x|z|ch|sh)$`)
+	consonantY    = regexp.MustCompile(`[^aeiou]y$`)
+	singularWithS = regexp.MustCompile(`(ss|us|is)$|^.{0,2}s$`)
+)
+
+// inflect changes the last word.
+func inflect(words []string, change func(string) string) []string {
+	last := len(words) - 1
+	if slices.Contains(uncounted, words[last]) {
+		return words
+	}
+	return append(slices.Clone(words[:last]), change(words[last]))
+}
+
+func singular(words []string) []string {
+	return inflect(words, func(word string) string {
+		for one, many := range irregular {
+			if word == many || word == one {
+				return one
+			}
+		}
+		switch {
+		case len(word) > 4 && strings.HasSuffix(word, "ies"):
+			return strings.TrimSuffix(word, "ies") + "y"
+		case sibilantEs.MatchString(word):
+			return strings.TrimSuffix(word, "es")
+		case singularWithS.MatchString(word):
+			return word
+		}
+		return strings.TrimSuffix(word, "s")
+	})
+}
+
+func plural(words []string) []string {
+	return inflect(singular(words), func(word string) string {
+		switch {
+		case irregular[word] != "":
+			return irregular[word]
+		case consonantY.MatchString(word):
+			return strings.TrimSuffix(word, "y") + "ies"
+		case sibilant.MatchString(word):
+			return word + "es"
+		}
+		return word + "s"
+	})
+}
+
+var (
+	secretName = regexp.MustCompile(`passw(or)?d|passphrase|passcode|apikey|_(pass|pwd?|pwhash|secrets?|tokens?|salt|otp|totp|cvv|cvc|pin|jwt|credentials?)_|` +
+		`_(api|private|access|secret|signing|encryption|session|auth|license)_keys?_|_(recovery|backup|reset|verification)_codes?_`)
+	// In a table of secrets, the plainest names hold them.
+	secretTable  = regexp.MustCompile(`_(tokens?|secrets?|credentials?|passwords?|sessions?|api_keys?)_$`)
+	secretHolder = regexp.MustCompile(`^_(key|value|hash|digest|key_hash)_$`)
+)
+
+// looksSecret reports whether a column may hold a credential. A date, a flag or a count about one does not.
+func looksSecret(table string, c *sql.Column) bool {
+	spell := func(name string) string { return "_" + strings.Join(words(name, ""), "_") + "_" }
+	name := spell(c.Name)
+	if c.Type == ontology.Integer {
+		return slices.Contains([]string{"_pin_", "_otp_", "_cvv_", "_cvc_", "_passcode_", "_password_"}, name)
+	}
+	holdsText := (c.Type.Textual() && c.Values == nil) || c.Type == ontology.UUID || c.Type == ontology.JSON
+	return holdsText && (secretName.MatchString(name) || (secretTable.MatchString(spell(table)) && secretHolder.MatchString(name)))
+}
