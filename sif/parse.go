@@ -53,6 +53,28 @@ func (p Parser) parse(data []byte, syntax string, parse func([]byte, int) (*doc.
 	return b, nil
 }
 
+// UnmarshalJSON reads filters as they stand in a batch.
+func (f *Filters) UnmarshalJSON(data []byte) error {
+	return unmarshal(data, func(r *reader, n *doc.Node) { *f = r.filters(n, "filters") })
+}
+
+// UnmarshalJSON reads one operation as it stands in a batch.
+func (op *Op) UnmarshalJSON(data []byte) error {
+	return unmarshal(data, func(r *reader, n *doc.Node) { *op = r.op(n) })
+}
+
+func unmarshal(data []byte, read func(*reader, *doc.Node)) error {
+	r := reader{nesting: doc.DefaultDepth}
+	n, err := doc.ParseJSON(data, r.nesting)
+	if err != nil {
+		return err
+	}
+	if read(&r, n); len(r.errs) > 0 {
+		return r.errs
+	}
+	return nil
+}
+
 // A reader turns a document into a batch, collecting errors as it goes.
 type reader struct {
 	nesting int

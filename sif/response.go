@@ -21,13 +21,15 @@ const (
 
 // A Response is the answer to a batch.
 type Response struct {
-	Status    Status      `json:"status"`
-	DryRun    bool        `json:"dryRun"`
-	Proposal  string      `json:"proposal"`  // the proposal that holds a Pending or Unknown batch
-	Results   []Result    `json:"results"`   // one for each operation
-	Errors    Errors      `json:"errors"`    // unless the status is OK or Pending
-	Retryable bool        `json:"retryable"` // a Failed batch may succeed if it is sent again
-	Trace     []Statement `json:"trace"`     // for an administrator who asked for it
+	Status Status `json:"status"`
+	DryRun bool   `json:"dryRun"`
+	// NeedsApproval says that a dry run would have waited for a person.
+	NeedsApproval bool        `json:"needsApproval"`
+	Proposal      string      `json:"proposal"`  // the proposal that holds a Pending or Unknown batch
+	Results       []Result    `json:"results"`   // one for each operation
+	Errors        Errors      `json:"errors"`    // unless the status is OK or Pending
+	Retryable     bool        `json:"retryable"` // a Failed batch may succeed if it is sent again
+	Trace         []Statement `json:"trace"`     // for an administrator who asked for it
 }
 
 // A Result is what one operation returned.
@@ -46,6 +48,8 @@ type Result struct {
 	More bool `json:"more"`
 	// Truncated lists the paths of the relation steps that hit their limit.
 	Truncated []string `json:"truncated"`
+	// Cut says how many rows were left out to keep the result small enough for a model.
+	Cut int `json:"cut"`
 }
 
 // A Statement is one native query that a batch caused.
@@ -63,6 +67,7 @@ func (r Response) MarshalJSON() ([]byte, error) {
 	w := objectWriter{b: make([]byte, 0, 512)}
 	w.put("status", string(r.Status), true)
 	w.put("dryRun", true, r.DryRun)
+	w.put("needsApproval", true, r.NeedsApproval)
 	w.put("proposal", r.Proposal, r.Proposal != "")
 	if len(r.Results) > 0 {
 		w.key("results")
@@ -98,6 +103,7 @@ func (r Result) write(w *objectWriter) {
 	w.put("rows", r.Rows, r.Rows != nil)
 	w.put("more", r.More, r.More || (r.Op == Find && r.Rows != nil))
 	w.put("truncated", r.Truncated, len(r.Truncated) > 0)
+	w.put("cut", int64(r.Cut), r.Cut > 0)
 	w.b = append(w.b, '}')
 }
 

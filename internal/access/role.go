@@ -1,0 +1,189 @@
+// Package access says what a role may see and do, in the words of an ontology.
+// Which rows that amounts to for one caller is worked out by the engine.
+package access
+
+import (
+	"slices"
+
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+)
+
+// A Role is the part of an ontology that exists for some callers.
+type Role struct {
+	Name        string
+	Description string
+	// Identity is the entity whose rows are the role's users, or nil. A caller's
+	// user id is the value of its property By.
+	Identity *ontology.Entity
+	By       *ontology.Property
+	// What the role may do with the memory as a whole.
+	MemoryRead, MemoryPropose bool
+
+	whole      bool
+	grants     map[*ontology.Entity]*Grant
+	entities   []*ontology.Entity
+	properties map[*ontology.Entity][]*ontology.Property
+	relations  map[*ontology.Entity][]*ontology.Relation
+}
+
+// A Grant is what a role may do with the rows of an entity.
+type Grant struct {
+	Verbs []sif.Verb
+	// Transitions limits the transition verb; nil means all.
+	Transitions []*ontology.Transition
+	// Scoped confines the role to rows from which Scope leads to the caller's
+	// identity. An empty Scope is the identity's own row.
+	Scoped bool
+	Scope  []*ontology.Relation
+	Where  sif.Filters // its values may hold ${…}
+	// Hide and ReadOnly name properties and relations.
+	Hide, ReadOnly []string
+	Pos            ontology.Position
+}
+
+// Confined reports whether the grant leaves out some rows.
+func (g *Grant) Confined() bool { return g.Scoped || len(g.Where) > 0 }
+
+// Everything returns a role that may do everything.
+func Everything(name string, o *ontology.Ontology) *Role {
+	r := &Role{Name: name, MemoryRead: true, MemoryPropose: true}
+	r.Allow(o, nil, &Grant{Verbs: sif.Verbs()}, nil)
+	return r
+}
+
+// Allow completes the role. An entity gets the grant of its nearest named
+// ancestor, itself included, or else rest, which may be nil. Inputs lists the
+// properties that a computed property is worked out from.
+func (r *Role) Allow(o *ontology.Ontology, named map[*ontology.Entity]*Grant, rest *Grant, inputs func(*ontology.Property) []string) {
+	r.grants = map[*ontology.Entity]*Grant{}
+	for _, e := range o.Entities {
+		g := rest
+		for t := e; t != nil; t = t.Parent {
+			if own := named[t]; own != nil {
+				g = own
+				break
+			}
+		}
+		if g != nil && len(g.Verbs) > 0 {
+			r.grants[e], r.entities = g, append(r.entities, e)
+		}
+	}
+	r.properties, r.relations = map[*ontology.Entity][]*ontology.Property{}, map[*ontology.Entity][]*ontology.Relation{}
+	for _, e := range r.entities {
+		r.properties[e] = slices.DeleteFunc(slices.Clone(e.Properties), func(p *ontology.Property) bool { return r.hides(e, p, inputs, 0) })
+		r.relations[e] = slices.DeleteFunc(slices.Clone(e.Relations), func(rel *ontology.Relation) bool { return r.hidesRelation(e, rel) })
+	}
+	r.whole = !slices.ContainsFunc(o.Entities, func(e *ontology.Entity) bool {
+		return !r.Can(e, sif.Find) || r.grants[e].Confined() || len(r.grants[e].Hide) > 0
+	})
+}
+
+// Whole reports whether the role can read every property of every row.
+func (r *Role) Whole() bool { return r.whole }
+
+// named reports whether e, or a kind of e that the role can see, hides the name.
+// A find of e returns them all, so it must not show what one of them hides.
+func (r *Role) named(e *ontology.Entity, name string) bool {
+	return slices.ContainsFunc(e.Tree(), func(t *ontology.Entity) bool {
+		return r.grants[t] != nil && slices.Contains(r.grants[t].Hide, name)
+	})
+}
+
+// hidesRelation also holds for the way back along a hidden relation, which would give it away.
+func (r *Role) hidesRelation(e *ontology.Entity, rel *ontology.Relation) bool {
+	return r.grants[rel.To] == nil || r.named(e, rel.Name) || r.named(rel.To, rel.Inverse.Name)
+}
+
+func (r *Role) hides(e *ontology.Entity, p *ontology.Property, inputs func(*ontology.Property) []string, depth int) bool {
+	switch {
+	case r.named(e, p.Name) || depth > maxDerivation:
+		return true
+	case p.Relation != nil:
+		return r.hidesRelation(e, p.Relation)
+	case p.Rollup != nil:
+		over := p.Rollup.Relation
+		return r.hidesRelation(e, over) || !r.Can(over.To, sif.Find) || (p.Rollup.Of != nil && r.hides(over.To, p.Rollup.Of, inputs, depth+1))
+	case p.Compute != "" && inputs != nil:
+		return slices.ContainsFunc(inputs(p), func(name string) bool {
+			input := e.Property(name)
+			return input != nil && r.hides(e, input, inputs, depth+1)
+		})
+	}
+	return false
+}
+
+// maxDerivation ends the walk through properties that derive from each other in a circle, which is a load error.
+const maxDerivation = 12
+
+func (r *Role) String() string { return r.Name }
+
+// Grant returns what the role may do with e, or nil if e does not exist for it.
+func (r *Role) Grant(e *ontology.Entity) *Grant { return r.grants[e] }
+
+// Entities returns the entities that exist for the role.
+func (r *Role) Entities() []*ontology.Entity { return r.entities }
+
+// Properties returns the properties of e that exist for the role.
+func (r *Role) Properties(e *ontology.Entity) []*ontology.Property { return r.properties[e] }
+
+// Relations returns the relations of e that exist for the role.
+func (r *Role) Relations(e *ontology.Entity) []*ontology.Relation { return r.relations[e] }
+
+// Sees reports whether the property of e exists for the role.
+func (r *Role) Sees(e *ontology.Entity, p *ontology.Property) bool {
+	return slices.Contains(r.properties[e], p)
+}
+
+// Can reports whether the role may use the verb on e.
+func (r *Role) Can(e *ontology.Entity, verb sif.Verb) bool {
+	g := r.grants[e]
+	return g != nil && slices.Contains(g.Verbs, verb) && (verb == sif.Find || !e.ReadOnly)
+}
+
+// Writes reports whether the role may give a value for the property of e.
+func (r *Role) Writes(e *ontology.Entity, p *ontology.Property) bool {
+	return !p.ReadOnly && r.Sees(e, p) && !slices.Contains(r.grants[e].ReadOnly, p.Name)
+}
+
+// Links reports whether the role may link or unlink along a many-to-many
+// relation: it needs the verb on one end, and the relation read-only on neither.
+func (r *Role) Links(from, to *ontology.Entity, rel *ontology.Relation, verb sif.Verb) bool {
+	a, b := r.grants[from], r.grants[to]
+	return a != nil && b != nil && (r.Can(from, verb) || r.Can(to, verb)) &&
+		!slices.Contains(a.ReadOnly, rel.Name) && !slices.Contains(b.ReadOnly, rel.Inverse.Name)
+}
+
+// Transitions returns the transitions of e that the role may run.
+func (r *Role) Transitions(e *ontology.Entity) []*ontology.Transition {
+	switch {
+	case e.Lifecycle == nil || !r.Can(e, sif.Transition) || !r.Sees(e, e.Lifecycle.Property):
+		return nil
+	case r.grants[e].Transitions != nil:
+		return r.grants[e].Transitions
+	}
+	return e.Lifecycle.Transitions
+}
+
+// Verbs returns the verbs that can lead somewhere on e for the role.
+func (r *Role) Verbs(e *ontology.Entity) []sif.Verb {
+	return slices.DeleteFunc(sif.Verbs(), func(verb sif.Verb) bool {
+		switch verb {
+		case sif.Create:
+			return e.Abstract || !r.Can(e, verb)
+		case sif.Transition:
+			return len(r.Transitions(e)) == 0
+		case sif.Link, sif.Unlink:
+			return !slices.ContainsFunc(r.relations[e], func(rel *ontology.Relation) bool { return rel.Through != nil && r.Links(e, rel.To, rel, verb) })
+		}
+		return !r.Can(e, verb)
+	})
+}
+
+// Owner returns the relation of e that a create fills in with the caller's identity, or nil.
+func (r *Role) Owner(e *ontology.Entity) *ontology.Relation {
+	if g := r.grants[e]; g != nil && len(g.Scope) == 1 && g.Scope[0].Stored() {
+		return g.Scope[0]
+	}
+	return nil
+}

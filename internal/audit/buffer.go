@@ -1,0 +1,69 @@
+package audit
+
+import (
+	"context"
+	"sync"
+
+	"github.com/ontogate/ontogate/internal/state"
+)
+
+// A Buffer holds the entries of batches that wrote nothing, so that many share one transaction.
+type Buffer struct {
+	DB     *state.DB
+	Domain string
+
+	flushing sync.Mutex
+	mu       sync.Mutex
+	entries  []Entry
+	size     int
+}
+
+// capacity is about how many bytes a buffer holds before those who add to it have to wait.
+const capacity = 8 << 20
+
+// Add queues an entry. It fails if the buffer is full and the store takes nothing: what cannot be logged must not be served.
+func (b *Buffer) Add(ctx context.Context, e Entry) error {
+	b.mu.Lock()
+	full := b.size > capacity
+	b.mu.Unlock()
+	if full {
+		if err := b.Flush(ctx); err != nil {
+			return err
+		}
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.entries, b.size = append(b.entries, e), b.size+len(e.Intent)+512*(1+len(e.Trace))
+	return nil
+}
+
+// Flush returns once all that was added before it is durable.
+func (b *Buffer) Flush(ctx context.Context) error {
+	b.flushing.Lock()
+	defer b.flushing.Unlock()
+	b.mu.Lock()
+	entries, size := b.entries, b.size
+	b.mu.Unlock()
+	if len(entries) == 0 {
+		return nil
+	}
+	err := b.DB.Write(ctx, b.Domain, func(tx *state.Tx) error {
+		rest := entries
+		// An earlier flush may have committed although its answer was lost.
+		for len(rest) > 0 {
+			if logged, err := Has(ctx, tx, rest[0].ID); err != nil {
+				return err
+			} else if !logged {
+				break
+			}
+			rest = rest[1:]
+		}
+		return Append(ctx, tx, b.Domain, rest...)
+	})
+	if err == nil {
+		b.mu.Lock()
+		b.entries, b.size = append([]Entry(nil), b.entries[len(entries):]...), b.size-size
+		b.mu.Unlock()
+	}
+	return err
+}

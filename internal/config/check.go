@@ -1,0 +1,67 @@
+package config
+
+import (
+	"maps"
+	"net"
+	"net/mail"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/doc"
+)
+
+type checker struct {
+	set      origins
+	problems *doc.Problems
+}
+
+// valid reports a setting that was given, unless ok holds.
+func (k checker) valid(key string, ok bool, hint string) {
+	if at, given := k.set[key]; given && !ok {
+		k.problems.Add(at, hint, "%s is not valid", key)
+	}
+}
+
+// needs reports each of the keys that is missing, if any setting under the prefix is given.
+func (k checker) needs(prefix string, keys ...string) {
+	for _, given := range slices.Sorted(maps.Keys(k.set)) {
+		if !strings.HasPrefix(given, prefix) {
+			continue
+		}
+		for _, key := range keys {
+			if _, ok := k.set[key]; !ok {
+				k.problems.Add(k.set[given], "Set it in "+File+" or as "+Variable(key)+".", "%s is set, so %s is needed too", given, key)
+			}
+		}
+		return
+	}
+}
+
+func isHTTP(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != ""
+}
+
+// check refuses a feature that is half configured.
+func (c *Config) check(k checker) {
+	_, _, err := net.SplitHostPort(c.Addr)
+	k.valid("addr", err == nil, "Write HOST:PORT, such as 127.0.0.1:8080.")
+	k.valid("url", isHTTP(c.URL), "Write the address at which people reach the server, such as https://ontogate.example.org.")
+	if strings.EqualFold(c.State, Embedded) || strings.EqualFold(c.State, Throwaway) {
+		c.State = strings.ToLower(c.State)
+	} else {
+		k.valid("state", strings.HasPrefix(c.State, "postgres://") || strings.HasPrefix(c.State, "postgresql://"), "Use embedded, memory or a postgres:// URL.")
+	}
+	k.valid("limits.time", c.Limits.Time > 0, "Give a time such as 30s.")
+
+	k.needs("auth.oidc.", "auth.oidc.issuer", "auth.oidc.audience")
+	k.valid("auth.oidc.issuer", isHTTP(c.OIDC.Issuer), "Write the issuer's URL, as its JWTs have it.")
+	k.valid("auth.oidc.audience", c.OIDC.Audience != "", "Write what the JWTs for this server have in aud.")
+
+	k.needs("smtp.", "smtp.host", "smtp.from")
+	k.needs("smtp.username", "smtp.password")
+	k.needs("smtp.password", "smtp.username")
+	_, err = mail.ParseAddress(c.SMTP.From)
+	k.valid("smtp.from", err == nil, "Write one mail address.")
+}

@@ -1,0 +1,97 @@
+// Package config reads a workspace's settings from ontogate.yaml and from the environment.
+package config
+
+import (
+	"math"
+	"time"
+
+	"github.com/ontogate/ontogate/internal/doc"
+	"github.com/ontogate/ontogate/internal/limit"
+)
+
+// The values of Config.State that are not a URL.
+const (
+	Embedded  = "embedded"
+	Throwaway = "memory"
+)
+
+// A Config is the settings of a workspace.
+type Config struct {
+	Addr string
+	// URL is where people reach the server, for links in notifications. It is empty if that is Addr.
+	URL    string
+	State  string
+	OIDC   OIDC
+	SMTP   SMTP
+	Limits limit.Set
+	// Retention is how long the audit log keeps payloads; zero for ever.
+	Retention time.Duration
+	MCP       bool
+}
+
+// OIDC says which JWTs are accepted, and what their claims mean. It is off without an Issuer.
+type OIDC struct {
+	Issuer, Audience     string
+	UserClaim, RoleClaim string
+	// These name claims that must be true. If one is empty, no JWT gives that right.
+	ReviewerClaim, AdminClaim string
+}
+
+// SMTP is the server that mail is handed to. It is off without a Host.
+type SMTP struct {
+	Host               string
+	Port               int
+	From               string
+	Username, Password string
+	TLS                string // starttls, implicit or none
+}
+
+func defaults() Config {
+	return Config{
+		Addr: "127.0.0.1:8080", State: Embedded, Limits: limit.Defaults(), MCP: true,
+		OIDC: OIDC{UserClaim: "sub", RoleClaim: "role"},
+		SMTP: SMTP{Port: 587, TLS: "starttls"},
+	}
+}
+
+// keys says how each setting is read, by its dotted path.
+func (c *Config) keys(r doc.Reader) doc.Fields {
+	count := func(to *int) func(*doc.Node) { return r.Int(to, 1, math.MaxInt32) }
+	return doc.Fields{
+		"addr":            r.Text(&c.Addr),
+		"url":             r.Text(&c.URL),
+		"state":           r.Text(&c.State),
+		"audit.retention": r.Duration(&c.Retention),
+		"mcp.enabled":     r.Bool(&c.MCP),
+
+		"auth.oidc.issuer":        r.Text(&c.OIDC.Issuer),
+		"auth.oidc.audience":      r.Text(&c.OIDC.Audience),
+		"auth.oidc.userClaim":     r.Text(&c.OIDC.UserClaim),
+		"auth.oidc.roleClaim":     r.Text(&c.OIDC.RoleClaim),
+		"auth.oidc.reviewerClaim": r.Text(&c.OIDC.ReviewerClaim),
+		"auth.oidc.adminClaim":    r.Text(&c.OIDC.AdminClaim),
+
+		"smtp.host":     r.Text(&c.SMTP.Host),
+		"smtp.port":     r.Int(&c.SMTP.Port, 1, math.MaxUint16),
+		"smtp.from":     r.Text(&c.SMTP.From),
+		"smtp.username": r.Text(&c.SMTP.Username),
+		"smtp.password": r.Text(&c.SMTP.Password),
+		"smtp.tls":      doc.Choice(r, &c.SMTP.TLS, "starttls", "implicit", "none"),
+
+		"limits.requestBytes":     size(r, &c.Limits.RequestBytes),
+		"limits.uploadBytes":      size(r, &c.Limits.UploadBytes),
+		"limits.resultBytes":      size(r, &c.Limits.ResultBytes),
+		"limits.queryBytes":       size(r, &c.Limits.QueryBytes),
+		"limits.operations":       count(&c.Limits.Operations),
+		"limits.relationDepth":    r.Int(&c.Limits.RelationDepth, 1, 20),
+		"limits.inList":           count(&c.Limits.InList),
+		"limits.nesting":          r.Int(&c.Limits.Nesting, 8, 5000),
+		"limits.defaultRows":      count(&c.Limits.DefaultRows),
+		"limits.rows":             count(&c.Limits.Rows),
+		"limits.stepRows":         count(&c.Limits.StepRows),
+		"limits.rowsWritten":      count(&c.Limits.RowsWritten),
+		"limits.rowsHeld":         count(&c.Limits.RowsHeld),
+		"limits.pendingProposals": count(&c.Limits.PendingProposals),
+		"limits.time":             r.Duration(&c.Limits.Time),
+	}
+}

@@ -1,0 +1,145 @@
+// Package domain reads a domain's folder: its descriptor and the files that this names.
+package domain
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ontogate/ontogate/internal/access"
+	"github.com/ontogate/ontogate/internal/doc"
+	"github.com/ontogate/ontogate/internal/expr"
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
+)
+
+// A Domain is the content of one folder. It is not changed once it is loaded.
+type Domain struct {
+	ID          string // the folder's name, by which commands and routes know it
+	Dir         string
+	Name        string
+	Description string
+	Location    *time.Location
+
+	// Ontology has no entities in a domain that is only a memory.
+	Ontology *ontology.Ontology
+	Exprs    *expr.Compiler
+	Rules    string // business rules, for the agent
+	Prompt   string // the agent's persona
+	Examples []Example
+	Seeds    []string // the names of the seed files, which are read when they are needed
+	Sources  []*Source
+	Memory   *Memory // nil if there is none
+
+	Roles       []*access.Role
+	DefaultRole *access.Role // nil if callers must name theirs
+	Authorizer  *ontology.Endpoint
+	Approvals   []*Approval
+	// Notify is sent for each new proposal, which expires after Expires unless that is zero.
+	Notify  []*ontology.Action
+	Expires time.Duration
+
+	homes  map[*ontology.Entity]*Source
+	stamps map[string]stamp
+}
+
+// An Example is a batch that shows what the domain can do.
+type Example struct {
+	Title      string   `json:"title"`
+	Prompt     string   `json:"prompt,omitempty"`
+	Operations []sif.Op `json:"operations"`
+	// Node is where the operations stand in File.
+	Node *doc.Node `json:"-"`
+	File string    `json:"-"`
+}
+
+// The URLs that name no outside store.
+const (
+	Embedded = "embedded" // a SQLite file in the workspace
+	Graph    = "memory:"  // the domain's memory
+)
+
+// A Source is a store and the entities that it holds.
+type Source struct {
+	source.Config
+	Fixture  string // the name of a native seed file, or empty
+	Receipts string // the table that holds the receipts of an unmanaged source, or empty
+	Pos      doc.Position
+}
+
+func (s *Source) String() string { return s.Name }
+
+// A Memory is the files of a knowledge graph, and the entities that live in it.
+type Memory struct {
+	Ontologies, Shapes, Rules []File
+	Entities                  []*ontology.Entity // roots
+	Namespace, Base           string
+}
+
+// A File is the content of one of the domain's files, without a byte order mark.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// An Approval makes a batch wait for a person if it does this to any row.
+type Approval struct {
+	Entity      *ontology.Entity // nil for any
+	Verbs       []sif.Verb
+	Transitions []string // if any, the only transitions that match
+	When        string   // a CEL condition, or empty
+	By          []string // the roles that may decide; empty for any
+	FourEyes    bool
+	Pos         doc.Position
+}
+
+// Matches reports whether the rule is about that verb or transition on rows of e.
+func (a *Approval) Matches(e *ontology.Entity, verb sif.Verb, transition string) bool {
+	return (a.Entity == nil || e.Is(a.Entity)) && slices.Contains(a.Verbs, verb) &&
+		(verb != sif.Transition || len(a.Transitions) == 0 || slices.Contains(a.Transitions, transition))
+}
+
+// Home returns the source that holds the rows of e.
+func (d *Domain) Home(e *ontology.Entity) *Source { return d.homes[e.Root()] }
+
+// Role returns the role of that name in any letter case, or nil.
+func (d *Domain) Role(name string) *access.Role {
+	for _, r := range d.Roles {
+		if strings.EqualFold(r.Name, name) {
+			return r
+		}
+	}
+	return nil
+}
+
+// Path returns where the file of that name, as the descriptor spells it, lies.
+func (d *Domain) Path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(d.Dir, filepath.FromSlash(name))
+}
+
+// A stamp tells whether a file has been edited. A missing file has the zero stamp.
+type stamp struct{ size, modified int64 }
+
+func stampOf(path string) stamp {
+	info, err := os.Stat(path)
+	if err != nil {
+		return stamp{}
+	}
+	return stamp{info.Size(), info.ModTime().UnixNano()}
+}
+
+// Edited reports whether loading the folder again could give something else.
+func (d *Domain) Edited() bool {
+	for path, was := range d.stamps {
+		if stampOf(path) != was {
+			return true
+		}
+	}
+	return false
+}

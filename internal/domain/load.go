@@ -1,0 +1,239 @@
+package domain
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // a timezone must mean the same on a host that has no zone files
+
+	"github.com/ontogate/ontogate/internal/doc"
+	"github.com/ontogate/ontogate/internal/embedded"
+	"github.com/ontogate/ontogate/internal/expr"
+	"github.com/ontogate/ontogate/ontology"
+)
+
+// format is the newest version of the descriptor that this package reads.
+const format = 1
+
+var descriptors = []string{"domain.yaml", "domain.yml", "domain.json"}
+
+// ValidID matches the names that a domain's folder may have.
+var ValidID = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,39}$`)
+
+// Load reads the domain in a folder and lists every mistake in its files, whose
+// names are relative to the folder. If there are any, the domain is good only
+// for finding more of them and for [Domain.Edited]. Env looks up ${env.NAME}.
+func Load(dir string, env func(string) (string, bool)) (*Domain, doc.Problems) {
+	d := &Domain{
+		ID: filepath.Base(dir), Dir: dir, Location: time.UTC, Ontology: new(ontology.Ontology),
+		homes: map[*ontology.Entity]*Source{}, stamps: map[string]stamp{},
+	}
+	l := loader{Domain: d, Reader: doc.Reader{Problems: new(doc.Problems)}, env: env}
+	if root := l.descriptor(); root != nil {
+		l.describe(root)
+	}
+	if d.Exprs == nil {
+		d.Exprs = expr.NewCompiler(d.Ontology)
+	}
+	return d, *l.Problems
+}
+
+type loader struct {
+	*Domain
+	doc.Reader
+	env func(string) (string, bool)
+}
+
+func (l *loader) descriptor() *doc.Node {
+	for _, name := range descriptors {
+		path := l.Path(name)
+		if l.stamps[path] = stampOf(path); l.stamps[path] == (stamp{}) {
+			continue
+		}
+		if l.File != "" {
+			l.Problems.Add(doc.Position{File: name}, "Keep one.", "the folder has both %s and %s", l.File, name)
+			return nil
+		}
+		l.File = name
+	}
+	if l.File == "" {
+		l.Problems.Add(doc.Position{File: descriptors[0]}, "Run `ontogate init NAME` for a domain to start from.", "there is no such file")
+		return nil
+	}
+	if file, ok := l.read(&doc.Node{Kind: doc.String, Text: l.File}); ok {
+		return l.Parse(file.Data)
+	}
+	return nil
+}
+
+// read returns the file that n names.
+func (l *loader) read(n *doc.Node) (File, bool) {
+	var name string
+	if l.Text(&name)(n); !n.Scalar() {
+		return File{}, false
+	}
+	path := l.Path(name)
+	l.stamps[path] = stampOf(path)
+	data, err := os.ReadFile(path)
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		l.Fail(n, "Paths are relative to the domain's folder.", "cannot read %s: %v", name, e.Err)
+	}
+	return File{Name: name, Data: doc.Text(data)}, err == nil
+}
+
+// open parses the YAML or JSON file that n names, and hands it to read with a reader of its own.
+func (l *loader) open(n *doc.Node, read func(*loader, *doc.Node)) {
+	file, ok := l.read(n)
+	if !ok {
+		return
+	}
+	inner := &loader{Domain: l.Domain, Reader: doc.Reader{File: file.Name, Problems: l.Problems}, env: l.env}
+	if root := inner.Parse(file.Data); root != nil {
+		read(inner, root)
+	}
+}
+
+func (l *loader) prose(to *string) func(*doc.Node) {
+	return func(n *doc.Node) {
+		file, _ := l.read(n)
+		*to = strings.TrimSpace(strings.ReplaceAll(string(file.Data), "\r\n", "\n"))
+	}
+}
+
+// present records that the file that n names is there, without reading it.
+func (l *loader) present(n *doc.Node) string {
+	path := l.Path(n.Text)
+	if l.stamps[path] = stampOf(path); l.stamps[path] == (stamp{}) {
+		l.Fail(n, "Paths are relative to the domain's folder.", "there is no file %s", n.Text)
+	}
+	return n.Text
+}
+
+func when(n *doc.Node, read func(*doc.Node)) {
+	if n != nil {
+		read(n)
+	}
+}
+
+func (l *loader) describe(root *doc.Node) {
+	version := format
+	if n := root.Member("format"); n != nil {
+		if l.Int(&version, 1, 1_000_000)(n); version > format {
+			l.Fail(n, "Upgrade ontogate.", "the domain has format %d, and this version reads format %d", version, format)
+			return
+		}
+	}
+	var model, mapping, sources, memory, roles, defaultRole, approvals *doc.Node
+	l.Object(root, doc.Fields{
+		"format":      func(*doc.Node) {},
+		"name":        l.Text(&l.Name),
+		"description": l.Text(&l.Description),
+		"timezone":    l.timezone,
+		"rules":       l.prose(&l.Rules),
+		"prompt":      l.prose(&l.Prompt),
+		"seed":        l.Names(func(n *doc.Node) { l.Seeds = append(l.Seeds, l.present(n)) }),
+		"examples":    func(n *doc.Node) { l.open(n, (*loader).examples) },
+		"authorizer":  func(n *doc.Node) { l.Authorizer = l.endpoint(n) },
+		"review":      l.review,
+		"ontology":    doc.Keep(&model),
+		"mapping":     doc.Keep(&mapping),
+		"sources":     doc.Keep(&sources),
+		"memory":      doc.Keep(&memory),
+		"roles":       doc.Keep(&roles),
+		"defaultRole": doc.Keep(&defaultRole),
+		"approvals":   doc.Keep(&approvals),
+	})
+	l.Need(root, "a domain", "name")
+	if model == nil && memory == nil {
+		l.Fail(root, `Name an "ontology" file, a "memory", or both.`, "the domain has neither records nor a memory")
+	}
+	when(model, l.model)
+	l.Exprs = expr.NewCompiler(l.Ontology)
+	if model != nil && len(l.Ontology.Entities) == 0 {
+		return // every name in the rest would be reported as unknown
+	}
+	when(memory, l.memory)
+	l.sources(sources)
+	when(mapping, func(n *doc.Node) { l.open(n, (*loader).mapping) })
+	l.checkHomes()
+	l.roles(roles, defaultRole)
+	when(approvals, l.List(l.approval))
+}
+
+func (l *loader) timezone(n *doc.Node) {
+	location, err := time.LoadLocation(n.Text)
+	if err != nil || n.Text == "Local" {
+		l.Fail(n, "Use a name of the tz database, such as Europe/Berlin or UTC.", "there is no time zone %q", n.Text)
+		return
+	}
+	l.Location = location
+}
+
+func (l *loader) model(n *doc.Node) {
+	file, ok := l.read(n)
+	if !ok {
+		return
+	}
+	var err error
+	l.Ontology, err = ontology.Parse(file.Name, file.Data)
+	if problems, ok := errors.AsType[doc.Problems](err); ok {
+		*l.Problems = append(*l.Problems, problems...)
+	}
+	for _, g := range l.Ontology.Guards {
+		l.expandEndpoint(g.HTTP, g.Pos)
+	}
+	for _, e := range l.Ontology.Entities {
+		for _, c := range e.Checks {
+			if c.Guard.Name == "" && (e.Parent == nil || !slices.Contains(e.Parent.Checks, c)) {
+				l.expandEndpoint(c.Guard.HTTP, c.Guard.Pos)
+			}
+		}
+	}
+	for _, a := range l.Ontology.Actions {
+		l.expandEndpoint(a.Webhook, a.Pos)
+	}
+}
+
+func (l *loader) examples(root *doc.Node) {
+	l.List(func(n *doc.Node) {
+		e := Example{File: l.File}
+		l.Object(n, doc.Fields{"title": l.Text(&e.Title), "prompt": l.Text(&e.Prompt), "operations": doc.Keep(&e.Node)})
+		if l.Need(n, "an example", "title", "operations") && e.Node != nil {
+			if e.Operations = embedded.Operations(l.Reader, e.Node); e.Operations != nil {
+				l.Examples = append(l.Examples, e)
+			}
+		}
+	})(root)
+}
+
+func (l *loader) memory(n *doc.Node) {
+	m := &Memory{Namespace: "https://ontogate.example/" + l.ID + "#", Base: "https://ontogate.example/" + l.ID + "/"}
+	files := func(to *[]File) func(*doc.Node) {
+		return l.Names(func(n *doc.Node) {
+			if file, ok := l.read(n); ok {
+				*to = append(*to, file)
+			}
+		})
+	}
+	l.Object(n, doc.Fields{
+		"ontologies": files(&m.Ontologies),
+		"shapes":     files(&m.Shapes),
+		"rules":      files(&m.Rules),
+		"namespace":  l.Text(&m.Namespace),
+		"base":       l.Text(&m.Base),
+		"entities": func(n *doc.Node) {
+			s := l.addSource("memory", l.At(n))
+			s.URL = Graph
+			l.Names(func(n *doc.Node) { m.Entities = append(m.Entities, l.house(s, n)...) })(n)
+		},
+	})
+	if n.Member("ontologies") == nil && n.Member("entities") == nil {
+		l.Fail(n, `List "ontologies", "entities", or both.`, "the memory has no vocabulary")
+	}
+	l.Memory = m
+}

@@ -1,0 +1,146 @@
+package domain
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/doc"
+	"github.com/ontogate/ontogate/internal/nearest"
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/source"
+)
+
+func (l *loader) mapping(root *doc.Node) {
+	l.Each(func(n *doc.Node) {
+		e := l.entity(n, n.Key)
+		if e == nil {
+			return
+		}
+		s := l.Home(e)
+		m := s.Mappings[e.Root().Name]
+		if m.Columns == nil {
+			m.Columns = map[string]source.Column{}
+		}
+		table := func(n *doc.Node) {
+			if e.Parent != nil {
+				l.Fail(n, "Map it there.", "%s is stored with %s, which it extends", e.Name, e.Root().Name)
+			}
+			l.Text(&m.Table)(n)
+		}
+		l.Object(n, doc.Fields{
+			"table":      table,
+			"collection": table,
+			"columns":    l.Each(func(n *doc.Node) { l.column(e, n, m.Columns) }),
+			"links":      l.Each(func(n *doc.Node) { l.link(e, n) }),
+			"http":       func(n *doc.Node) { m.HTTP = l.requests(e, n) },
+		})
+		l.OneOf(n, "a mapping", "table", "collection", "http")
+		s.Mappings[e.Root().Name] = m
+	})(root)
+}
+
+// stored returns the stored property of e's family that a name stands for, or reports that there is none.
+func (l *loader) stored(e *ontology.Entity, n *doc.Node, name string) *ontology.Property {
+	stored := e.Stored()
+	if i := slices.IndexFunc(stored, func(p *ontology.Property) bool { return strings.EqualFold(p.Name, name) }); i >= 0 {
+		return stored[i]
+	}
+	l.Fail(n, nearest.Hint(name, nearest.Names(stored)), "%s stores no property %q", e.Name, nearest.Clip(name))
+	return nil
+}
+
+func (l *loader) column(e *ontology.Entity, n *doc.Node, columns map[string]source.Column) {
+	p := l.stored(e, n, n.Key)
+	if p == nil {
+		return
+	}
+	c := source.Column{Name: n.Text}
+	if !n.Scalar() {
+		l.Object(n, doc.Fields{"name": l.Text(&c.Name), "expression": l.Text(&c.Expression), "type": doc.Choice(l.Reader, &c.Type, "objectId", "string")})
+		if l.OneOf(n, "a column", "name", "expression") == "expression" && !p.ReadOnly && !e.ReadOnly {
+			l.Fail(n, "Add readOnly: true to the property.", "%s is an expression, which cannot be written", p.Name)
+		}
+	}
+	columns[p.Name] = c
+}
+
+func (l *loader) link(e *ontology.Entity, n *doc.Node) {
+	many := slices.DeleteFunc(slices.Clone(e.Relations), func(r *ontology.Relation) bool { return r.Through == nil })
+	r := e.Relation(n.Key)
+	if !slices.Contains(many, r) {
+		l.Fail(n, nearest.Hint(n.Key, nearest.Names(many)), "%s has no many-to-many relation %q", e.Name, nearest.Clip(n.Key))
+		return
+	}
+	var table, near, far string
+	l.Object(n, doc.Fields{"table": l.Text(&table), "collection": l.Text(&table), "from": l.Text(&near), "to": l.Text(&far)})
+	m := source.Mapping{Table: table, Columns: map[string]source.Column{}}
+	// Seen from the inverse, "from" is the link's other end.
+	for end, column := range map[string]string{r.Through[0].Remote.Name: near, r.Through[1].Local.Name: far} {
+		if column != "" {
+			m.Columns[end] = source.Column{Name: column}
+		}
+	}
+	link := r.Through[0].To
+	l.Home(link).Mappings[link.Name] = m
+}
+
+var pathValue = regexp.MustCompile(`\{([^}]*)\}`)
+
+func (l *loader) requests(e *ontology.Entity, n *doc.Node) map[string]source.Request {
+	requests, fields := map[string]source.Request{}, doc.Fields{}
+	for name, method := range map[string]string{
+		"find": http.MethodGet, "get": http.MethodGet, "create": http.MethodPost, "update": http.MethodPatch, "delete": http.MethodDelete,
+	} {
+		fields[name] = func(n *doc.Node) {
+			r := l.request(e, name, n)
+			r.Method = cmp.Or(r.Method, method)
+			requests[name] = r
+		}
+	}
+	l.Object(n, fields)
+	return requests
+}
+
+func (l *loader) request(e *ontology.Entity, name string, n *doc.Node) (r source.Request) {
+	fields := doc.Fields{
+		"method": doc.Choice(l.Reader, &r.Method, http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete),
+		"path":   l.Text(&r.Path),
+		"rows":   l.Text(&r.Rows),
+	}
+	if name == "find" {
+		r.Filters = map[string]string{}
+		fields["next"], fields["cursor"], fields["page"] = l.Text(&r.Next), l.Text(&r.Cursor), l.Text(&r.Page)
+		fields["filters"] = l.Each(func(m *doc.Node) {
+			if p := l.stored(e, m, m.Key); p != nil {
+				r.Filters[p.Name] = m.Text
+			}
+		})
+	}
+	l.Object(n, fields)
+	l.OneOf(n, "a request", "next", "page")
+	if r.Cursor != "" {
+		l.Need(n, "a request with a cursor", "next")
+	}
+	if !l.Need(n, "a request", "path") {
+		return r
+	}
+	var named []string
+	for _, m := range pathValue.FindAllStringSubmatch(r.Path, -1) {
+		named = append(named, m[1])
+	}
+	want := nearest.Names(e.Key)
+	if name == "find" || name == "create" {
+		want = nil
+	}
+	if slices.Sort(named); !slices.Equal(named, slices.Sorted(slices.Values(want))) {
+		hint := "Remove the {…}."
+		if want != nil {
+			hint = "It needs {" + strings.Join(want, "} and {") + "}, and no other."
+		}
+		l.Fail(n, hint, "the path of %s does not fit the key of %s", name, e.Name)
+	}
+	return r
+}

@@ -1,0 +1,76 @@
+package domain
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ontogate/ontogate/internal/doc"
+	"github.com/ontogate/ontogate/internal/nearest"
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+)
+
+func (l *loader) approval(n *doc.Node) {
+	a, writes := &Approval{Pos: l.At(n)}, sif.Verbs()[1:]
+	entities := l.Ontology.Entities
+	var transitions *doc.Node
+	l.Object(n, doc.Fields{
+		"entity": func(m *doc.Node) {
+			if m.Text == "*" {
+				return
+			}
+			if a.Entity = l.entity(m, m.Text); a.Entity != nil {
+				entities = a.Entity.Tree()
+			}
+		},
+		"verbs":       l.verbs(&a.Verbs, writes),
+		"transitions": doc.Keep(&transitions),
+		"when":        l.Text(&a.When),
+		"fourEyes":    l.Bool(&a.FourEyes),
+		"by": l.Names(func(m *doc.Node) {
+			if r := l.roleNamed(m); r != nil {
+				a.By = append(a.By, r.Name)
+			}
+		}),
+	})
+	l.Need(n, "an approval rule", "entity")
+	for _, key := range []string{"verbs", "transitions", "by"} {
+		if m := n.Member(key); m != nil && m.Kind == doc.List && len(m.Items) == 0 {
+			l.Fail(m, "Fill it in, or remove it.", "%s is empty", key)
+		}
+	}
+	switch {
+	case transitions != nil:
+		a.Transitions, a.Verbs = nearest.Names(l.transitions(entities, transitions)), append(a.Verbs, sif.Transition)
+	case a.Verbs == nil:
+		a.Verbs = slices.Clone(writes)
+	}
+	l.Approvals = append(l.Approvals, a)
+}
+
+func (l *loader) review(n *doc.Node) {
+	l.Object(n, doc.Fields{"expires": l.Duration(&l.Expires), "notify": l.List(l.notification)})
+}
+
+func (l *loader) notification(n *doc.Node) {
+	a := &ontology.Action{Name: fmt.Sprintf("review.notify[%d]", len(l.Notify)), Pos: l.At(n), Retries: 20, Expires: 72 * time.Hour}
+	l.Object(n, doc.Fields{
+		"webhook": func(m *doc.Node) { a.Webhook = l.endpoint(m) },
+		"email": func(m *doc.Node) {
+			a.Email = new(ontology.Email)
+			if m.Kind == doc.Object {
+				l.Object(m, doc.Fields{"to": l.Texts(&a.Email.To)})
+			} else {
+				l.Texts(&a.Email.To)(m)
+			}
+			if len(a.Email.To) == 0 {
+				l.Fail(m, "Write {to: ADDRESS}.", "the email has no address to go to")
+			}
+		},
+	})
+	if l.OneOf(n, "a notification", "webhook", "email") == "" {
+		l.Fail(n, "Give it a webhook or an email.", "this notification goes nowhere")
+	}
+	l.Notify = append(l.Notify, a)
+}

@@ -1,0 +1,215 @@
+package domain
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/access"
+	"github.com/ontogate/ontogate/internal/doc"
+	"github.com/ontogate/ontogate/internal/embedded"
+	"github.com/ontogate/ontogate/internal/nearest"
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+)
+
+func (l *loader) roles(roles, defaultRole *doc.Node) {
+	if roles == nil {
+		l.Roles = []*access.Role{access.Everything("default", l.Ontology)}
+	} else if l.Each(l.role)(roles); len(l.Roles) == 0 {
+		l.Fail(roles, "Declare one, or remove the key.", "there are no roles")
+	}
+	if len(l.Roles) == 1 {
+		l.DefaultRole = l.Roles[0]
+	}
+	when(defaultRole, func(n *doc.Node) { l.DefaultRole = l.roleNamed(n) })
+}
+
+func (l *loader) roleNamed(n *doc.Node) *access.Role {
+	r := l.Role(n.Text)
+	if r == nil {
+		l.Fail(n, nearest.Hint(n.Text, nearest.Names(l.Roles)), "there is no role %q", nearest.Clip(n.Text))
+	}
+	return r
+}
+
+func (l *loader) role(n *doc.Node) {
+	if !ValidID.MatchString(n.Key) || l.Role(n.Key) != nil {
+		l.Fail(n, "Use letters, digits, - and _, and each name once.", "%q cannot be the name of this role", nearest.Clip(n.Key))
+		return
+	}
+	r := &access.Role{Name: n.Key}
+	l.Roles = append(l.Roles, r)
+	var identity, allow *doc.Node
+	l.Object(n, doc.Fields{
+		"description": l.Text(&r.Description),
+		"identity":    doc.Keep(&identity),
+		"allow":       doc.Keep(&allow),
+		"memory": l.Names(func(m *doc.Node) {
+			var right string
+			doc.Choice(l.Reader, &right, "read", "propose")(m)
+			r.MemoryRead, r.MemoryPropose = r.MemoryRead || right == "read", r.MemoryPropose || right == "propose"
+		}),
+	})
+	when(identity, func(n *doc.Node) { l.identity(r, n) })
+	if identity != nil && r.By == nil {
+		allow = nil // each scope would be reported as well
+	}
+	named, rest := map[*ontology.Entity]*access.Grant{}, (*access.Grant)(nil)
+	when(allow, l.Each(func(m *doc.Node) {
+		if m.Key == "*" {
+			rest = l.grant(r, nil, m)
+		} else if e := l.entity(m, m.Key); named[e] != nil {
+			l.Fail(m, "Keep one.", "%s is listed twice", e.Name)
+		} else if e != nil {
+			named[e] = l.grant(r, e, m)
+		}
+	}))
+	r.Allow(l.Ontology, named, rest, l.Inputs)
+	l.checkRole(r, n)
+}
+
+// Inputs returns the names of the properties that p is computed from.
+func (d *Domain) Inputs(p *ontology.Property) []string {
+	program, err := d.Exprs.Compile(p.Entity, p.Compute)
+	if err != nil {
+		return nil // which the engine's check reports
+	}
+	return program.Reads
+}
+
+func (l *loader) identity(r *access.Role, n *doc.Node) {
+	entity, by := n, (*doc.Node)(nil)
+	if !n.Scalar() {
+		l.Object(n, doc.Fields{"entity": doc.Keep(&entity), "by": doc.Keep(&by)})
+		if !l.Need(n, "an identity", "entity") {
+			return
+		}
+	}
+	e := l.entity(entity, entity.Text)
+	switch r.Identity = e; {
+	case e == nil:
+	case by != nil && (e.Property(by.Text) == nil || e.Property(by.Text).Rollup != nil):
+		l.Fail(by, nearest.Hint(by.Text, nearest.Names(e.Stored())), "%s stores no property %q", e.Name, nearest.Clip(by.Text))
+	case by != nil:
+		r.By = e.Property(by.Text)
+	case len(e.Key) != 1:
+		l.Fail(n, "Write {entity: "+e.Name+", by: PROPERTY}.", "the key of %s is not one property, so it cannot be a user id", e.Name)
+	default:
+		r.By = e.Key[0]
+	}
+}
+
+func (l *loader) verbs(to *[]sif.Verb, choices []sif.Verb) func(*doc.Node) {
+	return l.Names(func(n *doc.Node) {
+		var verb sif.Verb
+		if n.Text == "*" {
+			*to = append(*to, choices...)
+		} else if doc.Choice(l.Reader, &verb, choices...)(n); verb != "" {
+			*to = append(*to, verb)
+		}
+	})
+}
+
+// grant reads what a role may do with e, or with every other entity if e is nil.
+func (l *loader) grant(r *access.Role, e *ontology.Entity, n *doc.Node) *access.Grant {
+	g := &access.Grant{Pos: l.At(n)}
+	var scope *doc.Node
+	fields := doc.Fields{"verbs": l.verbs(&g.Verbs, sif.Verbs()), "scope": doc.Keep(&scope)}
+	if e != nil {
+		fields["hide"] = l.members(e, &g.Hide)
+		fields["readOnly"] = l.members(e, &g.ReadOnly)
+		fields["where"] = func(m *doc.Node) { g.Where = embedded.Filters(l.Reader, m) }
+		fields["transitions"] = func(m *doc.Node) { g.Transitions = l.transitions([]*ontology.Entity{e}, m) }
+	}
+	l.Object(n, fields)
+	l.Need(n, "the entry for "+n.Key, "verbs")
+	if g.Transitions != nil && !slices.Contains(g.Verbs, sif.Transition) {
+		l.Fail(n, "Add it to the verbs.", "transitions are listed, but the verb transition is not")
+	}
+	switch {
+	case scope == nil && r.Identity != nil && len(g.Verbs) > 0:
+		l.Fail(n, "Add scope: self, all, or the relations that lead to "+r.Identity.Name+".", "the role %s has an identity, so %s needs a scope", r.Name, n.Key)
+	case scope == nil || strings.EqualFold(scope.Text, "all"):
+	case r.Identity == nil:
+		l.Fail(scope, "Add identity: ENTITY to the role.", "a scope needs an identity to lead to")
+	case e == nil:
+		l.Fail(scope, "List the entities by name.", `the scope of "*" can only be all`)
+	default:
+		l.scope(r, e, g, scope)
+	}
+	return g
+}
+
+func (l *loader) scope(r *access.Role, e *ontology.Entity, g *access.Grant, n *doc.Node) {
+	g.Scoped = true
+	if !strings.EqualFold(n.Text, "self") {
+		for name := range strings.SplitSeq(n.Text, ".") {
+			rel := e.Relation(name)
+			if rel == nil {
+				l.Fail(n, nearest.Hint(name, nearest.Names(e.Relations)), "%s has no relation %q", e.Name, nearest.Clip(name))
+				return
+			}
+			g.Scope, e = append(g.Scope, rel), rel.To
+		}
+	}
+	if !e.Is(r.Identity) && !r.Identity.Is(e) {
+		l.Fail(n, "Write the relations that lead there, joined by dots.", "the scope ends at %s, not at the identity %s", e.Name, r.Identity.Name)
+	}
+}
+
+func (l *loader) members(e *ontology.Entity, to *[]string) func(*doc.Node) {
+	return l.Names(func(n *doc.Node) {
+		var names []string
+		for _, t := range e.Tree() {
+			names = slices.Concat(names, nearest.Names(t.Properties), nearest.Names(t.Relations))
+		}
+		if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, n.Text) }); i >= 0 {
+			*to = append(*to, names[i])
+		} else {
+			l.Fail(n, nearest.Hint(n.Text, slices.Compact(slices.Sorted(slices.Values(names)))), "%s has no property or relation %q", e.Name, nearest.Clip(n.Text))
+		}
+	})
+}
+
+// transitions reads a list of the transitions that some entities have. It is not nil.
+func (l *loader) transitions(entities []*ontology.Entity, n *doc.Node) []*ontology.Transition {
+	var known []*ontology.Transition
+	for _, e := range entities {
+		if e.Lifecycle != nil {
+			known = append(known, e.Lifecycle.Transitions...)
+		}
+	}
+	listed := []*ontology.Transition{}
+	l.Names(func(m *doc.Node) {
+		before := len(listed)
+		for _, t := range known {
+			if strings.EqualFold(t.Name, m.Text) {
+				listed = append(listed, t)
+			}
+		}
+		if len(listed) == before {
+			l.Fail(m, nearest.Hint(m.Text, nearest.Names(known)), "there is no transition %q here", nearest.Clip(m.Text))
+		}
+	})(n)
+	return listed
+}
+
+// checkRole refuses what would promise more secrecy than the engine can keep.
+func (l *loader) checkRole(r *access.Role, n *doc.Node) {
+	whole := r.MemoryRead || r.MemoryPropose
+	if whole && l.Memory == nil {
+		l.Fail(n, "Remove it, or give the domain a memory.", "the role %s is granted a memory that the domain does not have", r.Name)
+	}
+	for _, e := range r.Entities() {
+		g := r.Grant(e)
+		for _, name := range g.Hide {
+			if p := e.Property(name); p != nil && (slices.Contains(e.Key, p) || name == ontology.TypeName) {
+				l.Problems.Add(g.Pos, "Leave the entity out, or give it another key.", "%s identifies the rows of %s, so it cannot be hidden", name, e.Name)
+			}
+		}
+		if whole && l.Home(e).URL == Graph && (g.Confined() || len(g.Hide) > 0) {
+			l.Problems.Add(g.Pos, "Remove memory from the role, or scope, where and hide from the entity.",
+				"the role %s reaches the whole memory, so it cannot be confined on %s", r.Name, e.Name)
+		}
+	}
+}

@@ -1,0 +1,54 @@
+package domain
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/doc"
+	"github.com/ontogate/ontogate/internal/embedded"
+	"github.com/ontogate/ontogate/sif"
+)
+
+// A Seed is the operations of one seed file.
+type Seed struct {
+	Operations []sif.Op
+	// Node is where they stand in File.
+	Node *doc.Node
+	File string
+}
+
+// ReadSeeds reads the seed files: those that hold intents, and those that hold RDF for the memory.
+func (d *Domain) ReadSeeds() (seeds []Seed, graphs []File, problems doc.Problems) {
+	for _, name := range d.Seeds {
+		r := doc.Reader{File: name, Problems: &problems}
+		data, err := os.ReadFile(d.Path(name))
+		switch {
+		case err != nil:
+			problems.Add(doc.Position{File: name}, "", "%v", err)
+		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))):
+			if seed := readSeed(r, data); seed.Operations != nil {
+				seeds = append(seeds, seed)
+			}
+		case d.Memory == nil:
+			problems.Add(doc.Position{File: name}, "A seed is a batch in .yaml or .json; a native fixture is named by its source.", "the domain has no memory to read this file into")
+		default:
+			graphs = append(graphs, File{Name: name, Data: doc.Text(data)})
+		}
+	}
+	return seeds, graphs, problems
+}
+
+func readSeed(r doc.Reader, data []byte) Seed {
+	seed := Seed{File: r.File, Node: r.Parse(data)}
+	if root := seed.Node; root != nil && root.Kind == doc.Object {
+		seed.Node = nil
+		r.Object(root, doc.Fields{"operations": doc.Keep(&seed.Node), "reason": r.Text(new(string))})
+		r.Need(root, "a seed", "operations")
+	}
+	if seed.Node != nil {
+		seed.Operations = embedded.Operations(r, seed.Node)
+	}
+	return seed
+}

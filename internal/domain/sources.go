@@ -1,0 +1,152 @@
+package domain
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/doc"
+	"github.com/ontogate/ontogate/internal/nearest"
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/source"
+)
+
+// primary is the source that holds the entities which no source lists.
+const primary = "primary"
+
+var databaseSchemes = []string{"sqlite", "postgres", "postgresql", "mysql", "mariadb", "mongodb", "mongodb+srv"}
+
+// Scheme returns what the source's URL starts with, in lower case.
+func (s *Source) Scheme() string {
+	scheme, _, _ := strings.Cut(s.URL, ":")
+	return strings.ToLower(scheme)
+}
+
+// Database reports whether the source is a database, and not a service, Go code or the memory.
+func (s *Source) Database() bool {
+	return s.URL == Embedded || slices.Contains(databaseSchemes, s.Scheme())
+}
+
+func (l *loader) addSource(name string, at doc.Position) *Source {
+	s := &Source{Pos: at, Config: source.Config{Domain: l.ID, Name: name, Location: l.Location, Mappings: map[string]source.Mapping{}}}
+	l.Sources = append(l.Sources, s)
+	return s
+}
+
+// entity returns the entity that a name stands for, or reports that there is none.
+func (l *loader) entity(n *doc.Node, name string) *ontology.Entity {
+	e := l.Ontology.Entity(name)
+	if e == nil {
+		l.Fail(n, nearest.Hint(name, nearest.Names(l.Ontology.Entities)), "there is no entity %q", nearest.Clip(name))
+	}
+	return e
+}
+
+// house puts the family that n names into the source, and returns its root if that worked.
+func (l *loader) house(s *Source, n *doc.Node) []*ontology.Entity {
+	switch e := l.entity(n, n.Text); {
+	case e == nil:
+	case e.Parent != nil:
+		l.Fail(n, "List "+e.Root().Name+".", "%s is stored with %s, which it extends", e.Name, e.Root().Name)
+	case l.homes[e] != nil:
+		l.Fail(n, "List it once.", "%s is already in the source %s", e.Name, l.homes[e].Name)
+	default:
+		l.homes[e] = s
+		return []*ontology.Entity{e}
+	}
+	return nil
+}
+
+func (l *loader) sources(n *doc.Node) {
+	var open []*Source // those that list no entities
+	when(n, l.Each(func(n *doc.Node) {
+		if s := l.source(n); s != nil && (s.Name == primary || n.Member("entities") == nil) {
+			open = append(open, s)
+		}
+	}))
+	if len(open) > 1 {
+		l.Problems.Add(open[1].Pos, `List the "entities" of all sources but primary.`, "both %s and %s would hold the entities that no source lists", open[0], open[1])
+	}
+	for _, e := range l.Ontology.Entities {
+		if e.Parent != nil {
+			continue
+		}
+		if l.homes[e] == nil {
+			if len(open) == 0 {
+				open = append(open, l.addSource(primary, doc.Position{File: l.File}))
+				open[0].URL, open[0].Managed = Embedded, true
+			}
+			l.homes[e] = open[0]
+		}
+		l.homes[e].Entities = append(l.homes[e].Entities, e)
+	}
+	for _, link := range l.Ontology.Links {
+		s := l.Home(link.Link.From)
+		l.homes[link], s.Entities = s, append(s.Entities, link)
+	}
+}
+
+func (l *loader) source(n *doc.Node) *Source {
+	taken := slices.ContainsFunc(l.Sources, func(s *Source) bool { return strings.EqualFold(s.Name, n.Key) })
+	if taken || !ValidID.MatchString(n.Key) {
+		l.Fail(n, "Use letters, digits, - and _, and each name once.", "%q cannot be the name of this source", nearest.Clip(n.Key))
+		return nil
+	}
+	s := l.addSource(n.Key, l.At(n))
+	s.Managed = true
+	if n.Scalar() {
+		s.URL = n.Text
+	} else {
+		l.Object(n, doc.Fields{
+			"url":      l.Text(&s.URL),
+			"entities": l.Names(func(m *doc.Node) { l.house(s, m) }),
+			"managed":  l.Bool(&s.Managed),
+			"readOnly": l.Bool(&s.ReadOnly),
+			"headers":  l.TextMap(&s.Headers),
+			"receipts": l.Text(&s.Receipts),
+			"seed":     func(m *doc.Node) { s.Fixture = l.present(m) },
+		})
+		if !l.Need(n, "the source "+s.Name, "url") {
+			return s
+		}
+	}
+	l.expandHeaders(s.Headers, s.Pos)
+	if !l.expand(&s.URL, s.Pos) {
+		return s
+	}
+	if s.URL = strings.TrimSpace(s.URL); strings.EqualFold(s.URL, Embedded) {
+		s.URL = Embedded
+	}
+	switch service := s.Scheme() == "http" || s.Scheme() == "https"; {
+	case !s.Database() && !service && s.Scheme() != "go":
+		l.Fail(n, "Use embedded, sqlite:PATH, postgres://, mysql://, mongodb://, https:// or go:NAME.", "the url of the source %s names no kind of store", s.Name)
+	case s.Headers != nil && !service:
+		l.Fail(n, "Remove them.", "headers apply only to an HTTP source")
+	case !s.Database() && ((s.Managed && n.Member("managed") != nil) || s.Receipts != "" || s.Fixture != ""):
+		l.Fail(n, "Remove them.", "managed, receipts and seed apply only to a database")
+	case s.Managed && s.Receipts != "":
+		l.Fail(n, "Remove it, or add managed: false.", "a managed source has its own table of receipts")
+	}
+	s.Managed = s.Managed && s.Database()
+	return s
+}
+
+// checkHomes refuses what would need one transaction over two sources.
+func (l *loader) checkHomes() {
+	for _, e := range l.Ontology.Entities {
+		for _, p := range e.Properties {
+			switch {
+			case p.Entity != e:
+			case p.Rollup != nil && l.Home(p.Rollup.Relation.To) != l.Home(e):
+				l.Problems.Add(p.Pos, "Put both in one source, or let the agent ask for the aggregate.",
+					"the rollup %s reaches from the source %s into %s", p.Name, l.Home(e), l.Home(p.Rollup.Relation.To))
+			case p.Relation != nil && p.Relation.OnDelete != ontology.Restrict && l.Home(p.Relation.To) != l.Home(e):
+				l.Problems.Add(p.Pos, "Put both in one source, or use restrict.",
+					"onDelete: %s of %s reaches from the source %s into %s", p.Relation.OnDelete, p.Name, l.Home(p.Relation.To), l.Home(e))
+			}
+		}
+		s := l.Home(e)
+		if e.Parent == nil && strings.HasPrefix(s.Scheme(), "http") && len(s.Mappings[e.Name].HTTP) == 0 {
+			l.Problems.Add(s.Pos, "Give it `http:` in the mapping file.", "%s is in the HTTP source %s, but no request is mapped for it", e.Name, s)
+		}
+	}
+}

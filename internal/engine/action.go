@@ -1,0 +1,106 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/mail"
+
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+)
+
+// maxDepth ends actions that set each other off for ever.
+const maxDepth = 16
+
+// A Delivery is an action that happens after the commit, with all that it needs as it was then.
+// One of Event, Mail and Batch is set.
+type Delivery struct {
+	Action string `json:"action"`
+	// Row names the row that it is about. The deliveries of one row keep their order.
+	Row   string     `json:"row"`
+	Event *sif.Event `json:"event,omitempty"` // for a webhook or a Go function
+	Mail  *Mail      `json:"mail,omitempty"`
+	Batch *Request   `json:"batch,omitempty"` // operations that write to another source
+}
+
+// A Mail is a plain-text message.
+type Mail struct {
+	To      []string `json:"to"`
+	Subject string   `json:"subject"`
+	Body    string   `json:"body"`
+}
+
+// act runs an action that follows a transition, or notes its delivery.
+func (t *Tx) act(a *ontology.Action, c *change) (err error) {
+	d := Delivery{Action: a.Name, Row: c.record.entity.Root().Name + " " + c.record.keyText()}
+	switch {
+	case a.Operations != nil:
+		d.Batch, err = t.operate(a, c)
+	case a.Email != nil:
+		d.Mail, err = t.compose(a.Email, c)
+	default:
+		d.Event = t.event(a.Name, c)
+	}
+	if t.fault != nil || errors.Is(err, ErrUnverified) {
+		return cmp.Or(t.fault, err)
+	}
+	// What an action reads is not the caller's to see; the messages of guards are the author's own.
+	if e := refusal(err); e != nil && e.Code != sif.GuardFailed && e.Code != sif.CheckFailed && e.Code != sif.LimitExceeded && t.depth == 0 {
+		t.engine.opts.Log.Warn("an action was refused", "domain", t.engine.domain.ID, "action", a.Name, "error", err)
+		return refuse(e.Code, "transition", "The row may lack something that the action needs. The cause is in the server's log.",
+			"%s runs the action %s, which was refused", c.transition.Name, a.Name)
+	} else if e != nil {
+		return refuse(e.Code, "transition", e.Hint, "%s", e.Message)
+	}
+	if err == nil && (a.Operations == nil || d.Batch != nil) {
+		t.outcome.Deliveries = append(t.outcome.Deliveries, d)
+	}
+	return err
+}
+
+// operate runs an action's operations, or returns them if they write to another source.
+func (t *Tx) operate(a *ontology.Action, c *change) (*Request, error) {
+	if t.depth == maxDepth {
+		return nil, refuse(sif.LimitExceeded, "", "The domain's actions may form a circle.", "actions set each other off more than %d deep", maxDepth)
+	}
+	request := &Request{Action: a.Name, Caller: c.view.caller, Batch: sif.Batch{
+		Reason: fmt.Sprintf("The action %s, after %s", a.Name, c.transition.Name), Operations: a.Operations,
+	}}
+	p := t.author.planner()
+	p.expand = recording(t.expander(c), &request.Values)
+	plan, err := p.batch(request.Batch)
+	if err != nil || (plan.writes != nil && plan.writes != t.plan.writes) {
+		return request, err
+	}
+	cause := t.cause
+	t.cause, t.depth = a.Name, t.depth+1
+	defer func() { t.cause, t.depth = cause, t.depth-1 }()
+	for _, op := range plan.ops {
+		if _, err := op.run(t); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+func (t *Tx) compose(e *ontology.Email, c *change) (_ *Mail, err error) {
+	expand := t.expander(c)
+	text := func(template string) string {
+		v, failure := expand(template, nil)
+		if failure != nil {
+			err = refuse(sif.InvalidValue, "", "", "%s: %v", template, failure)
+		}
+		return sif.Format(v.value)
+	}
+	m := &Mail{Subject: text(e.Subject), Body: text(e.Body)}
+	for _, template := range e.To {
+		// One value is one address, so a row cannot add recipients or headers.
+		address, failure := mail.ParseAddress(text(template))
+		if failure != nil {
+			return nil, refuse(sif.InvalidValue, "", "", "%s is not one mail address: %v", template, failure)
+		}
+		m.To = append(m.To, address.Address)
+	}
+	return m, err
+}

@@ -1,0 +1,134 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
+)
+
+// deleteAll deletes rows, which may refer to each other.
+func (t *Tx) deleteAll(v *view, records []*record) error {
+	for _, r := range records {
+		r.doomed = true
+	}
+	for _, r := range records {
+		if err := t.delete(v, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Tx) delete(v *view, r *record) error {
+	if r.gone {
+		return nil
+	}
+	r.gone = true // ends a circle of cascades
+	c := t.change(v, sif.Delete, r)
+	c.after = nil
+	// Checks and approval rules see the row with all that depends on it.
+	if err := t.check(c); err != nil {
+		return err
+	}
+	if err := t.matchApprovals(c, true); err != nil {
+		return err
+	}
+	cause := t.cause
+	t.cause = "onDelete"
+	defer func() { t.cause = cause }()
+	// Cascades come first: they may take rows with them that would otherwise restrict.
+	for _, cascades := range []bool{true, false} {
+		for _, rel := range r.entity.Referrers {
+			if (rel.OnDelete == ontology.Cascade) == cascades {
+				if err := t.release(v, r, rel); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return t.apply(c)
+}
+
+// release deals with the rows that point at r through a relation.
+func (t *Tx) release(v *view, r *record, rel *ontology.Relation) error {
+	pointing := source.All(having([]*ontology.Property{rel.Local}, source.Row{rel.Local.Name: r.key()}), t.author.rows(rel.From, anyVerb))
+	referrers, err := t.load(rel.From, pointing, t.engine.opts.Limits.RowsWritten+1)
+	if err != nil {
+		return err
+	}
+	// Those that the operation deletes anyway only have to go first.
+	for _, other := range referrers {
+		if other.doomed {
+			if err := t.delete(v, other); err != nil {
+				return err
+			}
+		}
+	}
+	if referrers = slices.DeleteFunc(referrers, func(other *record) bool { return other.gone }); len(referrers) == 0 {
+		return nil
+	}
+	if rel.From.Link != nil && t.engine.home(rel.From) == t.plan.writes {
+		return t.unlinkAll(v, referrers)
+	}
+	verb := sif.Delete
+	if rel.OnDelete == ontology.Clear {
+		verb = sif.Update
+	}
+	// What the caller could not do to a row outright, it cannot do through another.
+	barred := rel.OnDelete == ontology.Restrict || rel.From.Link != nil ||
+		slices.ContainsFunc(referrers, func(other *record) bool { return !v.can(other.entity, verb) })
+	if mine := v.rows(rel.From, verb); !barred && mine != nil {
+		if barred, err = t.exists(rel.From, source.All(pointing, not(mine))); err != nil {
+			return err
+		}
+	}
+	if barred {
+		return stillReferenced(v, r, rel)
+	}
+	if verb == sif.Delete {
+		return t.deleteAll(v, referrers)
+	}
+	for _, other := range referrers {
+		c := t.change(v, sif.Update, other)
+		c.set(rel.Local, nil, "")
+		if err := t.apply(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func stillReferenced(v *view, r *record, rel *ontology.Relation) error {
+	name := "a row that depends on it"
+	if v.role.Grant(r.entity) != nil {
+		name = r.describe(v)
+	}
+	if link := rel.From.Link; link != nil && slices.Contains(v.role.Relations(link.From), link) {
+		return refuse(sif.Conflict, "", "Unlink it first, in a batch of its own.", "%s is still linked by %s.%s", name, link.From.Name, link.Name)
+	}
+	if !slices.Contains(v.role.Relations(rel.From), rel) {
+		return refuse(sif.Conflict, "", "", "other rows still refer to %s", name)
+	}
+	return refuse(sif.Conflict, "", fmt.Sprintf("Delete them, or change their %s, first.", rel.Name), "rows of %s still refer to %s", rel.From.Name, name)
+}
+
+func (t *Tx) unlinkAll(v *view, pairs []*record) error {
+	for _, pair := range pairs {
+		var ends [2]*record
+		for i, end := range pair.entity.Relations {
+			var err error
+			if ends[i], err = pair.related(end); err != nil {
+				return err
+			} else if ends[i] == nil { // in a store that does not keep its own relations
+				ends[i] = &record{tx: t, entity: end.To, values: source.Row{end.Remote.Name: pair.values[end.Name]}}
+			}
+		}
+		if err := t.applyLink(v, sif.Unlink, pair, ends[0], ends[1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

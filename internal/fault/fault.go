@@ -1,0 +1,55 @@
+// Package fault holds the errors that a person or a program can act on, in
+// kinds that each surface turns into its own statuses and exit codes.
+package fault
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// A Kind is a class of error. Its text is the code that JSON shows.
+type Kind string
+
+// The kinds.
+const (
+	Malformed       Kind = "malformed"
+	Unauthenticated Kind = "unauthenticated"
+	Forbidden       Kind = "forbidden"
+	NotFound        Kind = "not_found"
+	Conflict        Kind = "conflict"
+	TooLarge        Kind = "limit_exceeded"
+	Unavailable     Kind = "unavailable"
+)
+
+// An Error is safe to show to whoever made the request.
+type Error struct {
+	Kind    Kind   `json:"code"`
+	Message string `json:"message"`
+	Hint    string `json:"hint,omitempty"`
+}
+
+// New returns an error with a hint, which may be empty, on how to go on.
+func New(kind Kind, hint, format string, args ...any) error {
+	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...), Hint: hint}
+}
+
+func (e *Error) Error() string {
+	if e.Hint == "" {
+		return e.Message
+	}
+	return strings.TrimSuffix(e.Message, ".") + ". " + e.Hint
+}
+
+// Is makes errors.Is(err, kind) report whether err is of that kind.
+func (e *Error) Is(target error) bool { return target == error(e.Kind) }
+
+func (k Kind) Error() string { return strings.ReplaceAll(string(k), "_", " ") }
+
+// KindOf returns the kind of an error, or "" if it has none.
+func KindOf(err error) Kind {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Kind
+	}
+	return ""
+}

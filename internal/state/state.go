@@ -1,0 +1,264 @@
+// Package state is the store of all that a workspace keeps apart from records:
+// SQLite for one machine, PostgreSQL for several. Any number of processes may
+// use one at a time. The packages that own its tables write SQL that both
+// understand, with $1 for parameters.
+package state
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/driver"
+)
+
+// A DB is an open state store. It is safe for concurrent use.
+type DB struct {
+	runner
+	pool *sql.DB
+	// turn queues this process's writers, which SQLite would leave to poll for its lock.
+	turn chan struct{}
+}
+
+// A Tx is a transaction of a state store.
+type Tx struct{ runner }
+
+// A Querier is a [DB] or a [Tx].
+type Querier interface {
+	Query(ctx context.Context, query string, args []any, row func(Scanner) error) error
+	Get(ctx context.Context, query string, args []any, into ...any) (bool, error)
+}
+
+// A Scanner copies the columns of a row.
+type Scanner interface{ Scan(into ...any) error }
+
+// Args lists the parameters of a statement.
+func Args(args ...any) []any { return args }
+
+// IsURL reports whether a location is that of a PostgreSQL server, and not a file.
+func IsURL(location string) bool {
+	return strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://")
+}
+
+// Open opens the store in a SQLite file or at a postgres:// URL, and brings its tables up to date.
+func Open(ctx context.Context, location string) (_ *DB, err error) {
+	db := &DB{runner: runner{postgres: IsURL(location), statements: new(sync.Map)}}
+	if db.postgres {
+		config, err := pgx.ParseConfig(location)
+		if err != nil {
+			return nil, errors.New("the state store's URL is not a valid postgres:// URL") // the driver's words may repeat the password
+		}
+		if config.ConnectTimeout == 0 {
+			config.ConnectTimeout = 5 * time.Second
+		}
+		db.pool = stdlib.OpenDB(*config)
+	} else {
+		file := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(location)}
+		file.RawQuery = "_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_txlock=immediate"
+		if db.pool, err = driver.Open(file.String()); err != nil {
+			return nil, err
+		}
+		db.turn = make(chan struct{}, 1)
+	}
+	db.pool.SetMaxOpenConns(16)
+	db.pool.SetMaxIdleConns(16)
+	db.pool.SetConnMaxIdleTime(5 * time.Minute)
+	db.runner.pool = db.pool
+	if err := db.migrate(ctx); err != nil {
+		_ = db.pool.Close()
+		return nil, fmt.Errorf("open the state store: %w", err)
+	}
+	return db, nil
+}
+
+// useWAL lets readers go on beside a writer. SQLite does not wait for the lock that the switch needs.
+func (db *DB) useWAL(ctx context.Context) error {
+	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		_, err := db.pool.ExecContext(ctx, "PRAGMA journal_mode=WAL")
+		if !errors.Is(err, sqlite3.BUSY) || time.Since(start) > 30*time.Second {
+			return err
+		}
+	}
+}
+
+// Postgres reports whether the store is a PostgreSQL database.
+func (db *DB) Postgres() bool { return db.postgres }
+
+// Ping reports whether the store answers.
+func (db *DB) Ping(ctx context.Context) error { return db.pool.PingContext(ctx) }
+
+// Close closes the store.
+func (db *DB) Close() error { return db.pool.Close() }
+
+// Write runs work in a transaction that is durable once Write returns. No two
+// with the same lock, which is mostly a domain's name, run at once in any process.
+// Work must be short, and must not wait for anything else.
+func (db *DB) Write(ctx context.Context, lock string, work func(*Tx) error) error {
+	if db.turn != nil {
+		select {
+		case db.turn <- struct{}{}:
+			defer func() { <-db.turn }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return db.transact(ctx, nil, func(tx *Tx) error {
+		if db.postgres {
+			if _, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock(hashtextextended('ontogate state ' || $1, 0))", lock); err != nil {
+				return err
+			}
+		}
+		return work(tx)
+	})
+}
+
+// Read runs work on one snapshot.
+func (db *DB) Read(ctx context.Context, work func(*Tx) error) error {
+	options := &sql.TxOptions{ReadOnly: true}
+	if db.postgres {
+		options.Isolation = sql.LevelRepeatableRead
+	}
+	return db.transact(ctx, options, work)
+}
+
+func (db *DB) transact(ctx context.Context, options *sql.TxOptions, work func(*Tx) error) error {
+	tx, err := db.pool.BeginTx(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // fails only after a commit, or with the connection
+	inner := &Tx{db.runner}
+	inner.tx, inner.statements = tx, new(sync.Map)
+	if err := work(inner); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// A runner runs statements in a transaction, or each in its own.
+type runner struct {
+	pool       *sql.DB
+	tx         *sql.Tx
+	postgres   bool
+	statements *sync.Map // of *sql.Stmt, by text
+}
+
+// SQLite takes as long to compile a short statement as to run it, so each is compiled once. pgx sees to that itself.
+func (r runner) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
+	if known, ok := r.statements.Load(query); ok {
+		return known.(*sql.Stmt), nil
+	}
+	prepare := r.pool.PrepareContext
+	if r.tx != nil {
+		prepare = r.tx.PrepareContext
+	}
+	stmt, err := prepare(ctx, strings.ReplaceAll(query, "$", "?"))
+	if err != nil {
+		return nil, err
+	}
+	r.statements.Store(query, stmt)
+	return stmt, nil
+}
+
+type direct interface {
+	ExecContext(context.Context, string, ...any) (sql.Result, error)
+	QueryContext(context.Context, string, ...any) (*sql.Rows, error)
+}
+
+func (r runner) direct() direct {
+	if r.tx != nil {
+		return r.tx
+	}
+	return r.pool
+}
+
+// Exec runs a statement, and returns how many rows it changed.
+func (tx *Tx) Exec(ctx context.Context, query string, args ...any) (_ int64, err error) {
+	var result sql.Result
+	var stmt *sql.Stmt
+	if tx.postgres {
+		result, err = tx.direct().ExecContext(ctx, query, args...)
+	} else if stmt, err = tx.prepare(ctx, query); err == nil {
+		result, err = stmt.ExecContext(ctx, args...)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// Query calls row for each row of a query. In a transaction, row must not run a statement itself.
+func (r runner) Query(ctx context.Context, query string, args []any, row func(Scanner) error) (err error) {
+	var rows *sql.Rows
+	var stmt *sql.Stmt
+	if r.postgres {
+		rows, err = r.direct().QueryContext(ctx, query, args...)
+	} else if stmt, err = r.prepare(ctx, query); err == nil {
+		rows, err = stmt.QueryContext(ctx, args...)
+	}
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := row(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// Get reads a query of at most one row, and reports whether there was one.
+func (r runner) Get(ctx context.Context, query string, args []any, into ...any) (found bool, err error) {
+	err = r.Query(ctx, query, args, func(row Scanner) error {
+		found = true
+		return row.Scan(into...)
+	})
+	return found, err
+}
+
+// Millis returns a time as the store keeps it.
+func Millis(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMilli()
+}
+
+// Time is the inverse of [Millis].
+func Time(millis int64) time.Time {
+	if millis == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(millis).UTC()
+}
+
+// Text returns s as both stores can hold it: valid UTF-8 without NUL.
+func Text(s string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+// A Where builds the condition of a query from the parts that apply.
+type Where struct {
+	parts []string
+	Args  []any
+}
+
+// And adds a condition in which ? stands for the argument, if applies holds.
+func (w *Where) And(applies bool, condition string, arg any) {
+	if applies {
+		w.Args = append(w.Args, arg)
+		w.parts = append(w.parts, strings.ReplaceAll(condition, "?", fmt.Sprintf("$%d", len(w.Args))))
+	}
+}
+
+func (w *Where) String() string { return " WHERE " + strings.Join(w.parts, " AND ") }

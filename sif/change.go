@@ -1,0 +1,71 @@
+package sif
+
+import "time"
+
+// A Change is what a batch does to one row, or to one pair of linked rows.
+type Change struct {
+	Op     Verb   `json:"op"`
+	Entity string `json:"entity"`
+	// Key identifies the row. For a link or unlink it holds the keys of the ends, as from and to.
+	Key        Row    `json:"key"`
+	Label      string `json:"label,omitempty"`
+	Transition string `json:"transition,omitempty"`
+	Relation   string `json:"relation,omitempty"`
+	// Cause is empty if an operation asked for the change, and otherwise "onDelete" or the name of an action.
+	Cause  string `json:"cause,omitempty"`
+	Before *Row   `json:"before,omitempty"` // nil for a create
+	After  *Row   `json:"after,omitempty"`  // nil for a delete
+	// Provisional names the values of After that may come out differently when a
+	// proposal is approved: generated ones, the time, and the outcome of an add.
+	Provisional []string `json:"provisional,omitempty"`
+}
+
+// An Event is a write as a guard or an action sees it. Webhooks and HTTP guards get it as JSON.
+type Event struct {
+	// ID is the same for every attempt to deliver one action. A guard's event has none.
+	ID         string    `json:"id,omitempty"`
+	Domain     string    `json:"domain"`
+	Name       string    `json:"name"` // of the guard or action
+	Time       time.Time `json:"time"`
+	Caller     Caller    `json:"caller"`
+	Op         Verb      `json:"op"`
+	Entity     string    `json:"entity"`
+	Transition string    `json:"transition,omitempty"`
+	Row        Row       `json:"row"`
+	Old        *Row      `json:"old,omitempty"` // the row before an update or a transition
+}
+
+// A Verdict is a guard's answer. The zero value denies.
+type Verdict struct {
+	Allow bool `json:"allow"`
+	// Message tells the caller why not, in place of the guard's own message.
+	Message string `json:"message,omitempty"`
+}
+
+// A Plan is a valid batch as an authorizer sees it, before anything is read or written.
+type Plan struct {
+	Domain string `json:"domain"`
+	Caller Caller `json:"caller"`
+	// Uses lists every entity that the batch may touch: through steps, paths,
+	// rollups, lookups and onDelete too. The names are as the ontology spells them.
+	Uses []Use `json:"uses"`
+}
+
+// A Use is one verb on one entity.
+type Use struct {
+	Op         Verb     `json:"op"`
+	Entity     string   `json:"entity"`
+	Transition string   `json:"transition,omitempty"`
+	Relation   string   `json:"relation,omitempty"`
+	Fields     []string `json:"fields,omitempty"` // that are read, or for a write, written
+	// Data holds the values that a create or an update gives outright.
+	Data Data `json:"data,omitempty"`
+}
+
+// A Ruling is an authorizer's answer. The zero value denies. It can only take away from what the role allows.
+type Ruling struct {
+	Allow   bool   `json:"allow"`
+	Message string `json:"message,omitempty"`
+	// Where confines entities to the rows that pass these filters, as a role's `where` does.
+	Where map[string]Filters `json:"where,omitempty"`
+}
