@@ -27,8 +27,9 @@ func partition(d *store.Dict, triples []store.Triple) (shown, hidden []store.Tri
 	return triples[:n:n], triples[n:]
 }
 
+// newFacts takes triples over.
 func newFacts(d *store.Dict, triples []store.Triple) facts {
-	shown, hidden := partition(d, slices.Clone(triples))
+	shown, hidden := partition(d, triples)
 	return facts{store.New(d, shown), store.New(d, hidden)}
 }
 
@@ -43,6 +44,17 @@ func (f facts) apply(c store.Change) facts {
 	shown.Add, hidden.Add = partition(f.shown.Dict(), c.Add)
 	shown.Remove, hidden.Remove = partition(f.shown.Dict(), c.Remove)
 	return facts{f.shown.Apply(shown), f.hidden.Apply(hidden)}
+}
+
+func (f facts) union(other facts) facts {
+	if f.len() == 0 {
+		return other
+	}
+	return facts{f.shown.Union(other.shown), f.hidden.Union(other.hidden)}
+}
+
+func (f facts) triples() []store.Triple {
+	return slices.Concat(f.shown.Match(store.Any, store.Any, store.Any), f.hidden.Match(store.Any, store.Any, store.Any))
 }
 
 func (f facts) scratch(d *store.Dict) facts { return facts{f.shown.Scratch(d), f.hidden.Scratch(d)} }

@@ -23,7 +23,7 @@ func Compile(rules []*Rule) (*Program, error) {
 	p := &Program{}
 	for _, r := range rules {
 		p.rules = append(append(p.rules, r), r.helpers...)
-		p.computes = p.computes || slices.ContainsFunc(r.calls, func(c call) bool { return len(c.outputs) > 0 })
+		p.computes = p.computes || r.computes()
 	}
 	// A generic rule, such as the one for subproperties, could conclude anything,
 	// and so would put every noValue on a cycle. Where the safe order does not

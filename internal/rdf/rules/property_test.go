@@ -167,3 +167,32 @@ func naiveConditions(c *Closure, r *boundRule, row []store.ID) bool {
 	}
 	return !slices.ContainsFunc(r.absent, func(p pattern) bool { return viewOf(c.all()).count(instantiate(p, row)) > 0 })
 }
+
+// Rounds of this size are shared between cores and merged in bulk; small changes are not.
+func TestOneLargeChangeEqualsManySmallOnes(t *testing.T) {
+	var data strings.Builder
+	data.WriteString(":q rdfs:subPropertyOf :p . :p rdfs:range :S .")
+	for i := range 3 * sharedFrom {
+		if i%5 > 0 {
+			fmt.Fprintf(&data, ":n%d :q :n%d ; :n %d .", i, i+1, i%7)
+		}
+	}
+	whole, err := infer(t, subProperty+transitive+orphan+rulePool[4]+rulePool[6], data.String(), Limits{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	asserted := triples(whole.Asserted())
+	emptied, _, err := whole.Apply(t.Context(), store.Change{Remove: asserted})
+	if err != nil || emptied.Graph().Len() > 0 {
+		t.Fatalf("retracting everything leaves something, or fails: %v", err)
+	}
+	pieced := emptied
+	for part := range slices.Chunk(asserted, 200) {
+		if pieced, _, err = pieced.Apply(t.Context(), store.Change{Add: part}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if !slices.Equal(triples(pieced.Graph()), triples(whole.Graph())) {
+		t.Errorf("%d triples in pieces, %d at once", pieced.Graph().Len(), whole.Graph().Len())
+	}
+}

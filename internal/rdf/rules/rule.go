@@ -7,6 +7,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ontogate/ontogate/internal/rdf"
 )
@@ -39,6 +40,11 @@ const wildcard = 0
 type call struct {
 	builtin
 	inputs, outputs []int
+}
+
+// computes reports whether r makes terms.
+func (r *Rule) computes() bool {
+	return slices.ContainsFunc(r.calls, func(c call) bool { return len(c.outputs) > 0 })
 }
 
 // String returns the rule's name or, if it has none, its place.

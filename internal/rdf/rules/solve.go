@@ -26,8 +26,16 @@ type solver struct {
 	complete view
 	// found is called for each solution, and returns whether to go on.
 	found func(*solver) bool
-	args  []rdf.Term
+	// portion is the solver's part of the first long range that it reads.
+	portion portion
+	args    []rdf.Term
 }
+
+// A portion is one of several workers' turns at a range. The zero portion is all of it.
+type portion struct{ index, of int }
+
+// turn is how many triples in a row go to one worker. Neighbours tend to lead to the same conclusions.
+const turn = 256
 
 // A boundRule is a rule with its constants interned.
 type boundRule struct {
@@ -107,8 +115,16 @@ func (s *solver) ready(positions []int) bool {
 func (s *solver) match(i int, patterns, conditions uint64) bool {
 	p, values := s.rule.body[i], s.values
 	want := instantiate(p, values)
+	// Every worker reads a short range in full, and looks for a long one under it.
+	shared, divided, n := s.portion, false, 0
+	if shared.of > 0 && s.sources[i].count(want) >= turn*shared.of {
+		s.portion, divided = portion{}, true
+	}
 	for _, l := range s.sources[i] {
 		for t := range l.Scan(want.S, want.P, want.O) {
+			if n++; divided && n/turn%shared.of != shared.index {
+				continue
+			}
 			if !s.tick() {
 				return false
 			}
@@ -123,6 +139,7 @@ func (s *solver) match(i int, patterns, conditions uint64) bool {
 		}
 	}
 	values[p[0]], values[p[1]], values[p[2]] = want.S, want.P, want.O
+	s.portion = shared
 	return true
 }
 

@@ -1,6 +1,9 @@
 package store
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 // A Change is a set of triples to add and a set to remove.
 type Change struct{ Add, Remove []Triple }
@@ -14,6 +17,8 @@ const (
 	deltaShare = 16
 	deltaFloor = 256
 )
+
+func (g *Graph) deltaLimit() int { return max(deltaFloor, len(g.base.sorted[spo])/deltaShare) }
 
 // Effect returns the part of c that would alter g, sorted and without
 // duplicates. A triple that c both adds and removes ends up removed.
@@ -35,9 +40,8 @@ func sortedSet(triples []Triple) []Triple {
 // Apply returns g with c.Add and without c.Remove; g itself stays as it is.
 // The cost follows the size of c and not that of g.
 func (g *Graph) Apply(c Change) *Graph {
-	limit := max(deltaFloor, len(g.base.sorted[spo])/deltaShare)
-	if len(c.Remove) == 0 && len(c.Add) > limit {
-		return g.rebuild(c.Add)
+	if len(c.Add) > g.deltaLimit() {
+		return g.merge(newIndex(slices.Clone(c.Add))).Apply(Change{Remove: c.Remove})
 	}
 	c = g.Effect(c)
 	if c.Empty() {
@@ -63,7 +67,7 @@ func (g *Graph) Apply(c Change) *Graph {
 		next.added[o] = g.added[o].with(o, add, withdraw)
 		next.removed[o] = g.removed[o].with(o, remove, restore)
 	}
-	if !g.scratch && next.added[spo].len()+next.removed[spo].len() > limit {
+	if !g.scratch && next.added[spo].len()+next.removed[spo].len() > g.deltaLimit() {
 		return next.Compact()
 	}
 	return &next
@@ -75,12 +79,38 @@ func (g *Graph) Compact() *Graph {
 	if !g.changed() {
 		return g
 	}
-	return g.rebuild(nil)
+	return g.merge(&index{})
 }
 
-func (g *Graph) rebuild(more []Triple) *Graph {
-	all := append(g.collect(everything(spo), g.Len()+len(more)), more...)
-	return &Graph{dict: g.dict, base: newIndex(all), scratch: g.scratch}
+// Union returns g with the triples of other, whose IDs must be good in g's
+// dictionary. It is Apply, without sorting again what other has sorted.
+func (g *Graph) Union(other *Graph) *Graph {
+	if other.Len() <= g.deltaLimit() {
+		return g.Apply(Change{Add: other.Match(Any, Any, Any)})
+	}
+	return g.merge(other.Compact().base)
+}
+
+// merge returns g and more as one base, in a single pass over each order.
+func (g *Graph) merge(more *index) *Graph {
+	x := &index{}
+	var wg sync.WaitGroup
+	for o := range orders {
+		wg.Go(func() {
+			rest := more.sorted[o]
+			all := make([]Triple, 0, g.Len()+len(rest))
+			g.runs(everything(o), func(run []Triple) bool {
+				if len(run) > 0 {
+					n := o.search(rest, o.key(run[len(run)-1]))
+					all, rest = o.merge(all, run, rest[:n]), rest[n:]
+				}
+				return true
+			})
+			x.set(o, slices.Compact(append(all, rest...)))
+		})
+	}
+	wg.Wait()
+	return &Graph{dict: g.dict, base: x, scratch: g.scratch}
 }
 
 // Scratch returns g over d, which is g's dictionary or a later fork of it, for

@@ -1,6 +1,10 @@
 package store
 
-import "github.com/ontogate/ontogate/internal/rdf"
+import (
+	"sync"
+
+	"github.com/ontogate/ontogate/internal/rdf"
+)
 
 // A Dataset is a default graph and named graphs. The IDs of every graph are
 // good in the default graph's dictionary.
@@ -9,41 +13,60 @@ type Dataset struct {
 	Named   map[rdf.Term]*Graph
 }
 
-// A Builder gathers statements, as a reader yields them, into a Dataset.
-// It is not safe for concurrent use.
+// A Builder gathers statements, as a reader yields them, into a Dataset. It
+// interns one batch on a second core while the reader fills the next. It is not
+// safe for concurrent use, and can be dropped at any point.
 type Builder struct {
-	dict    *Dict
-	triples pile
-	named   map[ID]*pile
-	subject rdf.Term // of the previous statement, which the next one often shares
-	last    ID
+	dict           *Dict
+	filling, spare []rdf.Quad
+	interning      sync.WaitGroup
+	triples        pile
+	named          map[ID]*pile
 }
+
+const batchSize = 4096
 
 // NewBuilder returns a Builder that interns terms in d.
 func NewBuilder(d *Dict) *Builder { return &Builder{dict: d, named: map[ID]*pile{}} }
 
-// Add adds a statement, and keeps no hold on its strings.
+// Add adds a statement. The Dataset will keep no hold on its strings.
 func (b *Builder) Add(q rdf.Quad) {
-	d := b.dict
-	d.mu.Lock()
-	if q.S != b.subject {
-		b.last = d.intern(&q.S)
-		b.subject = d.Term(b.last)
-	}
-	t, name := Triple{b.last, d.intern(&q.P), d.intern(&q.O)}, d.intern(&q.G)
-	d.mu.Unlock()
-	if name == Any {
-		b.triples.add(t)
+	if b.filling = append(b.filling, q); len(b.filling) < batchSize {
 		return
 	}
-	if b.named[name] == nil {
-		b.named[name] = &pile{}
+	b.interning.Wait()
+	batch := b.filling
+	b.filling, b.spare = b.spare[:0], batch
+	b.interning.Go(func() { b.intern(batch) })
+}
+
+func (b *Builder) intern(batch []rdf.Quad) {
+	d := b.dict
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var t Triple
+	for i := range batch {
+		q := &batch[i]
+		if i == 0 || q.S != batch[i-1].S {
+			t.S = d.intern(&q.S)
+		}
+		t.P, t.O = d.intern(&q.P), d.intern(&q.O)
+		graph := &b.triples
+		if name := d.intern(&q.G); name != Any {
+			if b.named[name] == nil {
+				b.named[name] = &pile{}
+			}
+			graph = b.named[name]
+		}
+		graph.add(t)
 	}
-	b.named[name].add(t)
 }
 
 // Dataset indexes what was added, and leaves the Builder empty.
 func (b *Builder) Dataset() Dataset {
+	b.interning.Wait()
+	b.intern(b.filling)
+	b.filling, b.spare = nil, nil
 	ds := Dataset{Default: New(b.dict, b.triples.take()), Named: make(map[rdf.Term]*Graph, len(b.named))}
 	for name, p := range b.named {
 		ds.Named[b.dict.Term(name)] = New(b.dict, p.take())

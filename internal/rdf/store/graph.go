@@ -66,7 +66,12 @@ func (g *Graph) Match(s, p, o ID) []Triple {
 	if len(added) == 0 && (len(run) == 0 || len(g.removed[sp.order].from(sp)) == 0) {
 		return run
 	}
-	return g.collect(sp, len(run)+g.added[sp.order].count(sp))
+	all := make([]Triple, 0, len(run)+g.added[sp.order].count(sp))
+	g.runs(sp, func(run []Triple) bool {
+		all = append(all, run...)
+		return true
+	})
+	return all
 }
 
 // Scan yields what Match returns, and never copies a range.
@@ -141,18 +146,13 @@ func (g *Graph) between(s, o ID) (found []Triple) {
 	return found
 }
 
-func (g *Graph) collect(sp span, size int) []Triple {
-	all := make([]Triple, 0, size)
-	g.runs(sp, func(run []Triple) bool {
-		all = append(all, run...)
-		return true
-	})
-	return all
-}
-
 // runs yields the triples of sp in order, as stretches of the base and of the delta.
 func (g *Graph) runs(sp span, yield func([]Triple) bool) {
 	o, base := sp.order, g.base.find(sp)
+	if !g.changed() {
+		yield(base)
+		return
+	}
 	added, removed := g.added[o].from(sp), g.removed[o].from(sp)
 	advance := func(t *tree, run []Triple) []Triple {
 		if len(run) > 1 {

@@ -38,7 +38,7 @@ func newIndex(triples []Triple) *index {
 	distribute(spare, triples, ops, top.O)
 	distribute(triples, spare, pso, top.P)
 	distribute(spare, triples, spo, top.S)
-	x.sorted[spo] = slices.Compact(spare)
+	x.set(spo, slices.Compact(spare))
 	n := len(x.sorted[spo])
 	if cap(spare) > n+n/8 {
 		x.sorted[spo] = slices.Clone(x.sorted[spo])
@@ -47,10 +47,19 @@ func newIndex(triples []Triple) *index {
 		triples = make([]Triple, n)
 	}
 	x.sorted[pso], x.sorted[ops] = triples[:n], make([]Triple, n)
-	x.starts[spo] = startsOf(x.sorted[spo], spo, top.S)
 	x.starts[pso] = distribute(x.sorted[pso], x.sorted[spo], pso, top.P)
 	x.starts[ops] = distribute(x.sorted[ops], x.sorted[pso], ops, top.O)
 	return x
+}
+
+// set takes the sorted triples of one order.
+func (x *index) set(o order, sorted []Triple) {
+	if x.sorted[o] = sorted; len(sorted) == 0 {
+		return
+	}
+	if top := o.first(sorted[len(sorted)-1]); worthTable(len(sorted), top) {
+		x.starts[o] = startsOf(sorted, o, top)
+	}
 }
 
 func worthTable(triples int, top ID) bool { return triples > 0 && int(top)/16 <= triples }

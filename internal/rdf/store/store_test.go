@@ -138,3 +138,19 @@ func TestForkKeepsNewTermsToItself(t *testing.T) {
 		t.Error("the fork confuses its terms with the parent's")
 	}
 }
+
+func TestBuilderKeepsGraphsApartAcrossBatches(t *testing.T) {
+	const n = pileBlock + batchSize + 1
+	b, name := NewBuilder(NewDict()), rdf.NewIRI("urn:g")
+	for i := range n {
+		triple := rdf.Triple{S: rdf.NewIRI(fmt.Sprint("urn:", i/3)), P: rdf.Label, O: rdf.NewString(fmt.Sprint(i))}
+		b.Add(rdf.Quad{Triple: triple})
+		if i%1000 == 0 {
+			b.Add(rdf.Quad{Triple: triple, G: name})
+		}
+	}
+	ds := b.Dataset()
+	if ds.Default.Len() != n || ds.Named[name].Len() != n/1000+1 || ds.Default.Stats(Any).Subjects != (n+2)/3 {
+		t.Errorf("%d triples of %d subjects, and %d named", ds.Default.Len(), ds.Default.Stats(Any).Subjects, ds.Named[name].Len())
+	}
+}

@@ -99,7 +99,7 @@ func (f frame) sorted(sel *optimizer.Select, output func([]id) bool) step {
 	if sel.Limit > 0 {
 		s.keep = sel.Offset + sel.Limit
 	}
-	source := f.pipeline(sel.Pipeline, s.add)
+	source := f.pipeline(sel.Pipeline, s.add, sel.Order[0].Expr.Var)
 	return func() bool {
 		s.rows, s.keys, s.order, s.cutoff = s.rows[:0], s.keys[:0], s.order[:0], nil
 		if !source() || !s.sort() {

@@ -7,26 +7,32 @@ import (
 	"github.com/ontogate/ontogate/internal/rdf/sparql/algebra"
 	"github.com/ontogate/ontogate/internal/rdf/sparql/functions"
 	"github.com/ontogate/ontogate/internal/rdf/sparql/optimizer"
-	"github.com/ontogate/ontogate/internal/rdf/store"
 )
 
-func (f frame) pipeline(steps optimizer.Pipeline, next step) step {
+// pipeline compiles steps. The terms of the variables in reads, and not just
+// their IDs, will be needed by next.
+func (f frame) pipeline(steps optimizer.Pipeline, next step, reads ...algebra.Var) step {
+	read := algebra.SetOf(reads...)
 	for _, s := range slices.Backward(steps) {
-		next = f.step(s, next)
+		next = f.step(s, next, read)
+		if filter, ok := s.(optimizer.Filter); ok {
+			read = algebra.ExprVars(filter.Expr)
+		} else {
+			read = algebra.VarSet{}
+		}
 	}
 	return next
 }
 
-func (f frame) step(s optimizer.Step, next step) step {
+func (f frame) step(s optimizer.Step, next step, read algebra.VarSet) step {
 	switch s := s.(type) {
 	case optimizer.Scan:
 		if s.Path != nil {
 			return f.path(s.Triple, next)
 		}
-		return f.scan(s.Triple, next)
+		return f.scan(s.Triple, next, read.Has(s.O.Var))
 	case optimizer.Filter:
-		test := f.test(s.Expr)
-		return func() bool { return test() != functions.True || next() }
+		return f.filter(s.Expr, next)
 	case *optimizer.Extend:
 		return f.extend(s, next)
 	case *optimizer.Optional:
@@ -43,25 +49,9 @@ func (f frame) step(s optimizer.Step, next step) step {
 	panic(fmt.Sprintf("eval: no case for step %T", s))
 }
 
-func (f frame) scan(t *algebra.Triple, next step) step {
-	r, active := f.run, f.active
-	s, p, o := f.cell(t.S), f.cell(t.P), f.cell(t.O)
-	emit := func(t store.Triple) bool {
-		*s, *p, *o = t.S, t.P, t.O
-		return r.tick() && next()
-	}
-	if s == p || s == o || p == o {
-		emit = func(t store.Triple) bool {
-			*s, *p, *o = t.S, t.P, t.O
-			return r.tick() && (*s != t.S || *p != t.P || next())
-		}
-	}
-	return func() bool {
-		s0, p0, o0 := *s, *p, *o
-		more := r.match(*active, s0, p0, o0, emit)
-		*s, *p, *o = s0, p0, o0
-		return more
-	}
+func (f frame) filter(e *algebra.Expr, next step) step {
+	test := f.test(e)
+	return func() bool { return test() != functions.True || next() }
 }
 
 func (f frame) extend(s *optimizer.Extend, next step) step {

@@ -1,0 +1,141 @@
+package rules
+
+import (
+	"cmp"
+	"math/bits"
+	"runtime"
+	"sync"
+
+	"github.com/ontogate/ontogate/internal/rdf/store"
+)
+
+// A harvest gathers the wanted conclusions of one round, each once.
+type harvest struct {
+	*evaluation
+	wanted    func(store.Triple) bool
+	found     map[store.Triple]struct{}
+	helpers   []*harvest // that share the round
+	size      int        // of the closure before the round
+	unlimited bool
+	last      *Rule // to conclude something new
+	portion   portion
+	// recent remembers some of what was offered. Rules conclude the same triple
+	// many times in a row, and this turns most of them away without a search.
+	recent []store.Triple
+	shift  int
+}
+
+const (
+	// sharedFrom is the number of new triples from which a round is worth several cores.
+	sharedFrom = 4096
+	// mostWorkers is low because workers cannot see each other's conclusions, and so repeat some.
+	mostWorkers = 4
+)
+
+func (e *evaluation) harvest(size int, wanted func(store.Triple) bool) *harvest {
+	h := &harvest{evaluation: e, wanted: wanted, size: size, found: map[store.Triple]struct{}{}}
+	h.resize(64)
+	return h
+}
+
+func (h *harvest) resize(slots int) {
+	h.recent, h.shift = make([]store.Triple, slots), 64-bits.TrailingZeros(uint(slots))
+}
+
+// share runs a round that starts from so many triples: in h alone if they are
+// few, and else in several harvests at once, each of which gathers its portion.
+func (h *harvest) share(triples int, round func(*harvest)) {
+	workers := min(runtime.GOMAXPROCS(0), mostWorkers)
+	if triples < sharedFrom || workers == 1 {
+		round(h)
+		return
+	}
+	var wg sync.WaitGroup
+	for i := 1; i < workers; i++ {
+		own := *h.evaluation
+		own.patterns = regexCache{}
+		helper := own.harvest(h.size, h.wanted)
+		helper.unlimited, helper.portion = h.unlimited, portion{i, workers}
+		h.helpers = append(h.helpers, helper)
+		wg.Go(func() { round(helper) })
+	}
+	h.portion = portion{0, workers}
+	round(h)
+	h.portion = portion{}
+	wg.Wait()
+	for _, helper := range h.helpers {
+		h.err, h.last = cmp.Or(h.err, helper.err), cmp.Or(h.last, helper.last)
+	}
+}
+
+// gather runs s for h's portion. A rule that makes terms is left to the first
+// worker, so that they are numbered the same on every run.
+func (h *harvest) gather(s *solver) {
+	if !s.rule.computes() {
+		s.portion = h.portion
+	} else if h.portion.index > 0 {
+		return
+	}
+	s.run()
+}
+
+func (h *harvest) conclude(s *solver) bool {
+	for _, head := range s.rule.head {
+		if h.offer(instantiate(head, s.values)) {
+			if h.last = s.rule.Rule; !h.within(h.size + len(h.found)) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (h *harvest) within(size int) bool {
+	if size-h.asserted > h.limits.Inferred && !h.unlimited && h.last != nil {
+		h.exceed(h.last, h.limits.Inferred, "inferred triples")
+	}
+	return h.err == nil
+}
+
+// offer reports whether t is wanted and new.
+func (h *harvest) offer(t store.Triple) bool {
+	const mix, mostSlots = 0x9E3779B97F4A7C15, 1 << 14
+	slot := &h.recent[((uint64(t.S)<<32|uint64(t.O))*mix+uint64(t.P))*mix>>h.shift]
+	if *slot == t {
+		return false
+	}
+	*slot = t
+	if len(h.recent) < mostSlots && h.steps > 16*len(h.recent) {
+		h.resize(4 * len(h.recent))
+	}
+	if !h.wanted(t) {
+		return false
+	}
+	before := len(h.found)
+	h.found[t] = struct{}{}
+	return len(h.found) > before
+}
+
+func (h *harvest) holds(t store.Triple) bool {
+	_, ok := h.found[t]
+	return ok
+}
+
+// take returns the round's conclusions, and starts the next round.
+func (h *harvest) take() facts {
+	workers, n := append([]*harvest{h}, h.helpers...), 0
+	for _, worker := range workers {
+		n += len(worker.found)
+	}
+	round := make([]store.Triple, 0, n)
+	for _, worker := range workers {
+		for t := range worker.found {
+			round = append(round, t)
+		}
+	}
+	h.found, h.helpers = map[store.Triple]struct{}{}, nil
+	delta := newFacts(h.dict, round)
+	h.size += delta.len()
+	h.within(h.size)
+	return delta
+}

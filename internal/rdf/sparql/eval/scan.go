@@ -1,0 +1,77 @@
+package eval
+
+import (
+	"github.com/ontogate/ontogate/internal/rdf/sparql/algebra"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+)
+
+// blockSize is how many triples a scan reads ahead.
+const blockSize = 64
+
+// scan matches a triple pattern. readsObject says that next needs the text of
+// the object.
+func (f frame) scan(t *algebra.Triple, next step, readsObject bool) step {
+	r, active := f.run, f.active
+	s, p, o := f.cell(t.S), f.cell(t.P), f.cell(t.O)
+	emit := func(t store.Triple) bool {
+		*s, *p, *o = t.S, t.P, t.O
+		return r.tick() && next()
+	}
+	if s == p || s == o || p == o {
+		emit = func(t store.Triple) bool {
+			*s, *p, *o = t.S, t.P, t.O
+			return r.tick() && (*s != t.S || *p != t.P || next())
+		}
+	}
+	var ahead *readAhead
+	return func() (more bool) {
+		s0, p0, o0 := *s, *p, *o
+		if readsObject && s0 == store.Any && o0 == store.Any {
+			if ahead == nil {
+				ahead = &readAhead{run: r, emit: emit}
+			}
+			more = r.match(*active, s0, p0, o0, ahead.add) && ahead.flush()
+		} else {
+			more = r.match(*active, s0, p0, o0, emit)
+		}
+		*s, *p, *o = s0, p0, o0
+		return more
+	}
+}
+
+// A readAhead touches the objects of a block of triples before it passes them
+// on. Terms lie scattered in memory, and in a tight loop the processor waits for
+// many of them at once, where the pipeline would wait for each in turn.
+type readAhead struct {
+	*run
+	emit    func(store.Triple) bool
+	n       int
+	triples [blockSize]store.Triple
+	texts   [blockSize]string
+	touched byte // keeps the reads from being optimised away
+}
+
+func (a *readAhead) add(t store.Triple) bool {
+	a.triples[a.n] = t
+	a.n++
+	return a.n < blockSize || a.flush()
+}
+
+func (a *readAhead) flush() bool {
+	block := a.triples[:a.n]
+	a.n = 0
+	for i, t := range block {
+		a.texts[i] = a.dict.Term(t.O).Value
+	}
+	for _, text := range a.texts[:len(block)] {
+		if text != "" {
+			a.touched += text[0]
+		}
+	}
+	for _, t := range block {
+		if !a.emit(t) {
+			return false
+		}
+	}
+	return true
+}
