@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"math/bits"
 	"runtime"
 	"sync"
 
@@ -13,7 +12,7 @@ import (
 type harvest struct {
 	*evaluation
 	wanted    func(store.Triple) bool
-	found     map[store.Triple]struct{}
+	found     tripleSet
 	helpers   []*harvest // that share the round
 	size      int        // of the closure before the round
 	unlimited bool
@@ -21,8 +20,7 @@ type harvest struct {
 	portion   portion
 	// recent remembers some of what was offered. Rules conclude the same triple
 	// many times in a row, and this turns most of them away without a search.
-	recent []store.Triple
-	shift  int
+	recent table
 }
 
 const (
@@ -33,13 +31,7 @@ const (
 )
 
 func (e *evaluation) harvest(size int, wanted func(store.Triple) bool) *harvest {
-	h := &harvest{evaluation: e, wanted: wanted, size: size, found: map[store.Triple]struct{}{}}
-	h.resize(64)
-	return h
-}
-
-func (h *harvest) resize(slots int) {
-	h.recent, h.shift = make([]store.Triple, slots), 64-bits.TrailingZeros(uint(slots))
+	return &harvest{evaluation: e, wanted: wanted, size: size, recent: make(table, 64)}
 }
 
 // share runs a round that starts from so many triples: in h alone if they are
@@ -82,7 +74,7 @@ func (h *harvest) gather(s *solver) {
 func (h *harvest) conclude(s *solver) bool {
 	for _, head := range s.rule.head {
 		if h.offer(instantiate(head, s.values)) {
-			if h.last = s.rule.Rule; !h.within(h.size + len(h.found)) {
+			if h.last = s.rule.Rule; !h.within(h.size + h.found.len) {
 				return false
 			}
 		}
@@ -99,41 +91,29 @@ func (h *harvest) within(size int) bool {
 
 // offer reports whether t is wanted and new.
 func (h *harvest) offer(t store.Triple) bool {
-	const mix, mostSlots = 0x9E3779B97F4A7C15, 1 << 14
-	slot := &h.recent[((uint64(t.S)<<32|uint64(t.O))*mix+uint64(t.P))*mix>>h.shift]
+	const mostSlots = 1 << 14
+	slot := &h.recent[h.recent.home(t)]
 	if *slot == t {
 		return false
 	}
 	*slot = t
 	if len(h.recent) < mostSlots && h.steps > 16*len(h.recent) {
-		h.resize(4 * len(h.recent))
+		h.recent = make(table, 4*len(h.recent))
 	}
-	if !h.wanted(t) {
-		return false
-	}
-	before := len(h.found)
-	h.found[t] = struct{}{}
-	return len(h.found) > before
-}
-
-func (h *harvest) holds(t store.Triple) bool {
-	_, ok := h.found[t]
-	return ok
+	return h.wanted(t) && h.found.add(t)
 }
 
 // take returns the round's conclusions, and starts the next round.
 func (h *harvest) take() facts {
 	workers, n := append([]*harvest{h}, h.helpers...), 0
 	for _, worker := range workers {
-		n += len(worker.found)
+		n += worker.found.len
 	}
 	round := make([]store.Triple, 0, n)
 	for _, worker := range workers {
-		for t := range worker.found {
-			round = append(round, t)
-		}
+		round = worker.found.appendTo(round)
 	}
-	h.found, h.helpers = map[store.Triple]struct{}{}, nil
+	h.found, h.helpers = tripleSet{}, nil
 	delta := newFacts(h.dict, round)
 	h.size += delta.len()
 	h.within(h.size)

@@ -52,7 +52,7 @@ func (st *stage) update(before, after, output facts, c store.Change) store.Chang
 		s := st.solver(r, known, complete, func(*solver) bool { return false })
 		for _, t := range doubted {
 			for _, head := range r.head {
-				if st.tick() && !out.holds(t) && !s.runFrom(head, t) {
+				if st.tick() && !out.found.has(t) && !s.runFrom(head, t) {
 					out.offer(t)
 				}
 			}

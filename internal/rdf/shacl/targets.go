@@ -43,6 +43,11 @@ func (c *compiler) readTargets(s *shape) {
 	}
 }
 
+// HasTargets reports whether any shape has a target. If none has, every graph conforms.
+func (s *Shapes) HasTargets() bool {
+	return slices.ContainsFunc(s.all, func(s *shape) bool { return s.targets != nil })
+}
+
 // focusNodes returns all that s targets, sorted.
 func (v *validator) focusNodes(s *shape) (nodes []store.ID) {
 	for _, target := range s.targets {
