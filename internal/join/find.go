@@ -161,14 +161,22 @@ type remainder struct {
 func (s *Session) split(c *conn, f source.Field) (source.Field, *remainder) {
 	for i, hop := range f.Via {
 		if !s.nativeHop(c, hop) {
-			return source.Field{Via: f.Via[:i], Property: hop.Relation.Local},
-				&remainder{hop: hop, field: source.Field{Via: f.Via[i+1:], Property: f.Property, Rollup: f.Rollup}}
+			return source.Field{Via: orNil(f.Via[:i]), Property: hop.Relation.Local},
+				&remainder{hop: hop, field: source.Field{Via: orNil(f.Via[i+1:]), Property: f.Property, Rollup: f.Rollup}}
 		}
 	}
 	if !s.nativeField(c, f) {
 		return source.Field{Via: f.Via, Property: f.Rollup.Over.Relation.Local}, &remainder{hop: f.Rollup.Over, field: f, rollup: true}
 	}
 	return f, nil
+}
+
+// orNil keeps the promise that a field of the row itself has no Via.
+func orNil(hops []source.Hop) []source.Hop {
+	if len(hops) == 0 {
+		return nil
+	}
+	return hops
 }
 
 // complete replaces the keys in the remainders' columns with the values that they lead to.

@@ -1,0 +1,109 @@
+package adapter_test
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ontogate/ontogate/internal/adapter"
+	"github.com/ontogate/ontogate/internal/adapter/layout"
+	"github.com/ontogate/ontogate/internal/provision"
+	"github.com/ontogate/ontogate/internal/testserver"
+	"github.com/ontogate/ontogate/source"
+	"github.com/ontogate/ontogate/source/sourcetest"
+)
+
+func TestMain(m *testing.M) {
+	time.Local = time.FixedZone("host", -(9*3600 + 1800)) // nothing may depend on it
+	os.Exit(m.Run())
+}
+
+var stores = map[string]func(testing.TB) string{
+	"sqlite": testserver.SQLite, "postgres": testserver.Postgres, "mysql": testserver.MySQL, "mongodb": testserver.Mongo,
+}
+
+func open(t *testing.T, config source.Config) source.Source {
+	t.Helper()
+	s, err := adapter.Open(t.Context(), config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+func installed(t *testing.T, config source.Config) source.Source {
+	t.Helper()
+	s := open(t, config)
+	if _, err := provision.Install(t.Context(), []provision.Target{{Config: config, Source: s}}, false); err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func managed(newURL func(testing.TB) string) func(*testing.T) {
+	return func(t *testing.T) {
+		t.Parallel()
+		sourcetest.Run(t, func(t *testing.T, config source.Config) source.Source {
+			config.URL = newURL(t)
+			return installed(t, config)
+		})
+	}
+}
+
+func TestManaged(t *testing.T) {
+	for name, newURL := range stores {
+		t.Run(name, managed(newURL))
+	}
+	t.Run("standalone mongodb", managed(testserver.MongoStandalone))
+}
+
+// TestExisting runs the suite on tables as other people make them: with the
+// default collation or one that ignores case, finer times, and an index on every column.
+func TestExisting(t *testing.T) {
+	for name, edits := range map[string][]string{
+		"sqlite":   {`("(?:name|word|group)") TEXT`, "$1 TEXT COLLATE NOCASE", `("(?:seen|moment|at)") TEXT`, "$1 DATETIME"},
+		"postgres": {` COLLATE "C"`, "", `timestamptz\(3\)`, "timestamp", `numeric\(.*?\)`, "numeric", `("word") text`, "$1 text COLLATE loose", deferred, ""},
+		"mysql":    {`LONGTEXT[^,]*`, "VARCHAR(500)", `DATETIME\(3\)`, "DATETIME(6)"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			sourcetest.Run(t, func(t *testing.T, config source.Config) source.Source {
+				config.URL = stores[name](t)
+				createExisting(t, config, edits)
+				config.Managed = false
+				return open(t, config)
+			})
+		})
+	}
+}
+
+const deferred = " DEFERRABLE INITIALLY DEFERRED"
+
+func createExisting(t *testing.T, config source.Config, edits []string) {
+	store := open(t, config).(layout.Store)
+	schema, err := layout.Derive(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var creations []layout.Alteration
+	for _, table := range schema {
+		creations = append(creations, layout.Alteration{New: table})
+	}
+	statements := store.Statements(creations)
+	for _, index := range []string{"sample (word)", "sample (moment)", "pet (name)", "pet (seen)", "pet (chip)"} {
+		statements = append(statements, "CREATE INDEX "+strings.NewReplacer(" (", "_", ")", "").Replace(index)+" ON "+index)
+	}
+	if store.Kind() == "postgres" {
+		statements = append([]string{"CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level1', deterministic = false)"}, statements...)
+	}
+	script := strings.Join(statements, ";\n")
+	for i := 0; i < len(edits); i += 2 {
+		script = regexp.MustCompile(edits[i]).ReplaceAllString(script, edits[i+1])
+	}
+	if err := store.Administer(t.Context(), true, func(s layout.Session) error { return s.Run(t.Context(), script, false) }); err != nil {
+		t.Fatal(err)
+	}
+}
