@@ -67,3 +67,27 @@ func All(conds ...Cond) Cond {
 
 // Fold removes the differences of letter case from text, in any script.
 func Fold(s string) string { return cases.Fold().String(s) }
+
+// Candidates returns, by the name of a property, the values of which a row must
+// have one to meet the condition. It is for a store that can only look rows up
+// by their values: the condition may ask for more than this.
+func Candidates(where Cond) map[string][]sif.Value {
+	candidates := map[string][]sif.Value{}
+	switch c := where.(type) {
+	case And:
+		for _, part := range c {
+			for name, values := range Candidates(part) {
+				if known, ok := candidates[name]; !ok || len(values) < len(known) {
+					candidates[name] = values
+				}
+			}
+		}
+	case In:
+		candidates[c.Field.Property.Name] = c.Values
+	case Compare:
+		if c.Op == sif.Eq {
+			candidates[c.Field.Property.Name] = []sif.Value{c.Value}
+		}
+	}
+	return candidates
+}

@@ -31,7 +31,8 @@ type Config struct {
 }
 
 // A Mapping binds a family of entities to what already exists in a store. What
-// it leaves out is named after the entity or property, in snake_case.
+// it leaves out is named after the entity or property: in snake_case in a
+// database, and as it stands in an HTTP source.
 type Mapping struct {
 	// Table is the table or collection, as written: `pets`, `public."Pets"`.
 	Table string
@@ -62,6 +63,7 @@ type Column struct {
 	// Expression is SQL that gives the value of a read-only property, in place of Name.
 	Expression string
 	// Type is how MongoDB stores the value, where the property's type does not
-	// tell: "objectId" or "string". It is empty for the usual way.
+	// tell: "objectId", "string" or "double". An HTTP source takes "string", to
+	// send a number as one. It is empty for the usual way.
 	Type string
 }

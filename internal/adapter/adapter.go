@@ -1,4 +1,4 @@
-// Package adapter opens the database that a source's URL names.
+// Package adapter opens the store that a source's URL names.
 package adapter
 
 import (
@@ -7,16 +7,20 @@ import (
 	"strings"
 
 	"github.com/ontogate/ontogate/internal/adapter/mongo"
+	"github.com/ontogate/ontogate/internal/adapter/rest"
 	"github.com/ontogate/ontogate/internal/adapter/sql"
 	"github.com/ontogate/ontogate/source"
 )
 
-// Open is the [source.Opener] for sqlite:, postgres://, mysql:// and mongodb://
-// URLs. It does not wait for the store, and its errors never quote the URL.
+// Open is the [source.Opener] for sqlite:, postgres://, mysql://, mongodb:// and
+// http(s):// URLs. It does not wait for the store, and its errors never quote the URL.
 func Open(_ context.Context, config source.Config) (s source.Source, err error) {
-	if strings.HasPrefix(config.URL, "mongodb") {
+	switch scheme, _, _ := strings.Cut(strings.ToLower(config.URL), ":"); scheme {
+	case "mongodb", "mongodb+srv":
 		s, err = mongo.Open(config)
-	} else {
+	case "http", "https":
+		s, err = rest.Open(config)
+	default:
 		s, err = sql.Open(config)
 	}
 	if err != nil {

@@ -32,8 +32,10 @@ func (s *Session) Aggregate(ctx context.Context, a *source.Aggregate) ([][]sif.V
 		if local.Where, err = s.localize(ctx, c, a.Entity, a.Where); err != nil {
 			return nil, err
 		}
-		s.Active = c.store
-		return aggregator.Aggregate(ctx, &local)
+		if a = &local; chunks(a.Where) == nil {
+			s.Active = c.store
+			return aggregator.Aggregate(ctx, a)
+		}
 	}
 	if a.Of == nil && len(fields) == 0 {
 		fields = append(fields, source.Field{Property: a.Entity.Stored()[0]})

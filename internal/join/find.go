@@ -22,7 +22,7 @@ func (s *Session) Find(ctx context.Context, q *source.Query) ([][]sif.Value, err
 	exact := c.Queries && !s.overlaid(q.Entity.Root())
 	sortable := !slices.ContainsFunc(q.Sort, func(o source.Order) bool { return !s.nativeField(c, o.Field) })
 	if exact && sortable && s.nativeCond(c, q.Where) && s.nativeFields(c, q.Fields) {
-		return c.tx.Find(ctx, q)
+		return s.ask(ctx, c, q)
 	}
 	local := *q
 	if local.Where, err = s.localize(ctx, c, q.Entity, q.Where); err != nil || impossible(local.Where) {
@@ -36,35 +36,16 @@ func (s *Session) Find(ctx context.Context, q *source.Query) ([][]sif.Value, err
 
 // arrange loads every row that matches, and sorts and pages them here.
 func (s *Session) arrange(ctx context.Context, c *conn, q *source.Query, exact bool) ([][]sif.Value, error) {
-	all := source.Query{Entity: q.Entity, Where: q.Where, Fields: slices.Clone(q.Fields), Limit: s.Held + 1}
-	order := make([]source.GroupOrder, len(q.Sort))
-	for i, o := range q.Sort {
-		order[i] = source.GroupOrder{Column: len(all.Fields), Desc: o.Desc}
-		all.Fields = append(all.Fields, o.Field)
-	}
-	if q.Per != nil {
-		all.Fields = append(all.Fields, source.Field{Property: q.Per})
-	}
-	rows, err := s.fetch(ctx, c, &all, exact)
+	all := widen(q)
+	all.Limit = s.Held + 1
+	rows, err := s.fetch(ctx, c, all, exact)
 	if err != nil {
 		return nil, err
 	}
 	if len(rows) > s.Held {
 		return nil, s.tooMany(q.Entity)
 	}
-	sortRows(rows, order)
-	if q.Per != nil {
-		seen := map[sif.Value]int{}
-		rows = slices.DeleteFunc(rows, func(row []sif.Value) bool {
-			seen[row[len(row)-1]]++
-			return seen[row[len(row)-1]] > q.PerLimit
-		})
-	}
-	rows = page(rows, q.Offset, q.Limit)
-	for i := range rows {
-		rows[i] = rows[i][:len(q.Fields)]
-	}
-	return rows, nil
+	return narrow(q, ordered(q, rows)), nil
 }
 
 func (s *Session) tooMany(e *ontology.Entity) error {
@@ -84,7 +65,7 @@ func (s *Session) fetch(ctx context.Context, c *conn, q *source.Query, exact boo
 		}
 	}
 	if s.Active = c.store; exact {
-		rows, err = c.tx.Find(ctx, &native)
+		rows, err = s.ask(ctx, c, &native)
 	} else {
 		rows, err = s.scan(ctx, c, &native)
 	}

@@ -3,11 +3,13 @@
 package trial
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -25,8 +27,12 @@ type Domain struct {
 	// Opened and Configs are in the order of Sources.
 	Opened  []source.Source
 	Configs []source.Config
-	// Role is the caller's: at first the default.
-	Role string
+	// Caller sends the batches: at first no user, in the default role.
+	Caller sif.Caller
+	// Log holds what the engine has logged.
+	Log bytes.Buffer
+
+	sources map[*domain.Source]source.Source
 }
 
 // Load makes a domain of some files, in which ${env.NAME} is looked up in env.
@@ -45,18 +51,33 @@ func Load(t testing.TB, files, env map[string]string, open func(source.Config) s
 	if err := problems.Err(); err != nil {
 		t.Fatal(err)
 	}
-	d, sources := &Domain{Domain: loaded, Role: loaded.DefaultRole.Name}, map[*domain.Source]source.Source{}
+	d := &Domain{Domain: loaded, Caller: sif.Caller{Role: loaded.DefaultRole.Name}, sources: map[*domain.Source]source.Source{}}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("the log ends with:\n%s", d.Log.Bytes()[max(0, d.Log.Len()-1000):])
+		}
+	})
 	for _, s := range loaded.Sources {
 		config := engine.Config(s)
 		opened := open(config)
 		t.Cleanup(func() { _ = opened.Close() })
-		sources[s], d.Opened, d.Configs = opened, append(d.Opened, opened), append(d.Configs, config)
+		d.sources[s], d.Opened, d.Configs = opened, append(d.Opened, opened), append(d.Configs, config)
 	}
-	d.Engine = engine.New(loaded, sources, engine.Options{Limits: limit.Defaults(), Now: time.Now, Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
+	d.Limit(limit.Defaults())
 	if err := d.Engine.Check(nil).Err(); err != nil {
 		t.Fatal(err)
 	}
 	return d
+}
+
+// Limit puts the domain under other limits.
+func (d *Domain) Limit(limits limit.Set) {
+	d.Engine = engine.New(d.Domain, d.sources, engine.Options{Limits: limits, Now: time.Now, Log: slog.New(slog.NewTextHandler(&d.Log, nil))})
+}
+
+// Batch puts operations into a batch.
+func Batch(operations ...string) string {
+	return `{"operations":[` + strings.Join(operations, ",") + `]}`
 }
 
 // Submit runs a batch and returns its answer with the trace. It commits whatever the approval rules say.
@@ -65,7 +86,7 @@ func (d *Domain) Submit(ctx context.Context, text string) sif.Response {
 	if err != nil {
 		return d.Engine.Answer(err)
 	}
-	plan, err := d.Engine.Plan(ctx, engine.Request{Batch: batch, Caller: sif.Caller{Role: d.Role}})
+	plan, err := d.Engine.Plan(ctx, engine.Request{Batch: batch, Caller: d.Caller})
 	if err != nil {
 		return d.Engine.Answer(err)
 	}

@@ -68,9 +68,7 @@ func open(t *testing.T, fresh Fresh) *suite {
 	return s
 }
 
-func batch(operations ...string) string {
-	return `{"operations":[` + strings.Join(operations, ",") + `]}`
-}
+var batch = trial.Batch
 
 func (s *suite) runCases(t *testing.T) {
 	for _, section := range strings.Split(strings.ReplaceAll(cases, "\r", ""), "\n== ")[1:] {

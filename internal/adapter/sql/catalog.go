@@ -186,9 +186,8 @@ func compareTable(t *layout.Table, existing *Table, note func(property string, b
 			note("", found.NeedsValue() && !existing.Triggered && !existing.View, "the column %s.%s is not mapped", t.Name, found.Name)
 		}
 	}
-	same := func(a, b string) bool { return strings.EqualFold(a, b) }
 	isKey := func(columns []string) bool {
-		return slices.EqualFunc(slices.Sorted(slices.Values(columns)), slices.Sorted(slices.Values(t.Key())), same)
+		return slices.EqualFunc(slices.Sorted(slices.Values(columns)), slices.Sorted(slices.Values(t.Key())), strings.EqualFold)
 	}
 	if !existing.View && len(t.Key()) > 0 && !isKey(existing.Key) && !slices.ContainsFunc(existing.Unique, isKey) {
 		note("", false, "nothing in the table %s keeps the key (%s) unique", t.Name, strings.Join(t.Key(), ", "))

@@ -111,7 +111,7 @@ func (c *Column) classify() {
 		c.base = "BLOB"
 	case declared == "" || declared == "ANY":
 		c.base, c.Type = "BLOB", ontology.String
-	case has("REAL", "FLOA", "DOUB"):
+	case has("REAL", "FLOA", "DOUB"): //nolint:misspell // as SQLite's rules of affinity have it
 		c.base, c.Type = "REAL", ontology.Float
 	default:
 		c.base, c.Type = "NUMERIC", ontology.String

@@ -1,0 +1,88 @@
+package rest
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"path"
+	"time"
+
+	"github.com/ontogate/ontogate/internal/doc"
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
+)
+
+// Insert returns the row as the reply shows it. The row exists by then, so a
+// reply that cannot be read is no failure: the key then comes from Location, if at all.
+func (s *Source) Insert(ctx context.Context, e *ontology.Entity, row source.Row) (source.Row, error) {
+	r, given := s.resources[e.Name], maps.Clone(row)
+	maps.DeleteFunc(given, func(_ string, v sif.Value) bool { return v == nil })
+	answer, err := s.write(ctx, r, create, nil, &doc.Node{Kind: doc.Object}, given)
+	if err != nil {
+		return nil, err
+	}
+	if _, n, err := rowsIn(answer.body, r.requests[create].Rows); err == nil {
+		stored, _ := r.decode(n)
+		maps.Copy(given, stored)
+	}
+	if u, err := url.Parse(answer.header.Get("Location")); err == nil && u.Path != "" && len(e.Key) == 1 && given[e.Key[0].Name] == nil {
+		segment, _ := url.PathUnescape(path.Base(u.EscapedPath())) // it was escaped just now
+		given[e.Key[0].Name], _ = e.Key[0].Parse(segment)
+	}
+	return given, nil
+}
+
+// Update sends the changes or, with PUT, the row as the service has it with the changes made.
+func (s *Source) Update(ctx context.Context, e *ontology.Entity, key, changes source.Row) (err error) {
+	r, body := s.resources[e.Name], &doc.Node{Kind: doc.Object}
+	if r.requests[update].Method == http.MethodPut {
+		if body, err = s.get(ctx, r, key); err != nil {
+			return err
+		} else if body == nil || body.Kind != doc.Object {
+			return gone(r)
+		}
+	}
+	_, err = s.write(ctx, r, update, key, body, changes)
+	return err
+}
+
+func (s *Source) Delete(ctx context.Context, e *ontology.Entity, key source.Row) error {
+	_, err := s.write(ctx, s.resources[e.Name], remove, key, nil, nil)
+	return err
+}
+
+func gone(r *resource) error {
+	return &source.Error{Failure: source.Rejected, Message: "the " + r.Name + " is no longer there"}
+}
+
+// write makes one of the mapped requests, with the values set in its body if it has one.
+func (s *Source) write(ctx context.Context, r *resource, verb string, key source.Row, body *doc.Node, values source.Row) (_ *reply, err error) {
+	if !r.has(verb) {
+		return nil, &source.Error{Failure: source.Unsupported, Message: fmt.Sprintf("the store of %s does not support %s", r.Name, verb)}
+	}
+	c := call{method: r.requests[verb].Method, writes: true}
+	if c.url, err = s.address(r.requests[verb].Path, key); err != nil {
+		return nil, err
+	}
+	var args []sif.Value
+	if body != nil {
+		if err := r.encode(body, values); err != nil {
+			return nil, err
+		}
+		c.body = body.JSON()
+		if c.method != http.MethodPut { // whose body holds what the ontology leaves out
+			args = []sif.Value{sif.JSON(c.body)}
+		}
+	}
+	defer source.Trace(ctx, s.shown(c), args, 1, time.Now())
+	switch answer, err := s.send(ctx, c); {
+	case err != nil || !answer.absent():
+		return answer, err
+	case verb == create:
+		return nil, s.mismatch(r, fmt.Errorf("%s: status %d: correct `path`", s.shown(c), answer.status))
+	}
+	return nil, gone(r)
+}
