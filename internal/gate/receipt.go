@@ -200,6 +200,9 @@ func (g *Gate) drain(ctx context.Context, s *domain.Source) (err error) {
 
 func (g *Gate) relayOldest(ctx context.Context, s *domain.Source) (more bool, _ error) {
 	kept, err := g.Engine.Receipts(ctx, s, relayed)
+	if failure, ok := errors.AsType[*source.Error](err); ok && failure.Failure == source.Behind {
+		return false, nil // it has not been installed, or takes no writes until it is again
+	}
 	if err != nil || len(kept) == 0 {
 		return false, err
 	}

@@ -1,0 +1,130 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ontogate/ontogate/internal/access"
+	"github.com/ontogate/ontogate/internal/audit"
+	"github.com/ontogate/ontogate/internal/auth"
+	"github.com/ontogate/ontogate/internal/domain"
+	"github.com/ontogate/ontogate/internal/fault"
+	"github.com/ontogate/ontogate/internal/nearest"
+	"github.com/ontogate/ontogate/internal/state"
+	"github.com/ontogate/ontogate/sif"
+)
+
+// Local returns the principal of a caller who can write the workspace, and so is its administrator and a reviewer.
+// Without a role it has the default one. A role that does not exist is refused where it is used.
+func (d *Domain) Local(caller sif.Caller, surface string) access.Principal {
+	if role, err := LocalRole(d.Domain, caller.Role); err == nil {
+		caller.Role = role.Name
+	}
+	return access.Principal{Caller: caller, Reviewer: true, Admin: true, Surface: surface}
+}
+
+// LocalRole returns the role of that name or, for none, the default one.
+func LocalRole(d *domain.Domain, name string) (*access.Role, error) {
+	role := d.DefaultRole
+	if name != "" {
+		role = d.Role(name)
+	}
+	if role != nil {
+		return role, nil
+	}
+	var names []string
+	for _, r := range d.Roles {
+		names = append(names, r.Name)
+	}
+	if name == "" {
+		return nil, fault.New(fault.Forbidden, "Name one of "+nearest.List(names)+".", "the domain %s has no defaultRole", d.ID)
+	}
+	return nil, fault.New(fault.Forbidden, nearest.Hint(name, names), "the domain %s has no role %q", d.ID, nearest.Clip(name))
+}
+
+// Admit returns the principal that a credential is in this domain.
+func (d *Domain) Admit(c auth.Credential, surface string) (access.Principal, error) {
+	who := c.Principal
+	who.Surface = surface
+	if c.Domain != auth.AnyDomain && c.Domain != d.ID {
+		return access.Principal{}, fault.New(fault.Forbidden, "", "the token is for another domain")
+	}
+	// Only the holder of a workspace's own key is a local caller.
+	if c.TokenID != "" && c.Domain == auth.AnyDomain && c.Admin {
+		who.Caller = d.Local(who.Caller, surface).Caller
+		return who, nil
+	}
+	for _, name := range slices.Concat([]string{who.Role}, c.Roles) {
+		if role := d.Role(name); role != nil {
+			who.Role = role.Name
+			return who, nil
+		}
+	}
+	return access.Principal{}, fault.New(fault.Forbidden, "", "the credential names no role of the domain %s", d.ID)
+}
+
+// RoleOf returns the role that a principal acts in.
+func (d *Domain) RoleOf(who access.Principal) (*access.Role, error) {
+	role, err := d.engine.Role(who.Caller)
+	if refusal, ok := errors.AsType[*sif.Error](err); ok {
+		return nil, fault.New(fault.Forbidden, refusal.Hint, "%s", refusal.Message)
+	}
+	return role, err
+}
+
+func needAdmin(who access.Principal, what string) error {
+	if who.Admin {
+		return nil
+	}
+	return fault.New(fault.Forbidden, "That takes a token that was created with --admin.", "this credential cannot %s", what)
+}
+
+// CreateToken stores a token for the domain that lasts so long, or for ever if that is zero, and returns its secret.
+func (d *Domain) CreateToken(ctx context.Context, who access.Principal, t *auth.Token, lasts time.Duration) (secret string, err error) {
+	if err := needAdmin(who, "create tokens"); err != nil {
+		return "", err
+	}
+	role, err := LocalRole(d.Domain, t.Role)
+	if err == nil {
+		t.Role = role.Name
+		_, err = d.RoleOf(access.Principal{Caller: t.Caller})
+	}
+	if err != nil {
+		return "", err
+	}
+	w := d.Workspace
+	if t.Domain, t.Created = d.ID, w.Now().UTC().Truncate(time.Millisecond); lasts != 0 {
+		t.Expires = t.Created.Add(lasts)
+	}
+	err = w.DB.Write(ctx, d.ID, func(tx *state.Tx) (err error) {
+		if secret, err = auth.Create(ctx, tx, t); err != nil {
+			return err
+		}
+		return w.logToken(ctx, tx, who, *t, "created")
+	})
+	return secret, err
+}
+
+// RevokeToken ends a token, at once and in every process.
+func (w *Workspace) RevokeToken(ctx context.Context, who access.Principal, id string) (auth.Token, error) {
+	if err := needAdmin(who, "revoke tokens"); err != nil {
+		return auth.Token{}, err
+	}
+	t, err := auth.ByID(ctx, w.DB, id)
+	if err != nil || !t.Revoked.IsZero() {
+		return t, err
+	}
+	t.Revoked = w.Now().UTC().Truncate(time.Millisecond)
+	return t, w.DB.Write(ctx, t.Domain, func(tx *state.Tx) error {
+		return errors.Join(auth.Revoke(ctx, tx, t.ID, t.Revoked), w.logToken(ctx, tx, who, t, "revoked"))
+	})
+}
+
+func (w *Workspace) logToken(ctx context.Context, tx *state.Tx, who access.Principal, t auth.Token, status string) error {
+	entry := audit.New(audit.Token, status, who, w.Now())
+	entry.Comment = fmt.Sprintf("token %s: user %q, role %s, reviewer %t, admin %t", t.ID, t.User, t.Role, t.Reviewer, t.Admin)
+	return audit.Append(ctx, tx, t.Domain, entry)
+}

@@ -1,0 +1,156 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ontogate/ontogate/internal/access"
+	"github.com/ontogate/ontogate/internal/adapter"
+	"github.com/ontogate/ontogate/internal/domain"
+	"github.com/ontogate/ontogate/internal/engine"
+	"github.com/ontogate/ontogate/internal/gate"
+	"github.com/ontogate/ontogate/internal/outbox"
+	"github.com/ontogate/ontogate/internal/provision"
+	"github.com/ontogate/ontogate/internal/review"
+	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
+)
+
+// A Domain is one version of a domain, with its stores open. It is safe for concurrent use.
+type Domain struct {
+	*domain.Domain
+	Workspace *Workspace
+	// Inbox lists, shows, approves and rejects proposals.
+	Inbox *review.Inbox
+
+	slot    *slot
+	engine  *engine.Engine
+	gate    *gate.Gate
+	courier *outbox.Courier
+	targets []provision.Target // in the order of Sources
+
+	installing sync.Mutex
+	installed  atomic.Bool // the embedded sources are not empty
+}
+
+// A Submission is a batch as it arrives.
+type Submission = gate.Submission
+
+func (s *slot) open(files *domain.Domain) (*Domain, error) {
+	w := s.w
+	d := &Domain{Domain: files, Workspace: w, slot: s}
+	sources := map[*domain.Source]source.Source{}
+	for _, src := range files.Sources {
+		target, err := d.openSource(src)
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("the domain %s: %w", d.ID, err), d.close())
+		}
+		d.targets, sources[src] = append(d.targets, target), target.Source
+	}
+	d.engine = engine.New(files, sources, w.engineOptions(files))
+	for i := range d.targets {
+		d.targets[i].Recompute = d.engine.Recompute
+	}
+	d.Inbox = &review.Inbox{
+		DB: w.DB, Domain: d.ID, Now: w.Now, Notify: files.Notify, Expires: files.Expires, Pending: w.Config.Limits.PendingProposals,
+		Link: func(id string) string { return w.Link(d.ID, id) },
+		Sync: func(ctx context.Context) error { return d.gate.Relay(ctx, true) },
+	}
+	d.gate = &gate.Gate{
+		Domain: files, Engine: d.engine, DB: w.DB, Inbox: d.Inbox, Reads: s.reads,
+		Limits: w.Config.Limits, Now: w.Now, Log: w.Log, Wake: s.wake, Step: w.Step,
+	}
+	d.Inbox.Kinds = map[string]review.Kind{gate.Kind: d.gate}
+	d.courier = &outbox.Courier{DB: w.DB, Domain: d.ID, Deliver: d.deliver, Now: w.Now, Log: w.Log}
+	return d, nil
+}
+
+func (d *Domain) openSource(s *domain.Source) (t provision.Target, err error) {
+	open := source.Opener(adapter.Open)
+	t.Config = engine.Config(s)
+	switch {
+	case embedded(s):
+		path := d.Workspace.EmbeddedPath(d.ID, s.Name)
+		if t.Config.URL, err = "sqlite:"+path, os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return t, err
+		}
+	case s.Scheme() == "sqlite":
+		t.Config.URL = "sqlite:" + d.Path(strings.TrimPrefix(s.URL[len("sqlite:"):], "//"))
+	case s.Scheme() == "go":
+		open = d.Workspace.Sources[goSource(s)]
+	}
+	t.Source, err = open(d.Workspace.running, t.Config)
+	return t, err
+}
+
+func (d *Domain) close() (err error) {
+	for _, t := range d.targets {
+		err = errors.Join(err, t.Source.Close())
+	}
+	return err
+}
+
+// Submit runs a batch and says how that went.
+func (d *Domain) Submit(ctx context.Context, who access.Principal, s Submission) sif.Response {
+	if err := d.installEmbedded(ctx); err != nil {
+		return d.engine.Answer(err)
+	}
+	response := d.gate.Submit(ctx, who, s)
+	if response.Status == sif.Failed && !response.Retryable {
+		d.installed.Store(false) // another process may have dropped them
+	}
+	return response
+}
+
+// installEmbedded installs the embedded sources that are empty.
+func (d *Domain) installEmbedded(ctx context.Context) error {
+	if d.installed.Load() {
+		return nil
+	}
+	d.installing.Lock()
+	defer d.installing.Unlock()
+	var own []provision.Target
+	for i, s := range d.Sources {
+		if embedded(s) && !d.installed.Load() {
+			own = append(own, d.targets[i])
+		}
+	}
+	_, err := provision.InstallIfEmpty(ctx, own)
+	d.installed.Store(err == nil)
+	return err
+}
+
+// Plans reports whether a batch is valid for a caller, without running it.
+func (d *Domain) Plans(ctx context.Context, caller sif.Caller, batch sif.Batch) bool {
+	_, err := d.engine.Plan(ctx, engine.Request{Batch: batch, Caller: caller})
+	return err == nil
+}
+
+// Settle records whether a write whose outcome is unknown was applied.
+func (d *Domain) Settle(ctx context.Context, who access.Principal, id string, applied bool, decision sif.Decision) (sif.Proposal, error) {
+	return d.gate.Settle(ctx, who, id, applied, decision)
+}
+
+// Ping returns, by name, what is wrong with each source. An embedded one that is empty is installed.
+func (d *Domain) Ping(ctx context.Context) map[string]error {
+	_ = d.installEmbedded(ctx) // the source's own answer says what is wrong
+	var mu sync.Mutex
+	var pings sync.WaitGroup
+	answers := map[string]error{}
+	for _, t := range d.targets {
+		pings.Go(func() {
+			err := t.Source.Ping(ctx)
+			mu.Lock()
+			defer mu.Unlock()
+			answers[t.Config.Name] = err
+		})
+	}
+	pings.Wait()
+	return answers
+}

@@ -1,0 +1,87 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/doc"
+	"github.com/ontogate/ontogate/internal/domain"
+	"github.com/ontogate/ontogate/internal/engine"
+	"github.com/ontogate/ontogate/internal/nearest"
+)
+
+// A BrokenError lists the mistakes in a domain's files, whose names are relative to the workspace.
+type BrokenError struct {
+	Domain   string
+	Problems doc.Problems
+}
+
+func (e *BrokenError) Error() string {
+	return fmt.Sprintf("the domain %s has mistakes:\n%v", e.Domain, e.Problems)
+}
+
+func (e *BrokenError) Unwrap() error { return e.Problems }
+
+func broken(d *domain.Domain, problems doc.Problems) error {
+	sorted, ok := errors.AsType[doc.Problems](problems.Err())
+	if !ok {
+		return nil
+	}
+	for i, p := range sorted {
+		if !filepath.IsAbs(p.File) {
+			sorted[i].File = path.Join(DomainsDir, d.ID, p.File)
+		}
+	}
+	return &BrokenError{Domain: d.ID, Problems: sorted}
+}
+
+// load reads a domain and lists its mistakes, apart from those in its seeds.
+func (f *Folder) load(id string) (*domain.Domain, doc.Problems) {
+	d, problems := domain.Load(f.domainDir(id), f.Env)
+	if !domain.ValidID.MatchString(id) {
+		problems.Add(doc.Position{File: "."}, "Start it with a letter, and use up to 40 letters, digits, - and _.", "%q cannot be the name of a domain's folder", id)
+	}
+	for _, s := range d.Sources {
+		if name := goSource(s); name != "" && f.Sources[name] == nil {
+			problems.Add(s.Pos, "Register it with ontogate.WithSource in a binary of your own.", "this program has no Go source %q", nearest.Clip(name))
+		}
+	}
+	return d, append(problems, engine.New(d, nil, f.engineOptions(d)).Check(slices.Collect(maps.Keys(f.Actions)))...)
+}
+
+func goSource(s *domain.Source) string {
+	if s.Scheme() != "go" {
+		return ""
+	}
+	_, name, _ := strings.Cut(s.URL, ":")
+	return name
+}
+
+// Load reads a domain without opening its stores. If its files have mistakes, the error is a *[BrokenError].
+func (f *Folder) Load(name string) (*domain.Domain, error) {
+	id, err := f.Name(name)
+	if err != nil {
+		return nil, err
+	}
+	d, problems := f.load(id)
+	return d, broken(d, problems)
+}
+
+// Check is Load, and also reads the seeds.
+func (f *Folder) Check(name string) (*domain.Domain, error) {
+	id, err := f.Name(name)
+	if err != nil {
+		return nil, err
+	}
+	d, problems := f.load(id)
+	seeds, _, unread := d.ReadSeeds()
+	if len(problems) == 0 { // or each row would repeat them
+		_, problems = engine.New(d, nil, f.engineOptions(d)).PlanSeeds(seeds)
+	}
+	return d, broken(d, append(problems, unread...))
+}

@@ -1,0 +1,87 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/access"
+	"github.com/ontogate/ontogate/internal/audit"
+	"github.com/ontogate/ontogate/internal/gate"
+	"github.com/ontogate/ontogate/internal/provision"
+	"github.com/ontogate/ontogate/internal/state"
+)
+
+// A Provisioner does the steps that make a domain's stores fit its ontology, for an administrator.
+type Provisioner struct {
+	d   *Domain
+	who access.Principal
+}
+
+// Provisioner returns the provisioner, if the principal may use it.
+func (d *Domain) Provisioner(who access.Principal) (*Provisioner, error) {
+	if err := needAdmin(who, "provision"); err != nil {
+		return nil, err
+	}
+	return &Provisioner{d, who}, nil
+}
+
+// Plan returns the domain's tables, and how they point at each other.
+func (p *Provisioner) Plan() (*provision.Topology, error) { return provision.Plan(p.d.targets) }
+
+// Build returns the domain's columns, constraints and indexes.
+func (p *Provisioner) Build() (*provision.Blueprint, error) { return provision.Build(p.d.targets) }
+
+// Reconcile says how the live stores differ from the ontology.
+func (p *Provisioner) Reconcile(ctx context.Context) (*provision.Reconciliation, error) {
+	return provision.Reconcile(ctx, p.d.targets)
+}
+
+// Install brings the managed sources up to the ontology.
+func (p *Provisioner) Install(ctx context.Context, allowDestructive bool) (*provision.Installed, error) {
+	installed, err := provision.Install(ctx, p.d.targets, allowDestructive)
+	if err != nil || len(installed.Changes) == 0 {
+		return installed, err
+	}
+	var lines []string
+	for _, c := range installed.Changes {
+		lines = append(lines, c.String())
+	}
+	return installed, p.log(ctx, "installed", strings.Join(lines, "\n"))
+}
+
+// Seed loads the seed files into each source that has not had them.
+func (p *Provisioner) Seed(ctx context.Context) (seeded gate.Seeded, err error) {
+	d := p.d
+	seeds, _, problems := d.ReadSeeds()
+	if len(problems) == 0 {
+		_, problems = d.engine.PlanSeeds(seeds)
+	}
+	if err := errors.Join(broken(d.Domain, problems), d.installEmbedded(ctx)); err != nil {
+		return seeded, err
+	}
+	return d.gate.Seed(ctx, p.who, seeds)
+}
+
+// Drop removes what ontogate has created in the managed sources, with its rows.
+func (p *Provisioner) Drop(ctx context.Context) (*provision.Dropped, error) {
+	// The receipts go with the tables, and must have reached the log.
+	if err := p.d.collect(ctx); err != nil {
+		return nil, err
+	}
+	defer p.d.installed.Store(false)
+	dropped, err := provision.Drop(ctx, p.d.targets)
+	if err != nil || len(dropped.Tables) == 0 {
+		return dropped, err
+	}
+	return dropped, errors.Join(p.d.gate.Unseed(ctx), p.log(ctx, statusDropped, strings.Join(dropped.Tables, ", ")))
+}
+
+const statusDropped = "dropped"
+
+func (p *Provisioner) log(ctx context.Context, status, comment string) error {
+	w := p.d.Workspace
+	entry := audit.New(audit.Provision, status, p.who, w.Now())
+	entry.Comment = comment
+	return w.DB.Write(ctx, p.d.ID, func(tx *state.Tx) error { return audit.Append(ctx, tx, p.d.ID, entry) })
+}

@@ -1,0 +1,147 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/ontogate/ontogate/internal/audit"
+	"github.com/ontogate/ontogate/internal/config"
+	"github.com/ontogate/ontogate/internal/domain"
+	"github.com/ontogate/ontogate/internal/fault"
+	"github.com/ontogate/ontogate/internal/provision"
+)
+
+// Replayed says what a replay did.
+type Replayed struct {
+	Records int `json:"records"`
+	Changes int `json:"changes"`
+	// Embedded lists the sources that were replayed into the new workspace's own files, since their URL is the original's.
+	Embedded []string `json:"embedded,omitempty"`
+	// Skipped lists the sources whose rows do not all come from the log.
+	Skipped []string `json:"skipped,omitempty"`
+}
+
+// Replay makes the recorded changes again in a fresh workspace, in the order of their commits, and fires no action.
+// The domain's files are copied there unless it has them. No store of this workspace is written.
+func (d *Domain) Replay(ctx context.Context, into string) (done Replayed, err error) {
+	if _, err := d.VerifyAudit(ctx, ""); err != nil {
+		return done, err
+	}
+	start, err := d.replayStart(ctx)
+	if err != nil {
+		return done, err
+	}
+	fresh, err := d.openReplica(ctx, into, &done)
+	if err != nil {
+		return done, err
+	}
+	defer func() { err = errors.Join(err, fresh.Workspace.Close()) }()
+	err = d.eachRecord(ctx, start, func(r audit.Record) error {
+		if len(r.Changes) == 0 && r.Fixture == "" {
+			return nil
+		}
+		i := slices.IndexFunc(fresh.Sources, func(s *domain.Source) bool { return s.Name == r.Source })
+		if i < 0 {
+			return fmt.Errorf("record %d: the domain no longer has the source %s", r.Seq, r.Source)
+		}
+		if slices.Contains(done.Skipped, r.Source) {
+			return nil
+		}
+		if err := fresh.gate.Replay(ctx, fresh.Sources[i], r); err != nil {
+			return fmt.Errorf("record %d: %w", r.Seq, err)
+		}
+		done.Records, done.Changes = done.Records+1, done.Changes+len(r.Changes)
+		return nil
+	})
+	return done, errors.Join(err, fresh.collect(ctx))
+}
+
+// replayStart returns the position of the last drop, after which all payloads must be there.
+func (d *Domain) replayStart(ctx context.Context) (start int64, _ error) {
+	drops, err := audit.List(ctx, d.Workspace.DB, d.ID, audit.Filter{Kind: audit.Provision, Status: statusDropped, Limit: 1})
+	if err != nil {
+		return 0, err
+	} else if len(drops) > 0 {
+		start = drops[0].Seq
+	}
+	return start, d.eachRecord(ctx, start, func(audit.Record) error { return nil })
+}
+
+// eachRecord visits the records after a position that may have changed rows.
+func (d *Domain) eachRecord(ctx context.Context, after int64, visit func(audit.Record) error) error {
+	for {
+		records, err := audit.List(ctx, d.Workspace.DB, d.ID, audit.Filter{After: after, Oldest: true, Limit: 500})
+		if err != nil || len(records) == 0 {
+			return err
+		}
+		for _, r := range records {
+			after = r.Seq
+			if !slices.Contains([]string{audit.Write, audit.Decision, audit.Seed}, r.Kind) || (r.Status != "ok" && r.Status != "approved") {
+				continue
+			}
+			if r.Payload == nil {
+				return fault.New(fault.Conflict, "Restore a backup instead.", "audit.retention has erased the changes of record %d, so the log no longer leads to the rows", r.Seq)
+			}
+			if err := visit(r); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (d *Domain) openReplica(ctx context.Context, into string, done *Replayed) (_ *Domain, err error) {
+	opts := d.Workspace.Options
+	opts.Resident = false
+	if dir := (&Folder{Dir: into}).domainDir(d.ID); !exists(dir) {
+		if err := os.CopyFS(dir, os.DirFS(d.Dir)); err != nil {
+			return nil, err
+		}
+	}
+	f, err := Read(into, opts)
+	if err != nil {
+		return nil, err
+	}
+	if f.Config.State == d.Workspace.Config.State {
+		f.Config.State = config.Embedded
+	}
+	files, err := f.Load(d.ID)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range files.Sources {
+		switch original := slices.ContainsFunc(d.Sources, func(o *domain.Source) bool { return o.URL == s.URL }); {
+		case !s.Managed:
+			done.Skipped = append(done.Skipped, s.Name)
+		case original && !embedded(s):
+			s.URL, done.Embedded = domain.Embedded, append(done.Embedded, s.Name)
+		}
+	}
+	w, err := f.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, w.Close())
+		}
+	}()
+	if used, err := audit.List(ctx, w.DB, d.ID, audit.Filter{Limit: 1}); err != nil {
+		return nil, err
+	} else if len(used) > 0 {
+		return nil, fault.New(fault.Conflict, "Name a new folder.", "the domain %s has been used in %s already", d.ID, f.Dir)
+	}
+	s, err := w.slot(d.ID)
+	if err != nil {
+		return nil, err
+	}
+	fresh, err := s.open(files)
+	if err != nil {
+		return nil, err
+	}
+	s.current.Store(&reading{files: files, domain: fresh})
+	_, err = provision.InstallIfEmpty(ctx, fresh.targets)
+	return fresh, err
+}

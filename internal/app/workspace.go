@@ -1,0 +1,272 @@
+// Package app opens a workspace and wires its parts together. Every surface
+// calls the methods of [Workspace] and [Domain], and decides nothing itself.
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/ontogate/ontogate/internal/auth"
+	"github.com/ontogate/ontogate/internal/config"
+	"github.com/ontogate/ontogate/internal/domain"
+	"github.com/ontogate/ontogate/internal/engine"
+	"github.com/ontogate/ontogate/internal/fault"
+	"github.com/ontogate/ontogate/internal/nearest"
+	"github.com/ontogate/ontogate/internal/state"
+	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
+)
+
+// The folders of a workspace.
+const (
+	DomainsDir = "domains"
+	StoreDir   = ".ontogate"
+)
+
+// Options are what a workspace takes from the program that opens it. All may be left out.
+type Options struct {
+	Env func(string) (string, bool)
+	Log *slog.Logger
+	Now func() time.Time
+	// The Go code that domains may name.
+	Guards      map[string]engine.Guard
+	Actions     map[string]func(context.Context, sif.Event) error
+	Sources     map[string]source.Opener
+	Authorizers []engine.Authorizer
+	// Resident is for a process that stays: it delivers the outbox and picks up
+	// after other processes. Any other only finishes its own work when it closes.
+	Resident bool
+	// Step is called at each point of a write where a crash leaves something different behind.
+	Step func(name string)
+}
+
+func (o Options) complete() Options {
+	if o.Env == nil {
+		o.Env = os.LookupEnv
+	}
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	if o.Step == nil {
+		o.Step = func(string) {}
+	}
+	o.Log = cmp.Or(o.Log, slog.Default())
+	return o
+}
+
+// A Folder is the files of a workspace. Reading them touches no store.
+type Folder struct {
+	Dir    string
+	Config config.Config
+	Options
+}
+
+// Read reads the settings of the workspace in a folder.
+func Read(dir string, opts Options) (*Folder, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(filepath.Join(dir, DomainsDir)); err != nil || !info.IsDir() {
+		return nil, fault.New(fault.NotFound, "Run `ontogate init NAME` there, or name a workspace with -C.", "%s is not a workspace: it has no folder %s", dir, DomainsDir)
+	}
+	f := &Folder{Dir: dir, Options: opts.complete()}
+	f.Config, err = config.Load(dir, f.Env)
+	return f, err
+}
+
+// Names lists the domains, sound or not.
+func (f *Folder) Names() ([]string, error) {
+	entries, err := os.ReadDir(filepath.Join(f.Dir, DomainsDir))
+	var names []string
+	for _, entry := range entries {
+		if info, err := os.Stat(f.domainDir(entry.Name())); err == nil && info.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}
+
+func (f *Folder) domainDir(name string) string { return filepath.Join(f.Dir, DomainsDir, name) }
+
+// Name returns how the folder of a domain spells its name.
+func (f *Folder) Name(name string) (string, error) {
+	names, err := f.Names()
+	if err != nil || slices.Contains(names, name) {
+		return name, err
+	}
+	if i := slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) }); i >= 0 {
+		return names[i], nil
+	}
+	hint := "Run `ontogate init NAME` to make one."
+	if len(names) > 0 {
+		hint = nearest.Hint(name, names)
+	}
+	return "", fault.New(fault.NotFound, hint, "there is no domain %q", nearest.Clip(name))
+}
+
+// A Workspace is an open folder of domains, with its state store. It is safe for concurrent use.
+type Workspace struct {
+	*Folder
+	DB   *state.DB
+	Auth *auth.Authenticator
+
+	throwaway string // the folder of a state store that ends with the process
+	// running ends when the workspace closes, and chores waits for what runs until then.
+	running context.Context
+	stop    context.CancelFunc
+	chores  sync.WaitGroup
+
+	mu     sync.Mutex
+	slots  map[string]*slot
+	closed bool
+}
+
+// Open opens the workspace in a folder. Its domains are loaded when they are first asked for.
+func Open(ctx context.Context, dir string, opts Options) (*Workspace, error) {
+	f, err := Read(dir, opts)
+	if err != nil {
+		return nil, err
+	}
+	return f.Open(ctx)
+}
+
+// Open opens the folder's state store.
+func (f *Folder) Open(ctx context.Context) (_ *Workspace, err error) {
+	w := &Workspace{Folder: f, slots: map[string]*slot{}}
+	location := f.Config.State
+	switch location {
+	case config.Embedded:
+		location, err = f.StatePath(), os.MkdirAll(filepath.Join(f.Dir, StoreDir), 0o700)
+	case config.Throwaway:
+		w.throwaway, err = os.MkdirTemp("", "ontogate-")
+		location = filepath.Join(w.throwaway, "state.db")
+	}
+	if err == nil {
+		w.DB, err = state.Open(ctx, location)
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(w.throwaway))
+	}
+	w.Auth = &auth.Authenticator{DB: w.DB, Now: f.Now}
+	if f.Config.OIDC.Issuer != "" {
+		w.Auth.OIDC = &auth.OIDC{Config: f.Config.OIDC}
+	}
+	w.running, w.stop = context.WithCancel(context.WithoutCancel(ctx))
+	return w, nil
+}
+
+// StatePath returns the file of an embedded state store.
+func (f *Folder) StatePath() string { return filepath.Join(f.Dir, StoreDir, "state.db") }
+
+// EmbeddedPath returns the file of a domain's embedded source.
+func (f *Folder) EmbeddedPath(domain, source string) string {
+	return filepath.Join(f.Dir, StoreDir, "sources", domain, strings.ToLower(source)+".db")
+}
+
+// Domain returns the newest sound version of a domain. Ask again for each
+// request: a version stops working a while after its files have been edited.
+func (w *Workspace) Domain(name string) (*Domain, error) {
+	s, err := w.slot(name)
+	if err != nil {
+		return nil, err
+	}
+	d, err := s.refresh()
+	if d != nil {
+		return d, nil
+	}
+	return nil, err
+}
+
+func (w *Workspace) slot(name string) (_ *slot, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
+		return nil, fault.New(fault.Unavailable, "", "the workspace is closed")
+	}
+	if w.slots[name] == nil {
+		if name, err = w.Name(name); err != nil {
+			return nil, err
+		}
+	}
+	if w.slots[name] == nil {
+		w.slots[name] = newSlot(w, name)
+	}
+	return w.slots[name], nil
+}
+
+// A Status says how a domain's files stand. After a broken edit it has both the last sound version and the error.
+type Status struct {
+	ID     string
+	Domain *Domain
+	Err    error
+}
+
+// Domains loads every domain.
+func (w *Workspace) Domains() ([]Status, error) {
+	names, err := w.Names()
+	statuses := make([]Status, len(names))
+	for i, name := range names {
+		statuses[i] = w.Status(name)
+	}
+	return statuses, err
+}
+
+// Status loads one domain.
+func (w *Workspace) Status(name string) Status {
+	s, err := w.slot(name)
+	if err != nil {
+		return Status{ID: name, Err: err}
+	}
+	d, err := s.refresh()
+	return Status{ID: s.id, Domain: d, Err: err}
+}
+
+// Watch loads every domain, now and as new ones appear, so that each has its outbox delivered.
+func (w *Workspace) Watch() {
+	w.chores.Go(func() {
+		w.every(2*time.Second, nil, "list the domains", func(context.Context) error {
+			_, err := w.Domains()
+			return err
+		})
+	})
+}
+
+// Link returns the address at which a person reviews a proposal.
+func (w *Workspace) Link(domain, proposal string) string {
+	return fmt.Sprintf("%s/d/%s/branches/%s", strings.TrimSuffix(cmp.Or(w.Config.URL, "http://"+w.Config.Addr), "/"), domain, proposal)
+}
+
+// Close finishes the work of this process, and closes the stores.
+func (w *Workspace) Close() (err error) {
+	w.mu.Lock()
+	again := w.closed
+	w.closed = true
+	w.mu.Unlock()
+	if again {
+		return nil
+	}
+	w.stop()
+	w.chores.Wait()
+	for _, s := range w.slots {
+		err = errors.Join(err, s.close())
+	}
+	return errors.Join(err, w.DB.Close(), os.RemoveAll(w.throwaway))
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func embedded(s *domain.Source) bool { return s.URL == domain.Embedded }
