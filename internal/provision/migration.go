@@ -8,6 +8,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/adapter/layout"
 	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
 )
 
@@ -156,6 +157,9 @@ func (t *tableMigration) carried(columns []string) (old []string) {
 }
 
 func (m *migration) apply(ctx context.Context) error {
+	if err := m.carryCounters(ctx); err != nil {
+		return err
+	}
 	if err := m.addScratch(ctx); err != nil {
 		return err
 	}
@@ -165,6 +169,35 @@ func (m *migration) apply(ctx context.Context) error {
 		}
 	}
 	return run(ctx, m.session, &layout.Manifest{Tables: m.want, Pending: m.Statements(m.alterations())})
+}
+
+// carryCounters copies the engine's counters, which are named ENTITY.PROPERTY[:SERIES], to the
+// new names of their properties. Otherwise the numbers of deleted rows would be given out again.
+func (m *migration) carryCounters(ctx context.Context) error {
+	counters := m.table("_counters")
+	if counters == nil || counters.old == nil {
+		return nil
+	}
+	renamed, values := map[string]string{}, map[string]sif.Value{}
+	for _, t := range m.tables {
+		for _, c := range t.columns {
+			if c.old != nil {
+				renamed[t.old.Entity+"."+c.old.Property] = t.new.Entity + "." + c.new.Property
+			}
+		}
+	}
+	rows, model := m.session.Rows(counters.old), counters.old.Model()
+	err := scan(ctx, rows, model, func(row source.Row) error {
+		values[sif.Format(row["name"])] = row["value"]
+		return nil
+	})
+	for name, value := range values {
+		property, _, _ := strings.Cut(name, ":")
+		if now := renamed[property] + name[len(property):]; err == nil && renamed[property] != "" && values[now] == nil {
+			_, err = rows.Insert(ctx, model, source.Row{"name": now, "value": value})
+		}
+	}
+	return err
 }
 
 func (m *migration) addScratch(ctx context.Context) error {

@@ -53,7 +53,7 @@ func Load(t testing.TB, files, env map[string]string, open func(source.Config) s
 	}
 	d := &Domain{Domain: loaded, Caller: sif.Caller{Role: loaded.DefaultRole.Name}, sources: map[*domain.Source]source.Source{}}
 	t.Cleanup(func() {
-		if t.Failed() {
+		if t.Failed() && d.Log.Len() > 0 {
 			t.Logf("the log ends with:\n%s", d.Log.Bytes()[max(0, d.Log.Len()-1000):])
 		}
 	})
