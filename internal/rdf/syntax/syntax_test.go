@@ -240,6 +240,33 @@ func TestAFailedReadIsNotAnEnd(t *testing.T) {
 	}
 }
 
+func TestTheCallerCanStopAtAnyStatement(t *testing.T) {
+	for format, text := range map[syntax.Format]string{
+		syntax.TriG:   `ex:g { ex:a ex:p [], [ ex:q ( 1 [] ( [ ex:r "x"@en ] ) ) ] ; a _:b } ( 1 ) ex:p 2 .`,
+		syntax.NQuads: "_:a <urn:p> _:b <urn:g> .\n_:a <urn:p> \"x\" .",
+		syntax.JSONLD: `{"@id": "ex:g", "@graph": {"ex:p": {"@list": [1, {"ex:q": 2}]}}}`,
+		syntax.RDFXML: rdfTag + `<ex:T ex:a="b"><ex:p rdf:ID="r" rdf:parseType="Collection"><ex:U/><ex:V/></ex:p></ex:T></rdf:RDF>`,
+	} {
+		opts := syntax.Options{Base: ex, Prefixes: prefixes}
+		all, err := read(strings.NewReader(text), format, opts)
+		if err != nil || len(all) < 2 {
+			t.Fatalf("%s: got %v, %v", format, all, err)
+		}
+		for last := 1; last <= len(all); last++ {
+			calls := 0
+			_, err := syntax.Read(strings.NewReader(text), format, opts, func(syntax.Statement) error {
+				if calls++; calls == last {
+					return io.ErrShortWrite
+				}
+				return nil
+			})
+			if !errors.Is(err, io.ErrShortWrite) || calls != last {
+				t.Errorf("%s, stopped at statement %d: got %d calls and %v", format, last, calls, err)
+			}
+		}
+	}
+}
+
 func TestFormatNamed(t *testing.T) {
 	for name, want := range map[string]syntax.Format{"TTL": syntax.Turtle, "Text/Turtle; charset=utf-8": syntax.Turtle, "owl": syntax.RDFXML, "csv": ""} {
 		if got, _ := syntax.FormatNamed(name); got != want {

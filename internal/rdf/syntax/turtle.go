@@ -209,9 +209,12 @@ func (p *turtleParser) bareObject(first byte) rdf.Term {
 	return p.node("an object: an IRI, a prefixed name, a blank node, a number or a string in quotes")
 }
 
+// open consumes a bracket, unless an error has emptied the input since it was seen.
 func (p *turtleParser) open() bool {
 	if p.depth++; p.depth > p.MaxDepth {
 		p.fail("%s", p.tooDeep())
+	}
+	if p.err != nil {
 		return false
 	}
 	p.pos++
