@@ -1,0 +1,79 @@
+package rdfcmd
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ontogate/ontogate/internal/rdf/rules"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+)
+
+func inferCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "infer --rules FILE --data FILE...",
+		Short:   "Print the data with all that rules conclude from it",
+		Example: "  ontogate rdf infer --rules team.rules --data ontology.ttl people.ttl > closure.nt",
+	}
+	in, timeout := newFiles(cmd), newDeadline(cmd)
+	data, reasoner := in.data(), newReasoner(in)
+	to := cmd.Flags().String("to", "nt", "`FORMAT` to write: ttl, nt, nq, trig or jsonld")
+	require(cmd, "rules", "data")
+	offer(cmd, "to", "ttl", "nt", "nq", "trig", "jsonld")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		in.claim(args, 0, data)
+		format, err := outputFormat(*to)
+		if err != nil {
+			return err
+		}
+		graph, err := in.graph(data.paths)
+		if err != nil {
+			return err
+		}
+		if err := timeout.run(cmd.Context(), func(ctx context.Context) error {
+			graph, err = reasoner.close(ctx, in, graph)
+			return err
+		}); err != nil {
+			return err
+		}
+		return in.write(format, store.Dataset{Default: graph})
+	}
+	return cmd
+}
+
+// A reasoner is the flags that choose and bound rules.
+type reasoner struct {
+	files  *fileList
+	limits rules.Limits
+}
+
+func newReasoner(in *files) *reasoner {
+	r := &reasoner{files: in.define("rules", "`FILE` of rules in Apache Jena's syntax; several run together")}
+	in.cmd.Flags().IntVar(&r.limits.Inferred, "max-inferred", 0, "most triples that rules may add (default: 2,000,000 and 20 for each triple read)")
+	return r
+}
+
+// close returns graph with its conclusions. Rules may use the prefixes of the data.
+func (r *reasoner) close(ctx context.Context, in *files, graph *store.Graph) (*store.Graph, error) {
+	var all []*rules.Rule
+	for _, path := range r.files.paths {
+		text, name, err := in.text(path)
+		if err != nil {
+			return nil, err
+		}
+		parsed, err := rules.Parse(name, text, in.prefixes)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, parsed...)
+	}
+	program, err := rules.Compile(all)
+	if err != nil {
+		return nil, err
+	}
+	closure, err := program.Infer(ctx, graph, r.limits)
+	if err != nil {
+		return nil, err
+	}
+	return closure.Graph(), nil
+}
