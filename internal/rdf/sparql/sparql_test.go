@@ -101,6 +101,27 @@ func TestExpressions(t *testing.T) {
 	}
 }
 
+func TestDateArithmetic(t *testing.T) {
+	types := strings.NewReplacer("<T>", "^^xsd:dateTime", "<D>", "^^xsd:date", "<P>", "^^xsd:duration", "<S>", "^^xsd:dayTimeDuration")
+	for _, c := range [][2]string{
+		{`"2024-03-01T00:00:00+05:30"<T> - "P1DT0.5S"<S>`, `"2024-02-28T23:59:59.5+05:30"<T>`},
+		{`"P1M"<P> + "2024-01-31T10:00:00"<T>`, `"2024-02-29T10:00:00"<T>`},
+		{`"2024-02-29Z"<D> - "P1Y"<P>`, `"2023-02-28Z"<D>`},
+		{`"2024-03-01"<D> - "PT1H"<S>`, `"2024-02-29"<D>`},
+		{`"2024-03-01"<D> + "PT23H"<S> = "2024-03-01"<D>`, `true`},
+		{`"2024-03-01"<D> - "2024-02-01"<D>`, `"P29D"<S>`},
+		{`"2024-03-01"<D> - "2024-03-01"<D>`, `"PT0S"<S>`},
+		{`"2024-03-01T00:00:00.75Z"<T> - "2024-03-01T02:00:11.25+01:00"<T>`, `"-PT1H10.5S"<S>`},
+		{`"2024-03-01T00:00:10.25Z"<T> - "2024-03-01T00:00:00.25Z"<T>`, `"PT10S"<S>`},
+		{`"2024-03-09"<D> - "2024-03-01"<D> > "P7D"<P>`, `true`},
+		{`"2024-03-01"<D> + "P999999999Y"<P>`, `-`},
+		{`"2024-03-01"<D> + "2024-03-01"<D>`, `-`},
+		{`"2024-03-01"<D> + 1`, `-`},
+	} {
+		expect(t, "SELECT ("+types.Replace(c[0])+" AS ?x) {}", sparql.Dataset{}, sparql.Options{}, types.Replace(c[1]))
+	}
+}
+
 func TestQueries(t *testing.T) {
 	data := dataset(t, `:a :knows :b ; :address [ :city "Oslo" ; :near [ :city "Ski" ] ] . :b :age 7 .`)
 	for text, want := range map[string]string{

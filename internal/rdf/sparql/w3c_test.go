@@ -30,18 +30,21 @@ const (
 )
 
 var suites = []struct {
-	dir, folders string
-	exemptions   map[string]string
+	// The suite must have each of folders. Those in more run if they are there.
+	dir, folders, more string
+	exemptions         map[string]string
 }{
 	{
 		dir: "sparql10",
 		folders: `ask basic bnode-coreference bound cast construct dataset expr-builtin expr-ops graph open-world optional
 			reduced regex sort syntax-sparql1 syntax-sparql2 syntax-sparql3 syntax-sparql4 syntax-sparql5 triple-match`,
+		more: "algebra boolean-effective-value distinct expr-equals i18n optional-filter solution-seq type-promotion",
 	},
 	{
 		dir: "sparql11",
 		folders: `aggregates bind cast construct csv-tsv-res functions grouping json-res negation property-path subquery
 			syntax-query`,
+		more: "bindings exists project-expression",
 	},
 }
 
@@ -49,8 +52,12 @@ func TestW3C(t *testing.T) {
 	for _, suite := range suites {
 		t.Run(suite.dir, func(t *testing.T) {
 			var entries []w3ctest.Entry
-			for _, folder := range strings.Fields(suite.folders) {
+			for _, folder := range strings.Fields(suite.folders + " " + suite.more) {
 				dir := w3ctest.Dir(t, filepath.Join("rdf-tests/sparql", suite.dir, folder))
+				if _, err := os.Stat(dir); err != nil && slices.Contains(strings.Fields(suite.more), folder) {
+					t.Logf("%s is not there", folder)
+					continue
+				}
 				entries = append(entries, w3ctest.Entries(t, filepath.Join(dir, "manifest.ttl"))...)
 			}
 			w3ctest.Run(t, entries, suite.exemptions, func(e w3ctest.Entry) error { return checkEntry(t, e) })

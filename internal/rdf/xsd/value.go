@@ -197,6 +197,9 @@ func (v Value) Term() rdf.Term {
 	case Double:
 		return rdf.NewLiteral(v.scientific(), rdf.XSDDouble)
 	case Duration:
+		if v.text == "" { // computed, and so without months
+			return rdf.NewLiteral(v.formatDayTime(), rdf.XSDNS+"dayTimeDuration")
+		}
 		return rdf.NewLiteral(v.text, rdf.XSDNS+"duration")
 	}
 	if v.isTime() {

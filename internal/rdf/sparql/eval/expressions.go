@@ -71,7 +71,7 @@ func (c compiled) asOperand() func() *functions.Operand {
 	o := &functions.Operand{}
 	if c.number != nil {
 		return func() *functions.Operand {
-			if o.Value, o.Term.Kind = c.number(), rdf.Literal; !o.Value.IsNumeric() {
+			if o.Value, o.Term.Kind = c.number(), rdf.Literal; o.Value.Kind == xsd.Unknown {
 				o.Term.Kind = rdf.None
 			}
 			return o

@@ -106,8 +106,9 @@ var Unary = map[string]func(xsd.Value) xsd.Value{
 	"+":     func(v xsd.Value) xsd.Value { return v },
 }
 
-// Binary holds the arithmetic operators.
-var Binary = map[string]func(a, b xsd.Value) (xsd.Value, bool){"+": xsd.Add, "-": xsd.Sub, "*": xsd.Mul, "/": xsd.Div}
+// Binary holds the arithmetic operators. Beyond the specification, and as XPath
+// has it, "+" and "-" work on dates.
+var Binary = map[string]func(a, b xsd.Value) (xsd.Value, bool){"+": xsd.Plus, "-": xsd.Minus, "*": xsd.Mul, "/": xsd.Div}
 
 func when(ok bool, t rdf.Term) rdf.Term {
 	if !ok {

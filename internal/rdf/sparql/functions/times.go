@@ -1,9 +1,7 @@
 package functions
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ontogate/ontogate/internal/rdf"
@@ -60,21 +58,6 @@ func timezone(a []rdf.Term) rdf.Term {
 	if !IsTime(v) || !zoned {
 		return rdf.Term{}
 	}
-	var text strings.Builder
 	_, offset := t.Zone()
-	if offset < 0 {
-		text.WriteString("-")
-		offset = -offset
-	}
-	text.WriteString("PT")
-	if offset >= 3600 {
-		fmt.Fprintf(&text, "%dH", offset/3600)
-	}
-	if offset%3600 != 0 {
-		fmt.Fprintf(&text, "%dM", offset%3600/60)
-	}
-	if offset == 0 {
-		text.WriteString("0S")
-	}
-	return rdf.NewLiteral(text.String(), rdf.XSDNS+"dayTimeDuration")
+	return xsd.FromSeconds(int64(offset)).Term()
 }

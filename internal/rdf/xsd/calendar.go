@@ -1,0 +1,81 @@
+package xsd
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// lastYear is the highest year that parseTime reads.
+const lastYear = 999_999_999
+
+// Plus is Add, and also moves a date or dateTime on by a duration.
+func Plus(a, b Value) (Value, bool) {
+	switch {
+	case a.isDated() && b.Kind == Duration:
+		return shift(a, b, 1)
+	case a.Kind == Duration && b.isDated():
+		return shift(b, a, 1)
+	}
+	return Add(a, b)
+}
+
+// Minus is Sub, and also moves a date or dateTime back by a duration, or gives
+// the duration between two of one kind. One without a zone is taken to be in UTC.
+func Minus(a, b Value) (Value, bool) {
+	switch {
+	case a.isDated() && b.Kind == Duration:
+		return shift(a, b, -1)
+	case a.isDated() && a.Kind == b.Kind:
+		// A duration's seconds and nanoseconds have one sign.
+		d := Value{Kind: Duration, n: a.n - b.n, fine: a.fine - b.fine}
+		if d.n > 0 && d.fine < 0 {
+			d.n, d.fine = d.n-1, d.fine+1e9
+		} else if d.n < 0 && d.fine > 0 {
+			d.n, d.fine = d.n+1, d.fine-1e9
+		}
+		return d, true
+	}
+	return Sub(a, b)
+}
+
+// FromSeconds returns an xsd:dayTimeDuration.
+func FromSeconds(n int64) Value { return Value{Kind: Duration, n: n} }
+
+func (v Value) isDated() bool { return v.Kind == DateTime || v.Kind == Date }
+
+// shift adds the months first, and keeps the day within the month that they
+// lead to, as XML Schema does: a month after 31 January is the end of February.
+func shift(v, d Value, sign int64) (Value, bool) {
+	t, _ := v.Time()
+	monthEnd := time.Date(t.Year(), t.Month()+time.Month(sign*d.months)+1, 0, t.Hour(), t.Minute(), t.Second(), 0, t.Location())
+	seconds := monthEnd.Unix() - 86400*int64(max(0, monthEnd.Day()-t.Day())) + sign*d.n
+	t = time.Unix(seconds, int64(v.fine)+sign*int64(d.fine)).In(t.Location())
+	if v.Kind == Date {
+		t = time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, t.Location())
+	}
+	if t.Year() < -lastYear || t.Year() > lastYear {
+		return Value{}, false
+	}
+	v.n, v.fine = t.Unix(), int32(t.Nanosecond())
+	return v, true
+}
+
+// formatDayTime writes a duration that has no months in canonical form.
+func (v Value) formatDayTime() string {
+	text, seconds, fine := "P", v.n, v.fine
+	if seconds < 0 || fine < 0 {
+		text, seconds, fine = "-P", -seconds, -fine
+	}
+	part := func(n int64, unit string) string {
+		if n == 0 {
+			return ""
+		}
+		return fmt.Sprint(n, unit)
+	}
+	clock := part(seconds/3600%24, "H") + part(seconds/60%60, "M")
+	if seconds%60 != 0 || fine != 0 || seconds == 0 {
+		clock += strings.TrimSuffix(strings.TrimRight(fmt.Sprintf("%d.%09d", seconds%60, fine), "0"), ".") + "S"
+	}
+	return strings.TrimSuffix(text+part(seconds/86400, "D")+"T"+clock, "T")
+}
