@@ -38,6 +38,8 @@ type Mapping struct {
 	Table string
 	// Columns holds the exceptions, by the name of a property.
 	Columns map[string]Column
+	// Ignore names the columns that are left out on purpose, and so are no drift.
+	Ignore []string
 	// HTTP holds the requests of an HTTP source, by find, get, create, update or delete.
 	HTTP map[string]Request
 }

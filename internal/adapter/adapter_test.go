@@ -20,10 +20,6 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-var stores = map[string]func(testing.TB) string{
-	"sqlite": testserver.SQLite, "postgres": testserver.Postgres, "mysql": testserver.MySQL, "mongodb": testserver.Mongo,
-}
-
 func open(t *testing.T, config source.Config) source.Source {
 	t.Helper()
 	s, err := adapter.Open(t.Context(), config)
@@ -54,7 +50,7 @@ func managed(newURL func(testing.TB) string) func(*testing.T) {
 }
 
 func TestManaged(t *testing.T) {
-	for name, newURL := range stores {
+	for name, newURL := range testserver.Databases {
 		t.Run(name, managed(newURL))
 	}
 	t.Run("standalone mongodb", managed(testserver.MongoStandalone))
@@ -71,7 +67,7 @@ func TestExisting(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			sourcetest.Run(t, func(t *testing.T, config source.Config) source.Source {
-				config.URL = stores[name](t)
+				config.URL = testserver.SQL[name](t)
 				createExisting(t, config, edits)
 				config.Managed = false
 				return open(t, config)

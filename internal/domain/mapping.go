@@ -34,6 +34,7 @@ func (l *loader) mapping(root *doc.Node) {
 			"table":      table,
 			"collection": table,
 			"columns":    l.Each(func(n *doc.Node) { l.column(e, n, m.Columns) }),
+			"ignore":     l.Names(func(n *doc.Node) { m.Ignore = append(m.Ignore, n.Text) }),
 			"links":      l.Each(func(n *doc.Node) { l.link(e, n) }),
 			"http":       func(n *doc.Node) { m.HTTP = l.requests(e, n) },
 		})

@@ -17,6 +17,7 @@ type entity struct {
 	key     []*member
 	unique  [][]*member
 	links   []*link
+	ignored []string // columns
 	names   namespace
 	// readOnly says that rows cannot be written, and incomplete that they cannot be created.
 	readOnly, incomplete bool
@@ -81,6 +82,7 @@ func (a *adopter) model() {
 		return spent
 	})
 	a.name(links)
+	slices.SortFunc(a.entities, func(x, y *entity) int { return strings.Compare(x.name, y.name) })
 }
 
 // columns gives an entity its members and its key, and reports whether it has any.
@@ -102,6 +104,7 @@ func (a *adopter) columns(e *entity) bool {
 		if c.NeedsValue() && !t.Triggered && !t.View {
 			e.incomplete, why = true, why+"; since it needs a value, rows cannot be created"
 		}
+		e.ignored = append(e.ignored, c.Name)
 		a.omit(shown(t)+"."+c.Name, "%s", why)
 	}
 	if len(e.members) == 0 {
@@ -250,7 +253,8 @@ func (m *member) role() []string {
 		own = own[:n-1]
 	} else if n > 1 && (own[0] == "id" || own[0] == "fk") {
 		own = own[1:]
-	} else if target := words(m.target.name, ""); strings.Join(own, "") == strings.Join(target, "")+"id" {
+	} else if target := words(m.target.name, ""); strings.Join(own, "") == strings.Join(target, "")+"id" ||
+		slices.Equal(own, slices.Concat(target, words(m.target.key[0].Name, ""))) {
 		own = target
 	}
 	if len(own) == 0 {
@@ -267,7 +271,11 @@ func (e *entity) waysBack(m *member) []string {
 	if !e.oneToOne(m) {
 		own = plural(own)
 	}
-	names := []string{camel(own), camel(slices.Concat(own, []string{"as"}, words(m.name, "")))}
+	role := words(m.name, "")
+	if !participle(role) {
+		role = slices.Insert(role, 0, "as")
+	}
+	names := []string{camel(own), camel(slices.Concat(own, role))}
 	if slices.ContainsFunc(e.members, func(other *member) bool { return other != m && other.target == m.target }) {
 		names = names[1:]
 	}

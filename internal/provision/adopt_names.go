@@ -103,7 +103,15 @@ func singular(words []string) []string {
 	})
 }
 
+var participleEnd = regexp.MustCompile(`^(by|to|for|.{2,}[^e]ed)$`)
+
+// participle reports whether a name is like "followed" or "placed by", and so is no noun.
+func participle(words []string) bool { return participleEnd.MatchString(words[len(words)-1]) }
+
 func plural(words []string) []string {
+	if participle(words) {
+		return words
+	}
 	return inflect(singular(words), func(word string) string {
 		switch {
 		case irregular[word] != "":

@@ -18,12 +18,8 @@ import (
 	"github.com/ontogate/ontogate/source"
 )
 
-var stores = map[string]func(testing.TB) string{
-	"sqlite": testserver.SQLite, "postgres": testserver.Postgres, "mysql": testserver.MySQL, "mongodb": testserver.Mongo,
-}
-
 func onEveryStore(t *testing.T, test func(t *testing.T, address string)) {
-	for name, newURL := range stores {
+	for name, newURL := range testserver.Databases {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, newURL(t))

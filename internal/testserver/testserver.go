@@ -6,15 +6,12 @@ package testserver
 import (
 	"context"
 	"crypto/rand"
-	"database/sql"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/go-sql-driver/mysql"
-	_ "github.com/jackc/pgx/v5/stdlib" // registers the driver
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 )
@@ -27,8 +24,8 @@ func SQLite(t testing.TB) string { return "sqlite:" + filepath.Join(t.TempDir(),
 func Postgres(t testing.TB) string {
 	t.Helper()
 	server, name := variable(t, "POSTGRES"), newName()
-	execute(t, "pgx", server, "CREATE DATABASE "+name+" TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en-US'")
-	t.Cleanup(func() { execute(t, "pgx", server, "DROP DATABASE "+name+" WITH (FORCE)") })
+	Exec(t, server, "CREATE DATABASE "+name+" TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en-US'")
+	t.Cleanup(func() { Exec(t, server, "DROP DATABASE "+name+" WITH (FORCE)") })
 	return withDatabase(t, server, name)
 }
 
@@ -36,11 +33,8 @@ func Postgres(t testing.TB) string {
 func MySQL(t testing.TB) string {
 	t.Helper()
 	server, name := variable(t, "MYSQL"), newName()
-	u, config := parse(t, server), mysql.NewConfig()
-	config.Net, config.Addr, config.User = "tcp", u.Host, u.User.Username()
-	config.Passwd, _ = u.User.Password()
-	execute(t, "mysql", config.FormatDSN(), "CREATE DATABASE "+name)
-	t.Cleanup(func() { execute(t, "mysql", config.FormatDSN(), "DROP DATABASE "+name) })
+	Exec(t, server, "CREATE DATABASE "+name)
+	t.Cleanup(func() { Exec(t, server, "DROP DATABASE "+name) })
 	return withDatabase(t, server, name)
 }
 
@@ -116,16 +110,4 @@ func withDatabase(t testing.TB, server, name string) string {
 	u := parse(t, server)
 	u.Path = "/" + name
 	return u.String()
-}
-
-func execute(t testing.TB, driver, dsn, statement string) {
-	t.Helper()
-	db, err := sql.Open(driver, dsn)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
-	if _, err := db.Exec(statement); err != nil {
-		t.Fatalf("%s: %v", statement, err)
-	}
 }

@@ -119,8 +119,10 @@ func (d *Domain) Ask(t testing.TB, batch string) string {
 // Gist is that of [Domain.Ask].
 func Gist(t testing.TB, r sif.Response) string {
 	t.Helper()
-	if r.Status != sif.OK {
+	if len(r.Errors) > 0 {
 		return string(r.Status) + " " + string(r.Errors[0].Code)
+	} else if r.Status != sif.OK {
+		return string(r.Status)
 	}
 	var last struct{ Rows, Value json.RawMessage }
 	text, err := r.Results[len(r.Results)-1].MarshalJSON()

@@ -51,10 +51,9 @@ func (s *Source) Begin(ctx context.Context, mode source.Mode) (source.Tx, error)
 	if mode == source.ReadOnce || !st.transactions {
 		return t, nil
 	}
-	if t.session, err = s.db.Client().StartSession(); err == nil && t.writing {
+	// A reader's snapshot is a session's, not a transaction's: that needs no request to end it, and the driver repeats its reads after a restart.
+	if t.session, err = s.db.Client().StartSession(options.Session().SetSnapshot(!t.writing)); err == nil && t.writing {
 		err = t.lock(ctx)
-	} else if err == nil {
-		err = t.session.StartTransaction(options.Transaction().SetReadConcern(readconcern.Snapshot()))
 	}
 	if err != nil {
 		t.Rollback()

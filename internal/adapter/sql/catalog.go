@@ -57,6 +57,8 @@ type Column struct {
 	sample string
 	// anyType says that the declared type is the one for every kind of value, as TEXT is in SQLite.
 	anyType bool
+	// advisory says that the declared type binds the column to nothing, and misfit that some values have another.
+	advisory, misfit bool
 }
 
 // A ForeignKey points from some columns at those of another table.
@@ -147,13 +149,14 @@ func (s *Source) Drift(ctx context.Context) ([]layout.Drift, error) {
 		return nil, err
 	}
 	var drift []layout.Drift
-	for _, t := range s.schema {
+	for i, t := range s.schema {
 		note := func(property string, breaking bool, format string, args ...any) {
 			drift = append(drift, layout.Drift{Entity: t.Entity, Property: property, Problem: fmt.Sprintf(format, args...), Breaking: breaking})
 		}
 		switch existing := catalog.table(t); {
 		case existing != nil:
 			compareTable(t, existing, note)
+			unmapped(t, existing, s.config.Mappings[t.Entity].Ignore, s.config.Entities[i].Link != nil, note)
 		case !t.Internal():
 			note("", true, "the table %s does not exist", t.Name)
 		case s.config.Mappings[t.Entity].Table != "":
@@ -163,27 +166,44 @@ func (s *Source) Drift(ctx context.Context) ([]layout.Drift, error) {
 	return drift, nil
 }
 
-func compareTable(t *layout.Table, existing *Table, note func(property string, breaking bool, format string, args ...any)) {
-	mapped := map[*Column]bool{}
+type noter func(property string, breaking bool, format string, args ...any)
+
+// unmapped notes the columns that the mapping neither uses nor ignores. A junction may have any that fill themselves.
+func unmapped(t *layout.Table, existing *Table, ignore []string, junction bool, note noter) {
+	known := map[*Column]bool{}
 	for _, c := range t.Columns {
-		found := existing.column(c.Name)
-		switch mapped[found] = true; {
+		known[existing.column(c.Name)] = true
+	}
+	for _, name := range ignore {
+		known[existing.column(name)] = true
+	}
+	for _, c := range existing.Columns {
+		switch {
+		case known[c]:
+		case c.NeedsValue() && !existing.Triggered && !existing.View:
+			note("", true, "the column %s.%s needs a value and is not mapped, so rows cannot be created", t.Name, c.Name)
+		case !junction:
+			note("", false, "the column %s.%s is not mapped", t.Name, c.Name)
+		}
+	}
+}
+
+func compareTable(t *layout.Table, existing *Table, note noter) {
+	for _, c := range t.Columns {
+		switch found := existing.column(c.Name); {
 		case c.Expression != "":
 		case found == nil:
 			note(c.Property, true, "the column %s.%s does not exist", t.Name, c.Name)
+		case found.misfit && !holds(found.Type, c.Type):
+			note(c.Property, true, "the column %s.%s holds values that are not of type %s", t.Name, c.Name, c.Type)
 		case !found.anyType && !holds(found.Type, c.Type):
-			note(c.Property, true, "the column %s.%s is of type %s, not %s", t.Name, c.Name, found.Native, c.Type)
+			note(c.Property, !found.advisory, "the column %s.%s is of type %s, not %s", t.Name, c.Name, found.Native, c.Type)
 		case c.Type == ontology.Decimal && found.Type == c.Type && found.Scale != c.Scale && strings.Contains(found.Native, "("):
 			note(c.Property, found.Scale < c.Scale, "the column %s.%s has %d decimal places, not %d", t.Name, c.Name, found.Scale, c.Scale)
 		case c.Values != nil && found.Values != nil && !slices.Equal(c.Values, slices.Sorted(slices.Values(found.Values))):
 			note(c.Property, false, "the column %s.%s takes the values %s", t.Name, c.Name, strings.Join(found.Values, ", "))
-		case !c.Required && c.RequiredIn == nil && found.NeedsValue() && !existing.Triggered:
+		case !c.Required && c.RequiredIn == nil && found.NeedsValue() && !existing.Triggered && !existing.View:
 			note(c.Property, false, "the column %s.%s needs a value, but the property is not required", t.Name, c.Name)
-		}
-	}
-	for _, found := range existing.Columns {
-		if !mapped[found] {
-			note("", found.NeedsValue() && !existing.Triggered && !existing.View, "the column %s.%s is not mapped", t.Name, found.Name)
 		}
 	}
 	isKey := func(columns []string) bool {

@@ -19,13 +19,17 @@ func (q *query) cond(s *scope, c source.Cond) string {
 	case source.Not:
 		switch inner := c.Cond.(type) {
 		case source.IsNull:
-			return q.field(s, inner.Field).raw + " IS NOT NULL"
+			return q.field(s, inner.Field).orNull() + " IS NOT NULL"
 		case source.Related:
 			return "NOT " + q.cond(s, inner)
 		}
 		return "(" + q.cond(s, c.Cond) + ") IS NOT TRUE"
 	case source.IsNull:
-		return q.field(s, c.Field).raw + " IS NULL"
+		o := q.field(s, c.Field)
+		if o.zeroIsNull { // spelled so that an index serves
+			return "(" + o.raw + " IS NULL OR " + o.raw + " < '0001-01-01')"
+		}
+		return o.raw + " IS NULL"
 	case source.Compare:
 		return q.compare(q.field(s, c.Field), c.Op, c.Value)
 	case source.In:
@@ -60,6 +64,14 @@ func (q *query) compare(o operand, op sif.Operator, v sif.Value) string {
 	if op == sif.Contains || op == sif.StartsWith {
 		return q.d.search(q, o.ordered(), sif.Format(v), op == sif.StartsWith)
 	}
+	if o.zeroIsNull && (op == sif.Lt || op == sif.Lte) {
+		return q.bound(o, op, v) + " AND " + o.orNull() + " IS NOT NULL"
+	}
+	return q.bound(o.beside(v), op, v)
+}
+
+// bound writes an exact comparison in a way that an index can serve.
+func (q *query) bound(o operand, op sif.Operator, v sif.Value) string {
 	narrow := q.within(o, op, v)
 	if narrow != "" && o.tight {
 		return narrow
@@ -103,6 +115,7 @@ func (q *query) in(o operand, values []sif.Value) string {
 	if len(values) == 1 {
 		return q.compare(o, sif.Eq, values[0])
 	}
+	o = o.beside(values...)
 	text := q.d.among(q, o.exact(), o.parameter, values)
 	if o.probe != "" {
 		return q.d.among(q, o.raw, o.probe, values) + " AND " + text

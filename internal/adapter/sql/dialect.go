@@ -102,6 +102,10 @@ type access struct {
 	// If it is tight no others do. Both are nil if it cannot tell.
 	span  func(v sif.Value) (from, to any)
 	tight bool
+	// endless, if set, takes the place of value beside the first or last day of the calendar, as which infinities read.
+	endless template
+	// zeroIsNull says that the column may hold the date 0000-00-00, which reads as null.
+	zeroIsNull bool
 	// write, if set, takes the place of the dialect's argument for a value to be stored.
 	write func(v sif.Value) any
 }

@@ -119,6 +119,7 @@ func (d *mysql) access(c *layout.Column, existing *Column) access {
 	case c.Type != existing.Type:
 		a.value = a.parameter
 	}
+	a.zeroIsNull = existing != nil && existing.Type.Temporal() && c.Type.Temporal()
 	if existing != nil && existing.Type == ontology.DateTime && existing.Scale == 0 { // MySQL would round up where MariaDB cuts
 		a.write = func(v sif.Value) any { return plain(v, time.DateTime) }
 	}

@@ -116,6 +116,9 @@ func (d *postgres) access(c *layout.Column, existing *Column) access {
 	case c.Type != existing.Type:
 		a.value = cast
 	}
+	if c.Type.Temporal() && existing.Type.Temporal() {
+		a.endless = template("CASE @ WHEN 'infinity' THEN '" + lastMoment + "' WHEN '-infinity' THEN '" + firstMoment + "' ELSE " + a.value.of("@") + " END")
+	}
 	return a
 }
 

@@ -2,6 +2,7 @@ package sql
 
 import (
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -117,6 +118,23 @@ type operand struct {
 func (o operand) exact() string   { return o.value.of(o.raw) }
 func (o operand) ordered() string { return o.order.of(o.exact()) }
 
+// orNull is the column, null wherever it reads so.
+func (o operand) orNull() string {
+	if o.zeroIsNull {
+		return "IF(" + o.raw + " < '0001-01-01', NULL, " + o.raw + ")"
+	}
+	return o.raw
+}
+
+// beside returns the operand as it must be compared with some values.
+func (o operand) beside(values ...sif.Value) operand {
+	if o.endless != "" && slices.ContainsFunc(values, atAnEnd) {
+		c := *o.column
+		c.value, c.span, o.column = c.endless, nil, &c
+	}
+	return o
+}
+
 func (o operand) sortKey() string {
 	if o.sortsRaw {
 		return o.raw
@@ -202,7 +220,9 @@ func (q *query) reduce(fn sif.Function, of *operand, scale int) string {
 	case of == nil:
 		return "COUNT(*)"
 	case fn == sif.Count:
-		return "COUNT(" + of.raw + ")"
+		return "COUNT(" + of.orNull() + ")"
+	case fn == sif.Min && of.zeroIsNull:
+		return "MIN(IF(" + of.orNull() + " IS NULL, NULL, " + of.ordered() + "))"
 	case fn == sif.Min:
 		return "MIN(" + of.ordered() + ")"
 	case fn == sif.Max:

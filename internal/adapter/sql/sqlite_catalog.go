@@ -78,7 +78,7 @@ func (*sqlite) describe(ctx context.Context, t *tx, table *Table, collated, rowI
 	}
 	key := cellsAt(parts[1], 0)
 	for _, r := range parts[0] {
-		c := &Column{Name: r[0], Native: r[1], Nullable: r[2] == "0" && r[4] == "0", Default: r[3] == "1", Computed: r[5] != "0", loose: collated}
+		c := &Column{Name: r[0], Native: r[1], Nullable: r[2] == "0" && r[4] == "0", Default: r[3] == "1", Computed: r[5] != "0", loose: collated, advisory: true}
 		c.Serial = rowID && len(key) == 1 && r[4] == "1" && strings.EqualFold(c.Native, "INTEGER")
 		c.classify()
 		table.Columns = append(table.Columns, c)
@@ -110,7 +110,7 @@ func (c *Column) classify() {
 	case has("BLOB"):
 		c.base = "BLOB"
 	case declared == "" || declared == "ANY":
-		c.base, c.Type = "BLOB", ontology.String
+		c.base, c.Type, c.anyType = "BLOB", ontology.String, true
 	case has("REAL", "FLOA", "DOUB"): //nolint:misspell // as SQLite's rules of affinity have it
 		c.base, c.Type = "REAL", ontology.Float
 	default:
@@ -195,7 +195,7 @@ func (e *evidence) conclude(c *Column) {
 	case (untyped || (e.misfit && c.Type == ontology.Boolean)) && e.integer && !e.text:
 		c.Type = ontology.Integer
 	case e.misfit:
-		c.Type, c.Scale = ontology.String, 0
+		c.Type, c.Scale, c.misfit = ontology.String, 0, true
 	case c.Type == ontology.Date && e.timeOfDay:
 		c.Type = ontology.DateTime
 	case c.Type == ontology.Decimal:
@@ -203,5 +203,4 @@ func (e *evidence) conclude(c *Column) {
 	case c.base == "TEXT" && c.Type == ontology.String && c.MaxLength == 0:
 		c.anyType = true
 	}
-	c.anyType = c.anyType || untyped
 }

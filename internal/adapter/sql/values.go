@@ -24,10 +24,30 @@ func decode(p *ontology.Property, cell []byte) (sif.Value, error) {
 		return nil, nil
 	}
 	v, ok := parse(p, cell)
+	if !ok && p.Type.Temporal() {
+		if end := infinities[string(cell)]; end != "" {
+			v, ok = parse(p, []byte(end[:map[ontology.Type]int{ontology.Date: len(time.DateOnly), ontology.DateTime: len(end)}[p.Type]]))
+		}
+	}
 	if !ok {
-		return nil, &source.Error{Failure: source.Rejected, Message: fmt.Sprintf("the store holds or yields a value of %s that does not fit its type, %s", p.Name, p.Type)}
+		return nil, &source.Error{Failure: source.Rejected, Message: fmt.Sprintf(
+			"the store holds or yields a value of %s that does not fit its type, %s: leave it out with fields, or its row with a filter", p.Name, p.Type)}
 	}
 	return v, nil
+}
+
+// The ends of the calendar, as which PostgreSQL's infinities read.
+const (
+	firstMoment = "0001-01-01 00:00:00.000Z"
+	lastMoment  = "9999-12-31 23:59:59.999Z"
+)
+
+var infinities = map[string]string{"-infinity": firstMoment, "infinity": lastMoment}
+
+// atAnEnd reports whether a date or datetime is on the first or last day of the calendar.
+func atAnEnd(v sif.Value) bool {
+	day := sif.Format(v)[:len(time.DateOnly)]
+	return strings.HasPrefix(firstMoment, day) || strings.HasPrefix(lastMoment, day)
 }
 
 func parse(p *ontology.Property, cell []byte) (sif.Value, bool) {

@@ -1,0 +1,77 @@
+package testserver
+
+import (
+	"database/sql"
+	"strings"
+	"testing"
+
+	"github.com/go-sql-driver/mysql"
+	_ "github.com/jackc/pgx/v5/stdlib"       // registers the driver
+	_ "github.com/ncruces/go-sqlite3/driver" // registers the driver
+)
+
+// SQL makes an empty database of each kind that speaks SQL.
+var SQL = map[string]func(testing.TB) string{"sqlite": SQLite, "postgres": Postgres, "mysql": MySQL}
+
+// Databases is [SQL] and MongoDB.
+var Databases = map[string]func(testing.TB) string{"sqlite": SQLite, "postgres": Postgres, "mysql": MySQL, "mongodb": Mongo}
+
+// Exec runs statements on the SQL database at a URL, through none of our own code.
+func Exec(t testing.TB, address, script string) {
+	t.Helper()
+	db := connect(t, address)
+	defer db.Close()
+	if _, err := db.Exec(script); err != nil {
+		t.Fatalf("%.200s: %v", script, err)
+	}
+}
+
+// Query is [Exec] for one statement, whose rows it returns as text, with "null" for null.
+func Query(t testing.TB, address, query string) (all [][]string) {
+	t.Helper()
+	db := connect(t, address)
+	defer db.Close()
+	rows, err := db.Query(query)
+	if err != nil {
+		t.Fatalf("%s: %v", query, err)
+	}
+	defer rows.Close()
+	columns, err := rows.Columns()
+	for err == nil && rows.Next() {
+		cells, row := make([]any, len(columns)), make([]string, len(columns))
+		texts := make([]sql.NullString, len(columns))
+		for i := range texts {
+			cells[i] = &texts[i]
+		}
+		err = rows.Scan(cells...)
+		for i, text := range texts {
+			if row[i] = text.String; !text.Valid {
+				row[i] = "null"
+			}
+		}
+		all = append(all, row)
+	}
+	if err != nil || rows.Err() != nil {
+		t.Fatal(query, err, rows.Err())
+	}
+	return all
+}
+
+func connect(t testing.TB, address string) *sql.DB {
+	t.Helper()
+	driver, dsn := "pgx", address
+	if file, ok := strings.CutPrefix(address, "sqlite:"); ok {
+		driver, dsn = "sqlite3", "file:"+file+"?_pragma=busy_timeout(10000)&_pragma=synchronous(off)"
+	} else if strings.HasPrefix(address, "mysql:") {
+		u, config := parse(t, address), mysql.NewConfig()
+		config.Net, config.Addr, config.User, config.DBName = "tcp", u.Host, u.User.Username(), strings.TrimPrefix(u.Path, "/")
+		config.Passwd, _ = u.User.Password()
+		config.MultiStatements = true
+		driver, dsn = "mysql", config.FormatDSN()
+	}
+	db, err := sql.Open(driver, dsn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return db
+}
