@@ -91,10 +91,11 @@ func TestHardQueriesThatHaveAnAnswer(t *testing.T) {
 		fmt.Fprintf(&list, ":n%d, ", i)
 	}
 	for pattern, want := range map[string]string{
-		`{ SELECT * { ` + endless + ` } LIMIT 7 }`:                        "7",
-		`FILTER EXISTS { ` + endless + ` }`:                               "1",
-		`:n0 :next+ ?x`:                                                   "1000",
-		`:n0 ` + nested + ` ?x`:                                           "1000",
+		`{ SELECT * { ` + endless + ` } LIMIT 7 }`: "7",
+		`FILTER EXISTS { ` + endless + ` }`:        "1",
+		`?a :next ?b . ?c :next ?d . ?e :next ?f . ?g :next ?h . ?i :next ?j FILTER(?b = ?g && ?h = ?e && ?f = ?i && sameTerm(?c, ?j))`: "1000",
+		`:n0 :next+ ?x`:         "1000",
+		`:n0 ` + nested + ` ?x`: "1000",
 		`?v0 :rank 0 . ` + chain.String() + `FILTER(?v1000 = ?v0)`:        "1",
 		`?v0 :rank 0 . ` + optionals.String() + `FILTER(?v1000 = ?v0)`:    "1",
 		`?x :rank ?n FILTER(?x IN (` + list.String() + `:n0) && ?n >= 0)`: "1000",

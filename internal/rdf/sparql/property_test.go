@@ -87,6 +87,8 @@ func (g generator) element(depth int) string {
 		return fmt.Sprintf("VALUES (%s %s) { (%s %s) (%s %s) }", g.pick("?a ?b"), g.pick("?c ?d"), value(), value(), value(), value())
 	case n == 3:
 		return fmt.Sprintf("BIND(COALESCE(%s, %s) AS %s)", g.node(), g.node(), g.variable())
+	case n == 12:
+		return g.triple() + " " + g.triple() + " FILTER(" + g.variable() + " = " + g.variable() + ")"
 	case depth == 0:
 	case n <= 6:
 		return "OPTIONAL " + g.group(depth-1)

@@ -139,6 +139,12 @@ func TestQueries(t *testing.T) {
 	}
 }
 
+func TestAJoinThroughAFilterComparesValues(t *testing.T) {
+	data := sparql.Dataset{Default: store.FromTriples(store.NewDict(), parseTurtle(t,
+		`:a :p 1, "x", "y"@en, :n . :b :q 1.0, "x", "y", :n .`))}
+	expect(t, `SELECT ?y { :a :p ?x . :b :q ?y FILTER(?x = ?y) } ORDER BY ?y`, data, sparql.Options{}, `:n; 1.0; "x"`)
+}
+
 func TestBindingsStayTerms(t *testing.T) {
 	const name = `" } UNION { ?who ?p ?o } #`
 	data := dataset(t, `:a :name '`+name+`' . :b :name "Bo" .`)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ontogate/ontogate/internal/rdf"
 	"github.com/ontogate/ontogate/internal/rdf/sparql/algebra"
 	"github.com/ontogate/ontogate/internal/rdf/sparql/functions"
 	"github.com/ontogate/ontogate/internal/rdf/sparql/optimizer"
@@ -33,6 +34,8 @@ func (f frame) step(s optimizer.Step, next step, read algebra.VarSet) step {
 		return f.scan(s.Triple, next, read.Has(s.O.Var))
 	case optimizer.Filter:
 		return f.filter(s.Expr, next)
+	case optimizer.Narrow:
+		return f.narrow(s, next)
 	case *optimizer.Extend:
 		return f.extend(s, next)
 	case *optimizer.Optional:
@@ -52,6 +55,19 @@ func (f frame) step(s optimizer.Step, next step, read algebra.VarSet) step {
 func (f frame) filter(e *algebra.Expr, next step) step {
 	test := f.test(e)
 	return func() bool { return test() != functions.True || next() }
+}
+
+func (f frame) narrow(s optimizer.Narrow, next step) step {
+	cell, to := &f.row[s.Var], &f.row[s.To]
+	return func() bool {
+		if t := f.dict.Term(*to); *cell != 0 || t.Kind == rdf.Literal && !functions.IsString(t) {
+			return next()
+		}
+		*cell = *to
+		more := next()
+		*cell = 0
+		return more
+	}
 }
 
 func (f frame) extend(s *optimizer.Extend, next step) step {

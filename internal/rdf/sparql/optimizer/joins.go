@@ -54,6 +54,7 @@ func (b *builder) join(parts []operand) {
 	}
 	for _, part := range parts {
 		if part.triple != nil {
+			b.narrow(part.triple, part.binds.Certain)
 			b.emit(Scan{part.triple}, part.binds)
 		} else {
 			b.add(part.pattern)
@@ -87,7 +88,8 @@ func (b *builder) order(parts []operand) []operand {
 // greedy sorts all but the first few parts so that each adds the fewest rows.
 // It returns the cost: the probes made and the rows read.
 func (b *builder) greedy(parts []operand, keep int) (cost float64) {
-	bound, rows := b.bound.Certain, 1.0
+	pairs := b.equalities()
+	bound, rows := withEquals(b.bound.Certain, pairs), 1.0
 	fanOut := func(part *operand) float64 {
 		if part.triple != nil {
 			return part.size.fanOut(part.triple, bound)
@@ -106,7 +108,7 @@ func (b *builder) greedy(parts []operand, keep int) (cost float64) {
 		cost += rows * (3 + least)
 		// No estimate may promise so few rows that a cross join after it looks free.
 		rows = max(rows*least, min(rows, 1))
-		bound = bound.Union(parts[i].binds.Certain)
+		bound = withEquals(bound.Union(parts[i].binds.Certain), pairs)
 	}
 	return cost
 }

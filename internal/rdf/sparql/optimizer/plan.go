@@ -28,6 +28,10 @@ type (
 	// Filter passes the solutions for which Expr is true.
 	Filter struct{ Expr *algebra.Expr }
 
+	// Narrow binds Var, if it is free, to the term of To, if that equals nothing
+	// but itself. It only spares the next Scan work: a Filter still compares the two.
+	Narrow struct{ Var, To algebra.Var }
+
 	// Extend binds Var or, if it is bound, requires it to agree.
 	Extend struct {
 		Var  algebra.Var
@@ -68,6 +72,7 @@ type (
 
 func (Scan) step()      {}
 func (Filter) step()    {}
+func (Narrow) step()    {}
 func (*Extend) step()   {}
 func (*Optional) step() {}
 func (*Union) step()    {}
