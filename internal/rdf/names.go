@@ -38,45 +38,6 @@ func IsLocalName(name string) bool {
 	return !strings.HasSuffix(name, ".")
 }
 
-// Prefixes maps prefixes, without their colon, to namespaces.
-type Prefixes map[string]string
-
-// StandardPrefixes returns a new map of rdf, rdfs, owl and xsd.
-func StandardPrefixes() Prefixes {
-	return Prefixes{"rdf": NS, "rdfs": RDFSNS, "owl": OWLNS, "xsd": XSDNS}
-}
-
-// Split finds the prefix with the longest namespace that abbreviates iri.
-func (p Prefixes) Split(iri string) (prefix, local string, ok bool) {
-	for name, namespace := range p {
-		rest, found := strings.CutPrefix(iri, namespace)
-		if found && (!ok || len(rest) < len(local) || len(rest) == len(local) && name < prefix) && IsLocalName(rest) {
-			prefix, local, ok = name, rest, true
-		}
-	}
-	return prefix, local, ok
-}
-
-// Format returns t as Turtle would have it: with a prefix where one fits, and
-// with numbers and booleans bare.
-func (p Prefixes) Format(t Term) string {
-	switch {
-	case t.Kind == IRI:
-		if prefix, local, ok := p.Split(t.Value); ok {
-			return prefix + ":" + local
-		}
-	case t.Kind != Literal || t.Lang != "" || t.Datatype == XSDString:
-	case t.Datatype == XSDBoolean && (t.Value == "true" || t.Value == "false"):
-		return t.Value
-	default:
-		if n, datatype := ScanNumber(t.Value); n == len(t.Value) && n > 0 && datatype == t.Datatype {
-			return t.Value
-		}
-		return NewString(t.Value).String() + "^^" + p.Format(NewIRI(t.Datatype))
-	}
-	return t.String()
-}
-
 // ScanNumber measures the bare number, as Turtle writes one, at the start of s,
 // and returns its datatype. The length is 0 if there is none.
 func ScanNumber(s string) (n int, datatype string) {

@@ -16,15 +16,16 @@ import (
 type jsonldWriter struct {
 	out      *bufio.Writer
 	dict     *store.Dict
-	prefixes rdf.Prefixes
+	prefixes rdf.Abbreviator
 }
 
 func writeJSONLD(out *bufio.Writer, dict *store.Dict, graphs []namedGraph, offered rdf.Prefixes) {
-	w := &jsonldWriter{out, dict, jsonldContext(dict, graphs, offered)}
+	used := jsonldContext(dict, graphs, offered)
+	w := &jsonldWriter{out, dict, used.Abbreviator()}
 	w.write("{\n  \"@context\": {")
-	for i, prefix := range slices.Sorted(maps.Keys(w.prefixes)) {
+	for i, prefix := range slices.Sorted(maps.Keys(used)) {
 		w.item(i, 2)
-		w.write(jsonString(prefix), ": ", jsonString(w.prefixes[prefix]))
+		w.write(jsonString(prefix), ": ", jsonString(used[prefix]))
 	}
 	w.write("\n  },\n  \"@graph\": [")
 	n := w.nodes(graphs[0].graph, 2)
@@ -42,7 +43,7 @@ func writeJSONLD(out *bufio.Writer, dict *store.Dict, graphs []namedGraph, offer
 func jsonldContext(dict *store.Dict, graphs []namedGraph, offered rdf.Prefixes) rdf.Prefixes {
 	offered = maps.Clone(offered)
 	maps.DeleteFunc(offered, func(prefix, namespace string) bool { return !usableInJSONLD(prefix, namespace) })
-	used, schemes := rdf.Prefixes{}, map[string]bool{}
+	used, schemes, short := rdf.Prefixes{}, map[string]bool{}, offered.Abbreviator()
 	eachTerm(dict, graphs, func(t rdf.Term) {
 		iri := t.Value
 		if t.Kind != rdf.IRI {
@@ -50,7 +51,7 @@ func jsonldContext(dict *store.Dict, graphs []namedGraph, offered rdf.Prefixes) 
 		}
 		scheme, _, _ := strings.Cut(iri, ":")
 		schemes[scheme] = true
-		if prefix, _, ok := offered.Split(iri); ok && iri != rdf.XSDString && t.Lang == "" && t != rdf.Type {
+		if prefix, _, ok := short.Split(iri); ok && iri != rdf.XSDString && t.Lang == "" && t != rdf.Type {
 			used[prefix] = offered[prefix]
 		}
 	})

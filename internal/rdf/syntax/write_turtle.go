@@ -16,7 +16,7 @@ const maxInline = 8
 type turtleWriter struct {
 	out              *bufio.Writer
 	dict             *store.Dict
-	prefixes         rdf.Prefixes
+	prefixes         rdf.Abbreviator
 	kind, head, tail store.ID // rdf:type, rdf:first and rdf:rest
 	// pinned are the blank nodes that need their label, being in two graphs or the name of one.
 	pinned     map[store.ID]bool
@@ -69,21 +69,22 @@ func pinnedBlanks(dict *store.Dict, graphs []namedGraph) map[store.ID]bool {
 func (w *turtleWriter) declare(offered rdf.Prefixes, graphs []namedGraph) {
 	offered = maps.Clone(offered)
 	maps.DeleteFunc(offered, func(prefix, namespace string) bool { return !isPrefix(prefix) || !rdf.ValidIRI(namespace) })
-	w.prefixes = rdf.Prefixes{}
+	used, short := rdf.Prefixes{}, offered.Abbreviator()
 	eachTerm(w.dict, graphs, func(t rdf.Term) {
 		iri := t.Value
 		if t.Kind != rdf.IRI {
-			if t.Kind != rdf.Literal || t.Lang != "" || t.Datatype == rdf.XSDString || offered.Format(t) == t.Value {
+			if t.Kind != rdf.Literal || t.Lang != "" || t.Datatype == rdf.XSDString || short.Format(t) == t.Value {
 				return
 			}
 			iri = t.Datatype
 		}
-		if prefix, _, ok := offered.Split(iri); ok && t != rdf.Type {
-			w.prefixes[prefix] = offered[prefix]
+		if prefix, _, ok := short.Split(iri); ok && t != rdf.Type {
+			used[prefix] = offered[prefix]
 		}
 	})
-	for _, prefix := range slices.Sorted(maps.Keys(w.prefixes)) {
-		w.write("@prefix ", prefix, ": <", w.prefixes[prefix], "> .\n")
+	w.prefixes = used.Abbreviator()
+	for _, prefix := range slices.Sorted(maps.Keys(used)) {
+		w.write("@prefix ", prefix, ": <", used[prefix], "> .\n")
 		w.started = true
 	}
 }
