@@ -2,6 +2,8 @@ package rdfcmd
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -72,6 +74,9 @@ func (r *reasoner) close(ctx context.Context, in *files, graph *store.Graph) (*s
 		return nil, err
 	}
 	closure, err := program.Infer(ctx, graph, r.limits)
+	if limit, ok := errors.AsType[*rules.LimitError](err); ok && limit.Of == rules.InferredTriples {
+		return nil, fmt.Errorf("%w, or raise --max-inferred", err)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ func (p *Program) Infer(ctx context.Context, base *store.Graph, limits Limits) (
 	dict := base.Dict()
 	c := &Closure{program: p, limits: limits, levels: []facts{{base, store.New(dict, nil)}}}
 	for i, r := range p.rules {
-		bound := &boundRule{Rule: r, stage: p.stage[i]}
+		bound := &boundRule{Rule: r, stage: p.stage[i], link: r.linkPremise()}
 		for _, t := range r.terms {
 			bound.constants = append(bound.constants, dict.Intern(t))
 		}

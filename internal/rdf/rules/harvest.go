@@ -21,6 +21,9 @@ type harvest struct {
 	// recent remembers some of what was offered. Rules conclude the same triple
 	// many times in a row, and this turns most of them away without a search.
 	recent table
+	// links has what was found of the chained predicates, but not by a transitive rule.
+	chained chained
+	links   []store.Triple
 }
 
 const (
@@ -47,7 +50,7 @@ func (h *harvest) share(triples int, round func(*harvest)) {
 		own := *h.evaluation
 		own.patterns = regexCache{}
 		helper := own.harvest(h.size, h.wanted)
-		helper.unlimited, helper.portion = h.unlimited, portion{i, workers}
+		helper.unlimited, helper.chained, helper.portion = h.unlimited, h.chained, portion{i, workers}
 		h.helpers = append(h.helpers, helper)
 		wg.Go(func() { round(helper) })
 	}
@@ -73,7 +76,7 @@ func (h *harvest) gather(s *solver) {
 
 func (h *harvest) conclude(s *solver) bool {
 	for _, head := range s.rule.head {
-		if h.offer(instantiate(head, s.values)) {
+		if h.add(instantiate(head, s.values), s.rule.link < 0) {
 			if h.last = s.rule.Rule; !h.within(h.size + h.found.len) {
 				return false
 			}
@@ -84,13 +87,16 @@ func (h *harvest) conclude(s *solver) bool {
 
 func (h *harvest) within(size int) bool {
 	if size-h.asserted > h.limits.Inferred && !h.unlimited && h.last != nil {
-		h.exceed(h.last, h.limits.Inferred, "inferred triples")
+		h.exceed(h.last, h.limits.Inferred, InferredTriples)
 	}
 	return h.err == nil
 }
 
-// offer reports whether t is wanted and new.
-func (h *harvest) offer(t store.Triple) bool {
+// offer adds a triple that may have any origin.
+func (h *harvest) offer(t store.Triple) { h.add(t, true) }
+
+// add reports whether t is wanted and new.
+func (h *harvest) add(t store.Triple, link bool) bool {
 	const mostSlots = 1 << 14
 	slot := &h.recent[h.recent.home(t)]
 	if *slot == t {
@@ -100,11 +106,17 @@ func (h *harvest) offer(t store.Triple) bool {
 	if len(h.recent) < mostSlots && h.steps > 16*len(h.recent) {
 		h.recent = make(table, 4*len(h.recent))
 	}
-	return h.wanted(t) && h.found.add(t)
+	if !h.wanted(t) || !h.found.add(t) {
+		return false
+	}
+	if link && h.chained.has(t.P) {
+		h.links = append(h.links, t)
+	}
+	return true
 }
 
-// take returns the round's conclusions, and starts the next round.
-func (h *harvest) take() facts {
+// take returns the round's conclusions and the links among them, and starts the next round.
+func (h *harvest) take() (delta, links facts) {
 	workers, n := append([]*harvest{h}, h.helpers...), 0
 	for _, worker := range workers {
 		n += worker.found.len
@@ -113,9 +125,12 @@ func (h *harvest) take() facts {
 	for _, worker := range workers {
 		round = worker.found.appendTo(round)
 	}
-	h.found, h.helpers = tripleSet{}, nil
-	delta := newFacts(h.dict, round)
+	for _, helper := range h.helpers {
+		h.links = append(h.links, helper.links...)
+	}
+	delta, links = newFacts(h.dict, round), newFacts(h.dict, h.links)
+	h.found, h.helpers, h.links = tripleSet{}, nil, nil
 	h.size += delta.len()
 	h.within(h.size)
-	return delta
+	return delta, links
 }

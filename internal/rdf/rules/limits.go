@@ -30,6 +30,9 @@ func (l Limits) resolve(asserted, changed int) Limits {
 	}
 }
 
+// InferredTriples is what a LimitError counts when the limit is Limits.Inferred.
+const InferredTriples = "inferred triples"
+
 // A LimitError says that rules ran into one of the Limits.
 type LimitError struct {
 	// Rule was at work when the limit was reached.

@@ -23,6 +23,8 @@ var rulePool = []string{
 	"[(?x :q ?l) listContains(?l ?m) -> (?x :p ?m)]",
 	"[(?x :owner ?y) makeSkolem(?k ?y) -> (?k :for ?x)]",
 	"[noValue(:a :q) -> (:a :is :alone)] [-> (:a :p :b)]",
+	"[(?y ?r ?z) (?r rdfs:range :T) (?x ?r ?y) -> (?x ?r ?z)]",
+	"[(?x :q ?y) (?y :q ?z) (?y :n *) -> (?x :q ?z)]", // only looks transitive
 }
 
 func randomTriples(t *testing.T, rng *rand.Rand, d *store.Dict, n int) []store.Triple {

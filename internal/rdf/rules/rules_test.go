@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -186,6 +187,39 @@ func TestRunawayRulesStop(t *testing.T) {
 	if _, err := program.Infer(ctx, graph(t, store.NewDict(), many.String()), Limits{}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("a cross join ended with %v", err)
 	}
+}
+
+func TestALongChainCostsNoMoreThanItsPairs(t *testing.T) {
+	const links = 200
+	var chain strings.Builder
+	for i := range links {
+		fmt.Fprintf(&chain, ":n%d :p :n%d .", i, i+1)
+	}
+	for _, rule := range []string{transitive, "[(?p :is :transitive) (?b ?p ?c) (?a ?p ?b) -> (?a ?p ?c)]"} {
+		program, err := compile(rule)
+		if err != nil {
+			t.Fatal(err)
+		}
+		ctx := &polled{Context: t.Context()}
+		closure, err := program.Infer(ctx, graph(t, store.NewDict(), chain.String()+":p :is :transitive ."), Limits{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		// The context is polled once a round, and every 1,024 steps. All ways to each pair would be 1,300 polls.
+		if got, polls := closure.Graph().Len()-1, ctx.polls.Load(); got != links*(links+1)/2 || polls > 2*links {
+			t.Errorf("%s: %d pairs in %d polls", rule, got, polls)
+		}
+	}
+}
+
+type polled struct {
+	context.Context
+	polls atomic.Int64
+}
+
+func (p *polled) Err() error {
+	p.polls.Add(1)
+	return nil
 }
 
 func TestAPreviewLeavesNothingBehind(t *testing.T) {

@@ -42,6 +42,7 @@ type boundRule struct {
 	*Rule
 	constants []store.ID
 	stage     int
+	link      int // see linkPremise
 }
 
 // solver prepares to match all of r's body against one view.

@@ -19,7 +19,7 @@ type stage struct {
 // infer returns the closure of input, which the rules of earlier stages already hold for.
 func (st *stage) infer(input facts) facts {
 	known := viewOf(input)
-	out := st.harvest(input.len(), func(t store.Triple) bool { return !known.has(t) })
+	out := st.harvestBeyond(input)
 	out.share(input.len(), func(out *harvest) {
 		for _, r := range st.rules {
 			if r.stage == st.number && out.alive() {
@@ -34,6 +34,14 @@ func (st *stage) infer(input facts) facts {
 	return facts{input.shown.Union(inferred.shown), input.hidden.Union(inferred.hidden)}
 }
 
+// harvestBeyond returns a harvest for saturating start.
+func (st *stage) harvestBeyond(start facts) *harvest {
+	known := viewOf(start)
+	out := st.harvest(start.len(), func(t store.Triple) bool { return !known.has(t) })
+	out.chained = chainedBy(st.rules)
+	return out
+}
+
 // update carries a change of the input through to the output, by deleting all
 // that may have lost its support and deriving again what still has some (DRed).
 func (st *stage) update(before, after, output facts, c store.Change) store.Change {
@@ -41,7 +49,7 @@ func (st *stage) update(before, after, output facts, c store.Change) store.Chang
 	rest := output.scratch(st.dict).apply(store.Change{Remove: doubted})
 	known, complete := viewOf(rest), viewOf(after)
 
-	out := st.harvest(rest.len(), func(t store.Triple) bool { return !known.has(t) })
+	out := st.harvestBeyond(rest)
 	for _, t := range c.Add {
 		out.offer(t)
 	}
@@ -74,9 +82,10 @@ func (st *stage) doubt(before, after, output facts, c store.Change) []store.Trip
 		out.offer(t)
 	}
 	st.fromAbsences(c.Add, known, complete, out)
-	for delta := out.take(); delta.len() > 0 && st.alive(); delta = out.take() {
+	for delta, _ := out.take(); delta.len() > 0 && st.alive(); delta, _ = out.take() {
 		doubted = doubted.union(delta)
-		st.fromDelta(known, delta, known, complete, out)
+		triples := ages{known, viewOf(delta), known}
+		st.fromDelta(triples, triples, complete, out)
 	}
 	return doubted.triples()
 }
@@ -84,35 +93,49 @@ func (st *stage) doubt(before, after, output facts, c store.Change) []store.Trip
 // saturate adds what out holds to start, and applies the rules to each round's
 // news until there are none (semi-naive evaluation). It returns all that it added.
 func (st *stage) saturate(start facts, complete view, out *harvest) facts {
-	added, rounds := newFacts(st.dict, nil), 0
-	for delta := out.take(); delta.len() > 0 && st.alive(); delta = out.take() {
+	added, linked, rounds := newFacts(st.dict, nil), newFacts(st.dict, nil), 0
+	for delta, links := out.take(); delta.len() > 0 && st.alive(); delta, links = out.take() {
 		if rounds++; st.computes && rounds > st.limits.Rounds {
 			st.exceed(out.last, st.limits.Rounds, "rounds of inference")
 			break
 		}
-		all := viewOf(start, added, delta)
-		out.wanted = func(t store.Triple) bool { return !all.has(t) }
-		st.fromDelta(viewOf(start, added), delta, all, complete, out)
-		added = added.union(delta)
+		triples := agesOf(start, added, delta)
+		out.wanted = func(t store.Triple) bool { return !triples.all.has(t) }
+		st.fromDelta(triples, agesOf(start, linked, links), complete, out)
+		added, linked = added.union(delta), linked.union(links)
 	}
 	return added
 }
 
-// fromDelta finds the conclusions with a premise in delta. The premises to the
-// left of the first such come from old, so that none is found twice.
-func (st *stage) fromDelta(old view, delta facts, all, complete view, out *harvest) {
-	news := viewOf(delta)
-	out.share(delta.len(), func(out *harvest) {
+// ages has the triples from before a round, those that are new in it, and all of them.
+type ages struct{ old, news, all view }
+
+func agesOf(start, added, delta facts) ages {
+	return ages{viewOf(start, added), viewOf(delta), viewOf(start, added, delta)}
+}
+
+// fromDelta finds the conclusions with a premise that is new. The premises to
+// the left of the first such are old, so that none is found twice.
+func (st *stage) fromDelta(triples, links ages, complete view, out *harvest) {
+	source := func(r *boundRule, premise int) *ages {
+		if premise == r.link {
+			return &links
+		}
+		return &triples
+	}
+	out.share(triples.news.count(store.Triple{}), func(out *harvest) {
 		for _, r := range st.rules {
 			for i, p := range r.body {
-				if news.count(instantiate(p, r.constants)) == 0 || out.err != nil {
+				if source(r, i).news.count(instantiate(p, r.constants)) == 0 || out.err != nil {
 					continue
 				}
-				s := out.solver(r, all, complete, out.conclude)
-				for j := range i {
-					s.sources[j] = old
+				s := out.solver(r, nil, complete, out.conclude)
+				for j := range r.body {
+					if s.sources[j] = source(r, j).all; j < i {
+						s.sources[j] = source(r, j).old
+					}
 				}
-				s.sources[i] = news
+				s.sources[i] = source(r, i).news
 				out.gather(s)
 			}
 		}
