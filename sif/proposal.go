@@ -42,6 +42,8 @@ type Proposal struct {
 
 	Operations []Op     `json:"operations,omitempty"`
 	Changes    []Change `json:"changes,omitempty"`
+	// Facts stands in place of those two in a proposal of the kind "memory".
+	Facts *FactsDiff `json:"facts,omitempty"`
 	// Actions names the deliveries that approval sets off.
 	Actions []string `json:"actions,omitempty"`
 	// Difference says how a stale proposal would now differ from what was reviewed.

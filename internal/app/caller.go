@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/ontogate/ontogate/internal/access"
@@ -43,27 +42,6 @@ func LocalRole(d *domain.Domain, name string) (*access.Role, error) {
 		return nil, fault.New(fault.Forbidden, "Name one of "+nearest.List(names)+".", "the domain %s has no defaultRole", d.ID)
 	}
 	return nil, fault.New(fault.Forbidden, nearest.Hint(name, names), "the domain %s has no role %q", d.ID, nearest.Clip(name))
-}
-
-// Admit returns the principal that a credential is in this domain.
-func (d *Domain) Admit(c auth.Credential, surface string) (access.Principal, error) {
-	who := c.Principal
-	who.Surface = surface
-	if c.Domain != auth.AnyDomain && c.Domain != d.ID {
-		return access.Principal{}, fault.New(fault.Forbidden, "", "the token is for another domain")
-	}
-	// Only the holder of a workspace's own key is a local caller.
-	if c.TokenID != "" && c.Domain == auth.AnyDomain && c.Admin {
-		who.Caller = d.Local(who.Caller, surface).Caller
-		return who, nil
-	}
-	for _, name := range slices.Concat([]string{who.Role}, c.Roles) {
-		if role := d.Role(name); role != nil {
-			who.Role = role.Name
-			return who, nil
-		}
-	}
-	return access.Principal{}, fault.New(fault.Forbidden, "", "the credential names no role of the domain %s", d.ID)
 }
 
 // RoleOf returns the role that a principal acts in.

@@ -119,14 +119,20 @@ func (d *Domain) Outbox(ctx context.Context, who access.Principal, state string,
 	return list, err
 }
 
-// Retry makes undelivered messages due now: those with the ids or, for none, all. It returns how many those are.
-func (d *Domain) Retry(ctx context.Context, who access.Principal, ids ...string) (int64, error) {
+// Retried counts the deliveries that were made due.
+type Retried struct {
+	Count int64 `json:"retried"`
+}
+
+// Retry makes undelivered messages due now: those with the ids or, for none, all.
+func (d *Domain) Retry(ctx context.Context, who access.Principal, ids ...string) (done Retried, err error) {
 	if err := d.needOverseer(who); err != nil {
-		return 0, err
+		return done, err
 	}
 	d.catchUp(ctx)
 	defer d.slot.wake()
-	return outbox.Retry(ctx, d.Workspace.DB, d.ID, d.Workspace.Now(), ids...)
+	done.Count, err = outbox.Retry(ctx, d.Workspace.DB, d.ID, d.Workspace.Now(), ids...)
+	return done, err
 }
 
 // needOverseer guards the outbox, whose messages hold whole rows.

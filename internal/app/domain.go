@@ -126,12 +126,6 @@ func (d *Domain) installEmbedded(ctx context.Context) error {
 	return err
 }
 
-// Plans reports whether a batch is valid for a caller, without running it.
-func (d *Domain) Plans(ctx context.Context, caller sif.Caller, batch sif.Batch) bool {
-	_, err := d.engine.Plan(ctx, engine.Request{Batch: batch, Caller: caller})
-	return err == nil
-}
-
 // Settle records whether a write whose outcome is unknown was applied.
 func (d *Domain) Settle(ctx context.Context, who access.Principal, id string, applied bool, decision sif.Decision) (sif.Proposal, error) {
 	return d.gate.Settle(ctx, who, id, applied, decision)

@@ -68,6 +68,8 @@ func (o Options) complete() Options {
 type Folder struct {
 	Dir    string
 	Config config.Config
+	// Address is the URL at which this process serves the workspace, if it does.
+	Address string
 	Options
 }
 
@@ -244,7 +246,7 @@ func (w *Workspace) Watch() {
 
 // Link returns the address at which a person reviews a proposal.
 func (w *Workspace) Link(domain, proposal string) string {
-	return fmt.Sprintf("%s/d/%s/branches/%s", strings.TrimSuffix(cmp.Or(w.Config.URL, "http://"+w.Config.Addr), "/"), domain, proposal)
+	return fmt.Sprintf("%s/d/%s/branches/%s", strings.TrimSuffix(cmp.Or(w.Config.URL, w.Address, "http://"+w.Config.Addr), "/"), domain, proposal)
 }
 
 // Close finishes the work of this process, and closes the stores.

@@ -5,8 +5,12 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/ontogate/ontogate/internal/doc"
+	"github.com/ontogate/ontogate/internal/fault"
+	"github.com/ontogate/ontogate/internal/nearest"
 	"github.com/ontogate/ontogate/internal/state"
 )
 
@@ -38,6 +42,9 @@ func (s *stored) decode() error {
 	return nil
 }
 
+// Kinds lists the kinds of entry.
+func Kinds() []string { return []string{Read, Write, Decision, Seed, Provision, Token, Retention} }
+
 // A Filter selects records. A field that is not set selects all.
 type Filter struct {
 	Kind, Status, User, Role, Proposal, Conversation string
@@ -49,8 +56,24 @@ type Filter struct {
 	Limit         int // not zero
 }
 
+// Since reads a [Filter.Since]: a time, a day in the zone of now, or how long before now.
+func Since(text string, now time.Time) (time.Time, error) {
+	if ago, err := doc.ParseDuration(text); err == nil {
+		return now.Add(-ago), nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if t, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, fault.New(fault.Malformed, "Write 2024-03-01, 2024-03-01T09:00:00Z, or an age such as 2h or 7d.", "%q is not a time", nearest.Clip(text))
+}
+
 // List returns a page of a domain's records.
 func List(ctx context.Context, q state.Querier, domain string, f Filter) ([]Record, error) {
+	if f.Kind != "" && !slices.Contains(Kinds(), f.Kind) {
+		return nil, fault.New(fault.Malformed, nearest.Hint(f.Kind, Kinds()), "there is no kind of record %q", nearest.Clip(f.Kind))
+	}
 	var w state.Where
 	w.And(true, "domain = ?", domain)
 	w.And(f.Kind != "", "kind = ?", state.Text(f.Kind))

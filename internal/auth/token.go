@@ -97,6 +97,13 @@ type Credential struct {
 	// Roles, for a JWT, are those that it claims; the first that a domain has is the caller's role there.
 	Roles   []string
 	Expires time.Time
+	// Local says that it stands for someone who can write the workspace, and so may take any role.
+	Local bool
+}
+
+// Local returns the credential of someone who can write the workspace.
+func Local(caller sif.Caller) Credential {
+	return Credential{Principal: access.Principal{Caller: caller, Reviewer: true, Admin: true}, Domain: AnyDomain, Local: true}
 }
 
 // An Authenticator checks bearer credentials. It is safe for concurrent use.
@@ -139,6 +146,6 @@ func (t Token) Credential(now time.Time) (Credential, error) {
 	}
 	return Credential{
 		Principal: access.Principal{Caller: t.Caller, Reviewer: t.Reviewer, Admin: t.Admin},
-		TokenID:   t.ID, Domain: t.Domain, Expires: t.Expires,
+		TokenID:   t.ID, Domain: t.Domain, Expires: t.Expires, Local: t.Domain == AnyDomain && t.Admin,
 	}, nil
 }

@@ -99,3 +99,12 @@ func (p *jsonParser) items(n *Node, level int) error {
 	}
 	return checkKeys(n)
 }
+
+// Marshal returns a value as compact JSON in which <, > and & stand as they are, for readers that are not browsers.
+func Marshal(v any) ([]byte, error) {
+	var b bytes.Buffer
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(v)
+	return bytes.TrimSuffix(b.Bytes(), []byte("\n")), err
+}

@@ -74,7 +74,7 @@ func (c *checker) entity(e *ontology.Entity) {
 		switch {
 		case p.Entity != e:
 		case p.DefaultFrom != "":
-			_, err := c.checker(nil)(p.DefaultFrom, p)
+			_, err := c.checker(e)(p.DefaultFrom, p)
 			c.report(p.Pos, err)
 		case slices.Contains(circular, p):
 			c.problems.Add(p.Pos, "", "%s is computed from itself", p.Name)

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,28 +12,38 @@ import (
 	"github.com/ontogate/ontogate/source"
 )
 
-// fill gives a new row the values that its intent left out.
-func (t *Tx) fill(c *change) error {
-	expand := t.engine.evaluator(nil, &expr.Vars{Caller: c.view.caller, Now: c.view.now}, nil)
-	for _, p := range c.record.entity.Properties {
-		a := assignment{path: "entity", property: p, literal: literal{value: p.Default}}
-		_, given := c.after[p.Name]
-		var err error
-		switch {
-		case p.Generate != "" && c.after[p.Name] == nil:
-			err = t.draw(c, p)
-		case given || (p.Default == nil && p.DefaultFrom == ""):
-		default:
-			if p.DefaultFrom != "" {
-				a.literal, err = expand(p.DefaultFrom, p)
+// fill gives a new row the values that its intent left out. Defaults that are expressions come last, and see all before them.
+func (t *Tx) fill(c *change) (err error) {
+	for _, expressions := range []bool{false, true} {
+		for _, p := range c.record.entity.Properties {
+			switch _, given := c.after[p.Name]; {
+			case expressions != (p.DefaultFrom != ""):
+			case p.Generate != "" && c.after[p.Name] == nil:
+				err = t.draw(c, p)
+			case given:
+			case expressions:
+				err = t.workOut(c, p)
+			case p.Default != nil:
+				err = t.fallBack(c, assignment{path: "entity", property: p, literal: literal{value: p.Default}})
 			}
-			err = errors.Join(err, t.fallBack(c, a))
-		}
-		if err != nil {
-			return err
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+func (t *Tx) workOut(c *change, p *ontology.Property) error {
+	draft := &record{tx: t, entity: c.record.entity, values: c.after, volatile: c.volatile}
+	value, err := t.engine.evaluator(p.Entity, &expr.Vars{Row: draft, Caller: c.view.caller, Now: c.view.now}, &t.reads)(p.DefaultFrom, p)
+	switch {
+	case t.fault != nil:
+		return t.fault
+	case err != nil:
+		return conceal(c, p, refuse(sif.Required, at("data", p.Name), "Give it a value.", "the default of %s cannot be worked out for this row", p.Name))
+	}
+	return t.fallBack(c, assignment{path: "entity", property: p, literal: value})
 }
 
 func (t *Tx) fallBack(c *change, a assignment) (err error) {

@@ -56,12 +56,12 @@ func (g *Gate) load(ctx context.Context, q state.Querier, id string) (*review.St
 }
 
 func (j *job) proposal(changes []sif.Change) (*review.Stored, *body) {
-	return &review.Stored{Proposal: sif.Proposal{Kind: Kind, Caller: j.who.Caller, Reason: j.request.Batch.Reason, Summary: summarize(changes)}},
+	return &review.Stored{Proposal: sif.Proposal{Kind: Kind, Caller: j.who.Caller, Reason: j.request.Batch.Reason, Summary: Summarize(changes)}},
 		&body{Format: format, Request: j.request, Changes: changes}
 }
 
-// summarize says in a line what some changes do: "Issue Invoice INV-7, update 3 Line".
-func summarize(changes []sif.Change) string {
+// Summarize says in a line what some changes do: "Issue Invoice INV-7, update 3 Line".
+func Summarize(changes []sif.Change) string {
 	var heads, labels []string
 	var counts []int
 	for _, c := range changes {
@@ -137,7 +137,7 @@ func (g *Gate) Show(ctx context.Context, s *review.Stored, who access.Principal)
 	if p.Changes, whole, err = g.Engine.Visible(ctx, who.Caller, b.Changes); err != nil {
 		return p, false, g.fault(err)
 	}
-	p.Summary, p.Rules = summarize(p.Changes), slices.Clone(p.Rules)
+	p.Summary, p.Rules = Summarize(p.Changes), slices.Clone(p.Rules)
 	for i := range p.Rules {
 		p.Rules[i].Why, _, _ = strings.Cut(p.Rules[i].Why, " when ")
 		if !whole {

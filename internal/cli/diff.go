@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/sif"
+)
+
+func (t *text) proposal(p sif.Proposal) {
+	t.line("Proposal %s is %s", p.ID, p.State)
+	var facts [][]string
+	say := func(name, value string) {
+		if value != "" {
+			facts = append(facts, []string{name, value})
+		}
+	}
+	say("From", who(p.Caller)+", "+when(p.Created))
+	say("Reason", p.Reason)
+	if p.Revision > 1 {
+		say("Revision", fmt.Sprint(p.Revision))
+	}
+	for _, r := range p.Rules {
+		say("Rule", rule(r))
+	}
+	if p.State == sif.StatePending {
+		say("Expires", when(p.Expires))
+	}
+	if d := p.Decision; d != nil {
+		say("Decided", who(d.Caller)+", "+when(d.Time))
+		say("Comment", d.Comment)
+	}
+	t.table("  ", facts)
+	for _, c := range p.Changes {
+		t.line("")
+		t.change(c)
+	}
+	if len(p.Actions) > 0 {
+		t.line("")
+		t.line("Then: %s", strings.Join(p.Actions, "; "))
+	}
+	if len(p.Difference) > 0 {
+		t.line("")
+		t.line("It would no longer do the same:")
+	}
+	for _, line := range p.Difference {
+		t.line("  %s", line)
+	}
+}
+
+func rule(r sif.Rule) string {
+	parts := []string{cmp.Or(r.Why, "an approval rule")}
+	if len(r.By) > 0 {
+		parts = append(parts, "decided by "+strings.Join(r.By, " or "))
+	}
+	if r.FourEyes {
+		parts = append(parts, "needs a second person")
+	}
+	return strings.Join(parts, ", ")
+}
+
+// change writes what happens to one row: all the values of one that comes or goes, and those that differ of one that stays.
+func (t *text) change(c sif.Change) {
+	mark := "~"
+	switch c.Op {
+	case sif.Create, sif.Link:
+		mark = "+"
+	case sif.Delete, sif.Unlink:
+		mark = "-"
+	}
+	head := fmt.Sprintf("%s %s %s", mark, cmp.Or(c.Transition, string(c.Op)), strings.TrimSuffix(c.Entity+"."+c.Relation, "."))
+	var keys []string
+	for _, v := range c.Key.Values {
+		keys = append(keys, sif.Format(v))
+	}
+	if key := strings.Join(keys, ", "); key != "" && key != c.Label && c.Op != sif.Create {
+		head += " " + key
+	}
+	if c.Label != "" {
+		head += " " + literal(c.Label)
+	}
+	if c.Cause != "" {
+		head += " (through " + c.Cause + ")"
+	}
+	t.line("%s", head)
+
+	var table [][]string
+	for _, name := range cmp.Or(c.After, c.Before, new(sif.Row)).Names {
+		before, after := cmp.Or(c.Before, new(sif.Row)).Get(name), cmp.Or(c.After, new(sif.Row)).Get(name)
+		row := []string{name, literal(cmp.Or(after, before))}
+		switch provisional := slices.Contains(c.Provisional, name); {
+		case provisional && after == nil:
+			row[1] = "(set on approval)"
+		case literal(before) == literal(after):
+			continue
+		case c.Before != nil && c.After != nil:
+			row[1] = literal(before) + " -> " + literal(after)
+			fallthrough
+		default:
+			if provisional {
+				row[1] += " (worked out again on approval)"
+			}
+		}
+		table = append(table, row)
+	}
+	t.table("    ", table)
+}
+
+// literal spells a value so that text, an empty text and null cannot be taken for each other.
+func literal(v sif.Value) string {
+	if s, ok := v.(string); ok {
+		return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(s) + `"`
+	}
+	return cmp.Or(sif.Format(v), "null")
+}

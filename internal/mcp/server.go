@@ -1,0 +1,96 @@
+// Package mcp offers a domain's tools, resources and persona over the Model Context Protocol.
+package mcp
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/ontogate/ontogate/internal/access"
+	"github.com/ontogate/ontogate/internal/doc"
+	"github.com/ontogate/ontogate/internal/nearest"
+	"github.com/ontogate/ontogate/internal/tools"
+	"github.com/ontogate/ontogate/internal/version"
+	"github.com/ontogate/ontogate/internal/vocabulary"
+)
+
+// Surface is how the audit log names this way in.
+const Surface = "mcp"
+
+type callerKey struct{}
+
+func withCaller(ctx context.Context, who access.Principal) context.Context {
+	return context.WithValue(ctx, callerKey{}, who)
+}
+
+// A server offers the tools of one role. Who calls is in each request's context.
+type server struct {
+	*sdk.Server
+	set *tools.Set
+}
+
+// newServer returns a server. One that notifies tells its client when the domain has been edited.
+func newServer(set *tools.Set, notifies bool) *server {
+	s := &server{Server: sdk.NewServer(
+		&sdk.Implementation{Name: "ontogate", Title: set.Domain.Name, Version: version.String()},
+		&sdk.ServerOptions{
+			Instructions: set.Instructions(),
+			Capabilities: &sdk.ServerCapabilities{
+				Tools:     &sdk.ToolCapabilities{ListChanged: notifies},
+				Prompts:   &sdk.PromptCapabilities{ListChanged: notifies},
+				Resources: &sdk.ResourceCapabilities{ListChanged: notifies},
+			},
+			SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
+		})}
+	s.offer(set)
+	return s
+}
+
+// offer replaces what the server offers.
+func (s *server) offer(set *tools.Set) {
+	if s.set != nil {
+		kept := nearest.Names(set.Tools)
+		s.RemoveTools(slices.DeleteFunc(nearest.Names(s.set.Tools), func(name string) bool { return slices.Contains(kept, name) })...)
+	}
+	s.set = set
+	for _, t := range set.Tools {
+		s.AddTool(&sdk.Tool{
+			Name: t.Name, Title: t.Title, Description: t.Description, InputSchema: t.Schema,
+			Annotations: &sdk.ToolAnnotations{ReadOnlyHint: t.ReadOnly, IdempotentHint: t.ReadOnly, DestructiveHint: &t.Destructive, OpenWorldHint: &t.OpenWorld},
+		}, func(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			who, known := ctx.Value(callerKey{}).(access.Principal)
+			if !known {
+				return nil, errors.New("the request has no caller")
+			}
+			return resultOf(set.Call(ctx, who, t.Name, req.Params.Arguments, false)), nil
+		})
+	}
+	d := set.Domain.Domain
+	s.resource(&sdk.Resource{URI: "ontogate://ontology", Name: "ontology", Description: "Entities, relations and lifecycles", MIMEType: "application/json"}, func() (string, error) {
+		v := vocabulary.Whole(d, set.Role)
+		v.Rules = nil
+		text, err := doc.Marshal(v)
+		return string(text), err
+	})
+	s.resource(&sdk.Resource{URI: "ontogate://rules", Name: "rules", Description: "Business rules", MIMEType: "text/plain"}, func() (string, error) {
+		return vocabulary.Text(vocabulary.Rules(d, set.Role)), nil
+	})
+	if s.RemovePrompts("persona"); d.Prompt != "" {
+		s.AddPrompt(&sdk.Prompt{Name: "persona", Description: "How to act for " + d.Name}, func(context.Context, *sdk.GetPromptRequest) (*sdk.GetPromptResult, error) {
+			return &sdk.GetPromptResult{Messages: []*sdk.PromptMessage{{Role: "user", Content: &sdk.TextContent{Text: d.Prompt}}}}, nil
+		})
+	}
+}
+
+func (s *server) resource(r *sdk.Resource, read func() (string, error)) {
+	s.AddResource(r, func(context.Context, *sdk.ReadResourceRequest) (*sdk.ReadResourceResult, error) {
+		text, err := read()
+		return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{{URI: r.URI, MIMEType: r.MIMEType, Text: text + "\n"}}}, err
+	})
+}
+
+func resultOf(r tools.Result) *sdk.CallToolResult {
+	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: string(r.JSON)}}, StructuredContent: r.JSON, IsError: r.IsError}
+}

@@ -1,0 +1,109 @@
+package sif
+
+// Facts is a change that is proposed to a memory.
+type Facts struct {
+	// TTL holds the statements to add, and Retract those to withdraw, in Turtle. The ontology's prefixes are predeclared.
+	TTL     string `json:"ttl,omitempty"`
+	Retract string `json:"retract,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+	// Amend names a pending proposal of the same caller, which the change then extends.
+	Amend string `json:"amend,omitempty"`
+}
+
+// Unchanged is the status of facts that would not alter the memory. Nothing is staged.
+const Unchanged Status = "unchanged"
+
+// A FactsResponse is the answer to [Facts]. Its status is Pending, Unchanged or Refused, or OK for facts that were only checked.
+type FactsResponse struct {
+	Status   Status    `json:"status"`
+	Proposal string    `json:"proposal,omitempty"`
+	Added    *int      `json:"added,omitempty"`
+	Removed  *int      `json:"removed,omitempty"`
+	Warnings []Finding `json:"warnings,omitzero"`
+	Errors   []Finding `json:"errors,omitempty"`
+}
+
+// The codes with which a memory refuses facts.
+const (
+	Syntax         Code = "syntax"
+	UnknownTerm    Code = "unknown_term"
+	Reserved       Code = "reserved"
+	ShapeViolation Code = "shape_violation"
+)
+
+// The codes with which a memory warns of facts that it takes.
+const (
+	PossibleDuplicate  Code = "possible_duplicate"
+	DuplicatePending   Code = "duplicate_pending"
+	PreviouslyRejected Code = "previously_rejected"
+	UndescribedTarget  Code = "undescribed_target"
+	NotAsserted        Code = "not_asserted"
+	AddedAndRetracted  Code = "added_and_retracted"
+	ShapeWarning       Code = "shape_warning"
+)
+
+// A Finding is an error in some facts, or a warning about them.
+type Finding struct {
+	Code Code   `json:"code"`
+	Path string `json:"path,omitempty"` // the text that Line counts in: "ttl", "retract" or a file
+	Line int    `json:"line,omitempty"`
+	// Subject is the IRI that it is about; Related, the IRI or the proposal that this resembles.
+	Subject string `json:"subject,omitempty"`
+	Related string `json:"related,omitempty"`
+	Message string `json:"message"`
+	Hint    string `json:"hint,omitempty"`
+}
+
+// A Triple is one statement. Each part is a term as Turtle writes it: <https://example.org/a>, "text"@en, 5.
+type Triple struct {
+	Subject   string `json:"subject"`
+	Predicate string `json:"predicate"`
+	Object    string `json:"object"`
+}
+
+// A FactsDiff is what a proposal does to a memory. A list is only a part of the whole if it is shorter than its count.
+type FactsDiff struct {
+	Added   int      `json:"added"`
+	Removed int      `json:"removed"`
+	Add     []Triple `json:"add,omitempty"`
+	Retract []Triple `json:"retract,omitempty"`
+	// The rules would then conclude those in Infer, and no longer those in Lose.
+	Inferred int       `json:"inferred"`
+	Lost     int       `json:"lost"`
+	Infer    []Triple  `json:"infer,omitempty"`
+	Lose     []Triple  `json:"lose,omitempty"`
+	Warnings []Finding `json:"warnings,omitempty"`
+}
+
+// An Edit is a reviewer's change to the statements of a pending proposal. Its parts apply in this order.
+type Edit struct {
+	// Revision, unless it is zero, is the one that the reviewer saw.
+	Revision int `json:"revision,omitempty"`
+	// Delete takes statements out of the proposal, whether it adds or retracts them.
+	Delete  []Triple      `json:"delete,omitempty"`
+	Replace []Replacement `json:"replace,omitempty"`
+	// Rename gives resources other IRIs in all the statements that are added.
+	Rename map[string]string `json:"rename,omitempty"`
+}
+
+// A Replacement gives an added statement another object.
+type Replacement struct {
+	Triple
+	With string `json:"with"`
+}
+
+// Hits is the answer to a search of a memory.
+type Hits struct {
+	Results []Hit `json:"results"`
+	// Suggestions match only a part of the text. There are none if there are results.
+	Suggestions []Hit `json:"suggestions,omitempty"`
+}
+
+// A Hit is a resource whose labels and comments match a search.
+type Hit struct {
+	URI   string   `json:"uri"`
+	Label string   `json:"label"`
+	Match string   `json:"match"` // the text that matched best
+	Score float64  `json:"score"`
+	Types []string `json:"types,omitempty"`
+}
