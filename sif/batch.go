@@ -97,7 +97,7 @@ func Operators() []Operator {
 // Data holds the values to write, by property.
 type Data map[string]Value
 
-// Add, as a value in an update's [Data], changes a number by an amount.
+// Add is a value in an update's [Data] that changes a number by an amount.
 type Add struct {
 	Amount Value `json:"add"`
 }

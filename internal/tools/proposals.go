@@ -10,7 +10,7 @@ import (
 )
 
 func (s *Set) proposals() []Tool {
-	if !s.writes() && (s.Domain.Domain.Memory == nil || !s.Role.MemoryPropose) {
+	if !s.writes() && (s.Domain.Memory == nil || !s.Role.MemoryPropose) {
 		return nil
 	}
 	return []Tool{{
@@ -46,6 +46,9 @@ func proposalStatus(ctx context.Context, c call) (Result, error) {
 	if p.Operations, p.Changes = nil, nil; p.Facts != nil {
 		p.Facts = &sif.FactsDiff{Added: p.Facts.Added, Removed: p.Facts.Removed, Inferred: p.Facts.Inferred, Lost: p.Facts.Lost}
 	}
-	text, err := fit(&p.Results, c.Domain.Workspace.Config.Limits.ResultBytes, func() ([]byte, error) { return doc.Marshal(p) })
+	text, err := fit(p.Results, c.Domain.Workspace.Config.Limits.ResultBytes, func(results []sif.Result) ([]byte, error) {
+		p.Results = results
+		return doc.Marshal(p)
+	})
 	return Result{JSON: text}, err
 }

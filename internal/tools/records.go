@@ -50,20 +50,21 @@ func (s *Set) reachesOut() bool {
 
 func (c call) submit(ctx context.Context, readOnly bool) (Result, error) {
 	response := c.Domain.Submit(ctx, c.who, app.Submission{Text: c.arguments, ReadOnly: readOnly, Trace: c.trace})
-	shown := response
-	shown.Trace = nil
-	text, err := fit(&shown.Results, c.Domain.Workspace.Config.Limits.ResultBytes, func() ([]byte, error) { return shown.MarshalJSON() })
+	text, err := fit(response.Results, c.Domain.Workspace.Config.Limits.ResultBytes, func(results []sif.Result) ([]byte, error) {
+		shown := response
+		shown.Results, shown.Trace = results, nil
+		return shown.MarshalJSON()
+	})
 	return Result{JSON: text, IsError: response.Status != sif.OK && response.Status != sif.Pending, Batch: &response}, err
 }
 
 // fit returns the encoding of something that holds results, in so many bytes if cutting rows off can
 // achieve that. Each result keeps up to the same size, so that a large one does not crowd out the others.
-func fit(results *[]sif.Result, most int, encode func() ([]byte, error)) ([]byte, error) {
-	text, err := encode()
+func fit(whole []sif.Result, most int, encode func([]sif.Result) ([]byte, error)) ([]byte, error) {
+	text, err := encode(whole)
 	if err != nil || len(text) <= most {
 		return text, err
 	}
-	whole := *results
 	sizes := make([][]int, len(whole)) // of each result's first rows, summed up
 	for i, r := range whole {
 		total := 0
@@ -76,14 +77,14 @@ func fit(results *[]sif.Result, most int, encode func() ([]byte, error)) ([]byte
 		}
 	}
 	keep := func(share int) ([]byte, error) {
-		*results = slices.Clone(whole)
+		results := slices.Clone(whole)
 		for i, r := range whole {
 			if kept := sort.SearchInts(sizes[i], share+1); kept < len(r.Rows) {
 				r.Rows, r.Cut, r.More = r.Rows[:kept], len(r.Rows)-kept, r.More || r.Op == sif.Find
-				(*results)[i] = r
+				results[i] = r
 			}
 		}
-		return encode()
+		return encode(results)
 	}
 	return keep(sort.Search(most, func(share int) bool {
 		text, _ := keep(share + 1)
