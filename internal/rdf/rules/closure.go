@@ -2,6 +2,7 @@ package rules
 
 import (
 	"context"
+	"runtime"
 	"slices"
 
 	"github.com/ontogate/ontogate/internal/rdf/store"
@@ -39,8 +40,16 @@ func (p *Program) Infer(ctx context.Context, base *store.Graph, limits Limits) (
 	if err := c.checkAbsences(); err != nil {
 		return nil, err
 	}
+	if c.Graph().Len()-base.Len() >= collectFrom {
+		// The last collection saw the rounds' indexes beside the closure, and would
+		// let the heap grow to twice both. Graphs hold no pointers, so this is quick.
+		runtime.GC()
+	}
 	return c, nil
 }
+
+// collectFrom is the number of inferred triples whose indexes take about 10 MiB.
+const collectFrom = 1 << 18
 
 // Asserted returns the graph that the rules start from.
 func (c *Closure) Asserted() *store.Graph { return c.levels[0].shown }

@@ -50,6 +50,9 @@ func (f facts) union(other facts) facts {
 	if f.len() == 0 {
 		return other
 	}
+	if other.len() == 0 {
+		return f
+	}
 	return facts{f.shown.Union(other.shown), f.hidden.Union(other.hidden)}
 }
 
@@ -58,6 +61,19 @@ func (f facts) triples() []store.Triple {
 }
 
 func (f facts) scratch(d *store.Dict) facts { return facts{f.shown.Scratch(d), f.hidden.Scratch(d)} }
+
+// A heap is a growing set of triples. It keeps the latest apart until they are
+// as many as the rest, so that a small round does not copy a large one.
+type heap struct{ bulk, latest facts }
+
+func newHeap(d *store.Dict) heap { return heap{newFacts(d, nil), newFacts(d, nil)} }
+
+func (h heap) with(more facts) heap {
+	if h.latest = h.latest.union(more); h.latest.len() < h.bulk.len() {
+		return h
+	}
+	return heap{h.bulk.union(h.latest), newFacts(more.shown.Dict(), nil)}
+}
 
 // A view is the union of graphs that share no triple.
 type view []layer

@@ -31,7 +31,10 @@ func (st *stage) infer(input facts) facts {
 	if st.err != nil {
 		return facts{}
 	}
-	return facts{input.shown.Union(inferred.shown), input.hidden.Union(inferred.hidden)}
+	return facts{
+		input.shown.Union(inferred.bulk.shown, inferred.latest.shown),
+		input.hidden.Union(inferred.bulk.hidden, inferred.latest.hidden),
+	}
 }
 
 // harvestBeyond returns a harvest for saturating start.
@@ -68,7 +71,8 @@ func (st *stage) update(before, after, output facts, c store.Change) store.Chang
 	}
 	st.fromAbsences(c.Remove, known, complete, out)
 
-	gained := st.saturate(rest, complete, out)
+	added := st.saturate(rest, complete, out)
+	gained := added.bulk.union(added.latest)
 	return store.Change{Add: slices.DeleteFunc(gained.triples(), output.has), Remove: slices.DeleteFunc(doubted, gained.has)}
 }
 
@@ -92,8 +96,8 @@ func (st *stage) doubt(before, after, output facts, c store.Change) []store.Trip
 
 // saturate adds what out holds to start, and applies the rules to each round's
 // news until there are none (semi-naive evaluation). It returns all that it added.
-func (st *stage) saturate(start facts, complete view, out *harvest) facts {
-	added, linked, rounds := newFacts(st.dict, nil), newFacts(st.dict, nil), 0
+func (st *stage) saturate(start facts, complete view, out *harvest) heap {
+	added, linked, rounds := newHeap(st.dict), newHeap(st.dict), 0
 	for delta, links := out.take(); delta.len() > 0 && st.alive(); delta, links = out.take() {
 		if rounds++; st.computes && rounds > st.limits.Rounds {
 			st.exceed(out.last, st.limits.Rounds, "rounds of inference")
@@ -102,7 +106,7 @@ func (st *stage) saturate(start facts, complete view, out *harvest) facts {
 		triples := agesOf(start, added, delta)
 		out.wanted = func(t store.Triple) bool { return !triples.all.has(t) }
 		st.fromDelta(triples, agesOf(start, linked, links), complete, out)
-		added, linked = added.union(delta), linked.union(links)
+		added, linked = added.with(delta), linked.with(links)
 	}
 	return added
 }
@@ -110,8 +114,8 @@ func (st *stage) saturate(start facts, complete view, out *harvest) facts {
 // ages has the triples from before a round, those that are new in it, and all of them.
 type ages struct{ old, news, all view }
 
-func agesOf(start, added, delta facts) ages {
-	return ages{viewOf(start, added), viewOf(delta), viewOf(start, added, delta)}
+func agesOf(start facts, added heap, delta facts) ages {
+	return ages{viewOf(start, added.bulk, added.latest), viewOf(delta), viewOf(start, added.bulk, added.latest, delta)}
 }
 
 // fromDelta finds the conclusions with a premise that is new. The premises to

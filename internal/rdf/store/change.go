@@ -41,7 +41,7 @@ func sortedSet(triples []Triple) []Triple {
 // The cost follows the size of c and not that of g.
 func (g *Graph) Apply(c Change) *Graph {
 	if len(c.Add) > g.deltaLimit() {
-		return g.merge(newIndex(slices.Clone(c.Add))).Apply(Change{Remove: c.Remove})
+		return g.merge(New(g.dict, slices.Clone(c.Add))).Apply(Change{Remove: c.Remove})
 	}
 	c = g.Effect(c)
 	if c.Empty() {
@@ -79,38 +79,56 @@ func (g *Graph) Compact() *Graph {
 	if !g.changed() {
 		return g
 	}
-	return g.merge(&index{})
+	return g.merge()
 }
 
-// Union returns g with the triples of other, whose IDs must be good in g's
-// dictionary. It is Apply, without sorting again what other has sorted.
-func (g *Graph) Union(other *Graph) *Graph {
-	if other.Len() <= g.deltaLimit() {
-		return g.Apply(Change{Add: other.Match(Any, Any, Any)})
+// Union returns g with the triples of others, whose IDs must be good in g's
+// dictionary. It is Apply, without sorting again what they have sorted.
+func (g *Graph) Union(others ...*Graph) *Graph {
+	size := 0
+	for _, other := range others {
+		size += other.Len()
 	}
-	return g.merge(other.Compact().base)
+	if size <= g.deltaLimit() {
+		add := make([]Triple, 0, size)
+		for _, other := range others {
+			add = append(add, other.Match(Any, Any, Any)...)
+		}
+		return g.Apply(Change{Add: add})
+	}
+	return g.merge(others...)
 }
 
-// merge returns g and more as one base, in a single pass over each order.
-func (g *Graph) merge(more *index) *Graph {
-	x := &index{}
+// merge returns g and others as one base.
+func (g *Graph) merge(others ...*Graph) *Graph {
+	x, size := &index{}, g.Len()
+	for _, other := range others {
+		size += other.Len()
+	}
 	var wg sync.WaitGroup
 	for o := range orders {
 		wg.Go(func() {
-			rest := more.sorted[o]
-			all := make([]Triple, 0, g.Len()+len(rest))
-			g.runs(everything(o), func(run []Triple) bool {
-				if len(run) > 0 {
-					n := o.search(rest, o.key(run[len(run)-1]))
-					all, rest = o.merge(all, run, rest[:n]), rest[n:]
+			all := g.appendAll(make([]Triple, 0, size), o)
+			for _, other := range others {
+				sorted := other.base.sorted[o]
+				if other.changed() {
+					sorted = other.appendAll(make([]Triple, 0, other.Len()), o)
 				}
-				return true
-			})
-			x.set(o, slices.Compact(append(all, rest...)))
+				all = o.mergeInto(all, sorted)
+			}
+			x.set(o, slices.Compact(all))
 		})
 	}
 	wg.Wait()
 	return &Graph{dict: g.dict, base: x, scratch: g.scratch}
+}
+
+func (g *Graph) appendAll(dst []Triple, o order) []Triple {
+	g.runs(everything(o), func(run []Triple) bool {
+		dst = append(dst, run...)
+		return true
+	})
+	return dst
 }
 
 // Scratch returns g over d, which is g's dictionary or a later fork of it, for

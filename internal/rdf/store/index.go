@@ -34,10 +34,10 @@ func newIndex(triples []Triple) *index {
 	}
 	// Stable counting sorts, least significant place first. Each order is one
 	// more pass over the one before it.
-	spare := make([]Triple, len(triples))
-	distribute(spare, triples, ops, top.O)
-	distribute(triples, spare, pso, top.P)
-	distribute(spare, triples, spo, top.S)
+	spare, table := make([]Triple, len(triples)), make([]uint32, max(top.S, top.P, top.O)+2)
+	distribute(spare, triples, ops, table[:top.O+2])
+	distribute(triples, spare, pso, table[:top.P+2])
+	distribute(spare, triples, spo, table[:top.S+2])
 	x.set(spo, slices.Compact(spare))
 	n := len(x.sorted[spo])
 	if cap(spare) > n+n/8 {
@@ -47,8 +47,8 @@ func newIndex(triples []Triple) *index {
 		triples = make([]Triple, n)
 	}
 	x.sorted[pso], x.sorted[ops] = triples[:n], make([]Triple, n)
-	x.starts[pso] = distribute(x.sorted[pso], x.sorted[spo], pso, top.P)
-	x.starts[ops] = distribute(x.sorted[ops], x.sorted[pso], ops, top.O)
+	x.starts[pso] = distribute(x.sorted[pso], x.sorted[spo], pso, make([]uint32, top.P+2))
+	x.starts[ops] = distribute(x.sorted[ops], x.sorted[pso], ops, table[:top.O+2])
 	return x
 }
 
@@ -58,15 +58,15 @@ func (x *index) set(o order, sorted []Triple) {
 		return
 	}
 	if top := o.first(sorted[len(sorted)-1]); worthTable(len(sorted), top) {
-		x.starts[o] = startsOf(sorted, o, top)
+		x.starts[o] = startsOf(sorted, o, make([]uint32, top+2))
 	}
 }
 
 func worthTable(triples int, top ID) bool { return triples > 0 && int(top)/16 <= triples }
 
-// startsOf counts triples, sorted or not, into a table with an entry to spare past top.
-func startsOf(triples []Triple, o order, top ID) []uint32 {
-	starts := make([]uint32, top+2)
+// startsOf counts triples, sorted or not, into a table that has an entry to spare past the highest ID.
+func startsOf(triples []Triple, o order, starts []uint32) []uint32 {
+	clear(starts)
 	for _, t := range triples {
 		starts[o.first(t)+1]++
 	}
@@ -76,9 +76,9 @@ func startsOf(triples []Triple, o order, top ID) []uint32 {
 	return starts
 }
 
-// distribute copies src to dst, stably sorted by o's first place, and returns the starts.
-func distribute(dst, src []Triple, o order, top ID) []uint32 {
-	next := startsOf(src, o, top)
+// distribute copies src to dst, stably sorted by o's first place, and returns table filled with the starts.
+func distribute(dst, src []Triple, o order, table []uint32) []uint32 {
+	next := startsOf(src, o, table)
 	for _, t := range src {
 		at := &next[o.first(t)]
 		dst[*at] = t

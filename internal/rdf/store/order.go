@@ -77,6 +77,21 @@ func (o order) merge(dst, a, b []Triple) []Triple {
 	return append(append(dst, a...), b...)
 }
 
+// mergeInto merges b into a, which must have the capacity for both. It works
+// from the back, and so needs no third list.
+func (o order) mergeInto(a, b []Triple) []Triple {
+	i, j := len(a)-1, len(b)-1
+	a = a[:len(a)+len(b)]
+	for j >= 0 {
+		if i >= 0 && o.key(b[j]).less(o.key(a[i])) {
+			a[i+j+1], i = a[i], i-1
+		} else {
+			a[i+j+1], j = b[j], j-1
+		}
+	}
+	return a
+}
+
 // A span is the triples from lo up to, but not including, hi in one order.
 type span struct {
 	order  order

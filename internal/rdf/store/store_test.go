@@ -88,6 +88,28 @@ func checkPattern(t *testing.T, g *Graph, all map[Triple]bool, s, p, o ID) {
 	}
 }
 
+func TestUnionOfSeveral(t *testing.T) {
+	rng, d := rand.New(rand.NewPCG(1, 0)), NewDict()
+	for _, size := range []int{20, 2000} { // as a delta, and as a new base
+		var all []Triple
+		random := func(n int) (triples []Triple) {
+			for range n {
+				triples = append(triples, Triple{S: 1 + ID(rng.IntN(40)), P: 1 + ID(rng.IntN(4)), O: 1 + ID(rng.IntN(40))})
+			}
+			all = append(all, triples...)
+			return triples
+		}
+		graph := func() *Graph { return New(d, random(size)).Apply(Change{Add: random(10)}) }
+		got := graph().Union(graph(), New(d, nil), graph())
+		want := New(d, all)
+		for _, p := range []Triple{{}, {S: 7}, {P: 2}, {O: 7}} {
+			if !slices.Equal(got.Match(p.S, p.P, p.O), want.Match(p.S, p.P, p.O)) {
+				t.Errorf("size %d: the matches of %v differ", size, p)
+			}
+		}
+	}
+}
+
 func TestStats(t *testing.T) {
 	g := New(NewDict(), []Triple{{1, 9, 2}, {1, 9, 3}, {2, 9, 3}, {1, 9, 4}, {5, 8, 3}})
 	for p, want := range map[ID]Stats{9: {4, 2, 3}, 8: {1, 1, 1}, 7: {}, Any: {5, 3, 3}} {
