@@ -1,7 +1,7 @@
 // Command graph measures ontogate's graph engine on the data that gen.py writes,
 // step for step as the peers' drivers do, and prints one JSON object.
 //
-//	graph [-cpuprofile FILE] [-only REGEXP] DATA_DIR QUERY_DIR
+//	graph [-cpuprofile FILE] [-memprofile FILE] [-only REGEXP] DATA_DIR QUERY_DIR
 package main
 
 import (
@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"runtime/pprof"
 	"slices"
 	"strings"
@@ -26,9 +27,10 @@ import (
 
 func main() {
 	profile := flag.String("cpuprofile", "", "write a CPU profile, with each sample tagged by its step")
+	allocations := flag.String("memprofile", "", "write a profile of all allocations")
 	only := flag.String("only", "", "repeat only the steps that match, for profiling")
 	if flag.Parse(); flag.NArg() != 2 {
-		log.Fatal("usage: graph [-cpuprofile FILE] [-only REGEXP] DATA_DIR QUERY_DIR")
+		log.Fatal("usage: graph [-cpuprofile FILE] [-memprofile FILE] [-only REGEXP] DATA_DIR QUERY_DIR")
 	}
 	if *profile != "" {
 		check(pprof.StartCPUProfile(must(os.Create(*profile))))
@@ -44,6 +46,10 @@ func main() {
 	closure := b.infer(data)
 	b.query(closure, flag.Arg(1))
 	b.PeakMiB = peakMiB()
+	if *allocations != "" {
+		runtime.GC() // the profile is as of the last collection
+		check(pprof.Lookup("allocs").WriteTo(must(os.Create(*allocations)), 0))
+	}
 	check(json.NewEncoder(os.Stdout).Encode(b))
 }
 

@@ -18,6 +18,7 @@ STEPS = [
     ("rule closure", "closure", "closure", "materialise"),
     ("full SHACL", "shacl_full", "shacl_full", "shacl_full"),
     ("validate a 20-triple change", "ingest_delta", "ingest_delta", "ingest_delta"),
+    ("the same, with Jena told the changed subjects", "ingest_delta", "ingest_delta_subjects", "ingest_delta_subjects"),
     ("refuse a change with 3 violations", "ingest_bad", "ingest_bad", "ingest_bad"),
 ]
 SCALING = [
