@@ -1,5 +1,10 @@
 package sif
 
+import (
+	"fmt"
+	"strings"
+)
+
 // Facts is a change that is proposed to a memory.
 type Facts struct {
 	// TTL holds the statements to add, and Retract those to withdraw, in Turtle. The ontology's prefixes are predeclared.
@@ -54,6 +59,29 @@ type Finding struct {
 	Hint    string `json:"hint,omitempty"`
 }
 
+// String gives the place, the message and the hint.
+func (f Finding) String() string {
+	text := f.Message
+	if f.Line > 0 {
+		text = fmt.Sprintf("%s:%d: %s", f.Path, f.Line, text)
+	}
+	if f.Hint != "" {
+		text = strings.TrimSuffix(text, ".") + ". " + f.Hint
+	}
+	return text
+}
+
+// Findings are why a memory refuses a change. As an error they print one a line.
+type Findings []Finding
+
+func (fs Findings) Error() string {
+	lines := make([]string, len(fs))
+	for i, f := range fs {
+		lines[i] = f.String()
+	}
+	return strings.Join(lines, "\n")
+}
+
 // A Triple is one statement. Each part is a term as Turtle writes it: <https://example.org/a>, "text"@en, 5.
 type Triple struct {
 	Subject   string `json:"subject"`
@@ -73,6 +101,8 @@ type FactsDiff struct {
 	Infer    []Triple  `json:"infer,omitempty"`
 	Lose     []Triple  `json:"lose,omitempty"`
 	Warnings []Finding `json:"warnings,omitempty"`
+	// Errors say why a pending proposal could not be approved as the memory now is.
+	Errors []Finding `json:"errors,omitempty"`
 }
 
 // An Edit is a reviewer's change to the statements of a pending proposal. Its parts apply in this order.

@@ -42,7 +42,7 @@ type Proposal struct {
 
 	Operations []Op     `json:"operations,omitempty"`
 	Changes    []Change `json:"changes,omitempty"`
-	// Facts stands in place of those two in a proposal of the kind "memory".
+	// Facts are the statements of a proposal of the kind "memory", or those that a batch for the memory amounts to.
 	Facts *FactsDiff `json:"facts,omitempty"`
 	// Actions names the deliveries that approval sets off.
 	Actions []string `json:"actions,omitempty"`

@@ -56,6 +56,8 @@ func (s *slot) startChores() {
 	start(time.Second, s.relay, "log the writes", func(d *Domain, ctx context.Context) error { return d.gate.Relay(ctx, false) })
 	start(5*time.Second, nil, "collect the receipts", (*Domain).collect)
 	start(time.Second, s.deliver, "deliver the outbox", func(d *Domain, ctx context.Context) error { return d.courier.Run(ctx) })
+	start(time.Second, nil, "follow the memory", (*Domain).followMemory)
+	start(5*time.Second, nil, "store the usage", (*Domain).flushUsage)
 	start(10*time.Minute, nil, "tidy the state", (*Domain).tidy)
 }
 

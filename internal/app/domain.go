@@ -12,9 +12,11 @@ import (
 
 	"github.com/ontogate/ontogate/internal/access"
 	"github.com/ontogate/ontogate/internal/adapter"
+	"github.com/ontogate/ontogate/internal/adapter/graph"
 	"github.com/ontogate/ontogate/internal/domain"
 	"github.com/ontogate/ontogate/internal/engine"
 	"github.com/ontogate/ontogate/internal/gate"
+	"github.com/ontogate/ontogate/internal/memory"
 	"github.com/ontogate/ontogate/internal/outbox"
 	"github.com/ontogate/ontogate/internal/provision"
 	"github.com/ontogate/ontogate/internal/review"
@@ -32,6 +34,7 @@ type Domain struct {
 	slot    *slot
 	engine  *engine.Engine
 	gate    *gate.Gate
+	memory  *memory.Memory // nil if it has none
 	courier *outbox.Courier
 	targets []provision.Target // in the order of Sources
 
@@ -45,6 +48,15 @@ type Submission = gate.Submission
 func (s *slot) open(files *domain.Domain) (*Domain, error) {
 	w := s.w
 	d := &Domain{Domain: files, Workspace: w, slot: s}
+	d.Inbox = &review.Inbox{
+		DB: w.DB, Domain: d.ID, Now: w.Now, Notify: files.Notify, Expires: files.Expires, Pending: w.Config.Limits.PendingProposals,
+		Link:  func(id string) string { return w.Link(d.ID, id) },
+		Kinds: map[string]review.Kind{},
+		Sync:  func(ctx context.Context) error { return d.gate.Relay(ctx, true) },
+	}
+	if err := d.openMemory(); err != nil {
+		return nil, err
+	}
 	sources := map[*domain.Source]source.Source{}
 	for _, src := range files.Sources {
 		target, err := d.openSource(src)
@@ -53,20 +65,17 @@ func (s *slot) open(files *domain.Domain) (*Domain, error) {
 		}
 		d.targets, sources[src] = append(d.targets, target), target.Source
 	}
-	d.engine = engine.New(files, sources, w.engineOptions(files))
+	options := w.engineOptions(files)
+	options.Ask = d.memory.Ask // a domain without a memory has no guard that asks
+	d.engine = engine.New(files, sources, options)
 	for i := range d.targets {
 		d.targets[i].Recompute = d.engine.Recompute
-	}
-	d.Inbox = &review.Inbox{
-		DB: w.DB, Domain: d.ID, Now: w.Now, Notify: files.Notify, Expires: files.Expires, Pending: w.Config.Limits.PendingProposals,
-		Link: func(id string) string { return w.Link(d.ID, id) },
-		Sync: func(ctx context.Context) error { return d.gate.Relay(ctx, true) },
 	}
 	d.gate = &gate.Gate{
 		Domain: files, Engine: d.engine, DB: w.DB, Inbox: d.Inbox, Reads: s.reads,
 		Limits: w.Config.Limits, Now: w.Now, Log: w.Log, Wake: s.wake, Step: w.Step,
 	}
-	d.Inbox.Kinds = map[string]review.Kind{gate.Kind: d.gate}
+	d.Inbox.Kinds[gate.Kind] = d.gate
 	d.courier = &outbox.Courier{DB: w.DB, Domain: d.ID, Deliver: d.deliver, Now: w.Now, Log: w.Log}
 	return d, nil
 }
@@ -75,6 +84,9 @@ func (d *Domain) openSource(s *domain.Source) (t provision.Target, err error) {
 	open := source.Opener(adapter.Open)
 	t.Config = engine.Config(s)
 	switch {
+	case s.URL == domain.Graph:
+		t.Source = graph.Source{Memory: d.memory}
+		return t, nil
 	case embedded(s):
 		path := d.Workspace.EmbeddedPath(d.ID, s.Name)
 		if t.Config.URL, err = "sqlite:"+path, os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
@@ -90,6 +102,7 @@ func (d *Domain) openSource(s *domain.Source) (t provision.Target, err error) {
 }
 
 func (d *Domain) close() (err error) {
+	err = d.flushUsage(context.Background())
 	for _, t := range d.targets {
 		err = errors.Join(err, t.Source.Close())
 	}

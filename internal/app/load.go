@@ -46,6 +46,7 @@ func (f *Folder) load(id string) (*domain.Domain, doc.Problems) {
 	if !domain.ValidID.MatchString(id) {
 		problems.Add(doc.Position{File: "."}, "Start it with a letter, and use up to 40 letters, digits, - and _.", "%q cannot be the name of a domain's folder", id)
 	}
+	problems = append(problems, checkMemory(d, len(problems) == 0)...)
 	for _, s := range d.Sources {
 		if name := goSource(s); name != "" && f.Sources[name] == nil {
 			problems.Add(s.Pos, "Register it with ontogate.WithSource in a binary of your own.", "this program has no Go source %q", nearest.Clip(name))
@@ -79,9 +80,10 @@ func (f *Folder) Check(name string) (*domain.Domain, error) {
 		return nil, err
 	}
 	d, problems := f.load(id)
-	seeds, _, unread := d.ReadSeeds()
+	seeds, graphs, unread := d.ReadSeeds()
 	if len(problems) == 0 { // or each row would repeat them
 		_, problems = engine.New(d, nil, f.engineOptions(d)).PlanSeeds(seeds)
+		problems = append(problems, f.checkGraphSeeds(d, graphs)...)
 	}
 	return d, broken(d, append(problems, unread...))
 }

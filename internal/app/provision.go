@@ -53,14 +53,17 @@ func (p *Provisioner) Install(ctx context.Context, allowDestructive bool) (*prov
 // Seed loads the seed files into each source that has not had them.
 func (p *Provisioner) Seed(ctx context.Context) (seeded gate.Seeded, err error) {
 	d := p.d
-	seeds, _, problems := d.ReadSeeds()
+	seeds, graphs, problems := d.ReadSeeds()
 	if len(problems) == 0 {
 		_, problems = d.engine.PlanSeeds(seeds)
 	}
 	if err := errors.Join(broken(d.Domain, problems), d.installEmbedded(ctx)); err != nil {
 		return seeded, err
 	}
-	return d.gate.Seed(ctx, p.who, seeds)
+	if seeded, err = d.gate.Seed(ctx, p.who, seeds); err == nil {
+		err = d.seedGraph(ctx, p.who, graphs, &seeded)
+	}
+	return seeded, err
 }
 
 // Drop removes what ontogate has created in the managed sources, with its rows.

@@ -26,7 +26,9 @@ type Config struct {
 	Limits limit.Set
 	// Retention is how long the audit log keeps payloads; zero for ever.
 	Retention time.Duration
-	MCP       bool
+	// ViewHalfLife is the time in which the weight that an open gives a resource in searches halves; zero for never.
+	ViewHalfLife time.Duration
+	MCP          bool
 }
 
 // OIDC says which JWTs are accepted, and what their claims mean. It is off without an Issuer.
@@ -48,7 +50,7 @@ type SMTP struct {
 
 func defaults() Config {
 	return Config{
-		Addr: "127.0.0.1:8080", State: Embedded, Limits: limit.Defaults(), MCP: true,
+		Addr: "127.0.0.1:8080", State: Embedded, Limits: limit.Defaults(), MCP: true, ViewHalfLife: 30 * 24 * time.Hour,
 		OIDC: OIDC{UserClaim: "sub", RoleClaim: "role"},
 		SMTP: SMTP{Port: 587, TLS: "starttls"},
 	}
@@ -63,6 +65,8 @@ func (c *Config) keys(r doc.Reader) doc.Fields {
 		"state":           r.Text(&c.State),
 		"audit.retention": r.Duration(&c.Retention),
 		"mcp.enabled":     r.Bool(&c.MCP),
+
+		"search.viewHalfLife": r.Duration(&c.ViewHalfLife),
 
 		"auth.oidc.issuer":        r.Text(&c.OIDC.Issuer),
 		"auth.oidc.audience":      r.Text(&c.OIDC.Audience),

@@ -77,6 +77,7 @@ type Memory struct {
 	Ontologies, Shapes, Rules []File
 	Entities                  []*ontology.Entity // roots
 	Namespace, Base           string
+	Pos                       doc.Position
 }
 
 // A File is the content of one of the domain's files, without a byte order mark.

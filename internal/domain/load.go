@@ -212,7 +212,7 @@ func (l *loader) examples(root *doc.Node) {
 }
 
 func (l *loader) memory(n *doc.Node) {
-	m := &Memory{Namespace: "https://ontogate.example/" + l.ID + "#", Base: "https://ontogate.example/" + l.ID + "/"}
+	m := &Memory{Namespace: "https://ontogate.example/" + l.ID + "#", Base: "https://ontogate.example/" + l.ID + "/", Pos: l.At(n)}
 	files := func(to *[]File) func(*doc.Node) {
 		return l.Names(func(n *doc.Node) {
 			if file, ok := l.read(n); ok {

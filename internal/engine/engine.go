@@ -35,7 +35,7 @@ type Options struct {
 	Log    *slog.Logger
 	// Guard returns what decides a guard that is an HTTP call or a Go function, or nil if there is no such function.
 	Guard func(*ontology.Guard) Guard
-	// Ask answers a SPARQL ASK on the domain's memory.
+	// Ask answers a SPARQL ASK on the domain's memory. A value of bind may also be an [expr.Row].
 	Ask         func(ctx context.Context, query string, bind map[string]sif.Value) (bool, error)
 	Authorizers []Authorizer
 }

@@ -105,15 +105,19 @@ func (t *Tx) found(g *ontology.Guard, c *change) (bool, error) {
 func (t *Tx) ask(g *ontology.Guard, c *change) (bool, error) {
 	bind, expand := make(map[string]sif.Value, len(g.Bind)), t.expander(c)
 	for name, text := range g.Bind {
-		v, err := expand(text, nil)
+		row, err := boundRow(c.record, text)
+		v := literal{value: row}
+		if row == nil && err == nil {
+			v, err = expand(text, nil)
+		}
 		if err == nil && v.value == nil {
-			err = errors.New("it is null, and an unbound variable would match anything")
+			err = errUnbound
 		}
 		if err != nil {
 			return false, fmt.Errorf("bind %s: %w", name, err)
 		}
 		bind[name] = v.value
 	}
-	answer, err := t.engine.opts.Ask(t.ctx, g.Ask, bind)
+	answer, err := t.askMemory(g.Ask, bind)
 	return answer == g.Answer, err
 }

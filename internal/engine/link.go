@@ -108,8 +108,12 @@ func (t *Tx) link(w *write) (sif.Result, error) {
 	result.Rows = []sif.Row{{Names: endNames, Values: keys}}
 	t.noteGenerated(first, &keys[0])
 	t.noteGenerated(second, &keys[1])
-	if linked := len(found) > 0; linked == (w.verb == sif.Link) {
-		return result, nil
+	linked := len(found) > 0
+	if linked {
+		linked, err = t.asserted(w.verb, pair)
+	}
+	if err != nil || linked == (w.verb == sif.Link) {
+		return result, err
 	} else if linked {
 		pair = found[0]
 	}

@@ -71,6 +71,8 @@ type job struct {
 	once, hash string
 	// logged says that its audit entry is taken care of.
 	logged bool
+	// approving is the proposal that it is run for, or nil.
+	approving *sif.Proposal
 }
 
 // Submit runs a batch and says how that went.
@@ -219,6 +221,7 @@ func (j *job) write(caller context.Context, plan *engine.Plan) (response sif.Res
 	defer cancel()
 	j.Step("received")
 	var proposed *engine.Outcome
+	var statements *sif.FactsDiff
 	var repeated bool
 	err = j.Engine.Transact(ctx, plan, &j.trace, func(tx *engine.Tx) error {
 		if earlier, err := j.earlierWrite(ctx, tx); earlier != nil || err != nil {
@@ -236,7 +239,7 @@ func (j *job) write(caller context.Context, plan *engine.Plan) (response sif.Res
 			response.NeedsApproval = needsPerson
 		case needsPerson:
 			tx.Withhold()
-			proposed = outcome
+			proposed, statements = outcome, preview(tx)
 		default:
 			response, err = j.commit(ctx, tx, plan.Writes(), func() *receipt { return j.receipt(j.entry(response), plan.Writes(), outcome, response) })
 		}
@@ -246,7 +249,7 @@ func (j *job) write(caller context.Context, plan *engine.Plan) (response sif.Res
 	case err != nil:
 		return response, err
 	case proposed != nil:
-		return j.propose(ctx, proposed)
+		return j.propose(ctx, proposed, statements)
 	case j.once != "" && !repeated:
 		// Only the state store can tell a repeat that writes to another source, or to none.
 		if err := j.drain(ctx, plan.Writes()); err != nil {

@@ -33,6 +33,8 @@ type body struct {
 	Facts      []string     `json:"facts,omitempty"`
 	Difference []string     `json:"difference,omitempty"`
 	Results    []sif.Result `json:"results,omitempty"`
+	// Statements are what a batch for the memory amounted to when it was rehearsed.
+	Statements *sif.FactsDiff `json:"statements,omitempty"`
 	// Attempt is the receipt of a write whose outcome is unknown.
 	Attempt *receipt `json:"attempt,omitempty"`
 }
@@ -83,9 +85,9 @@ func Summarize(changes []sif.Change) string {
 	return strings.Join(heads, ", ")
 }
 
-func (j *job) propose(ctx context.Context, outcome *engine.Outcome) (sif.Response, error) {
+func (j *job) propose(ctx context.Context, outcome *engine.Outcome, statements *sif.FactsDiff) (sif.Response, error) {
 	s, b := j.proposal(outcome.Changes)
-	s.ID, s.Rules, b.Facts = review.NewID(), outcome.Rules, outcome.Facts
+	s.ID, s.Rules, b.Facts, b.Statements = review.NewID(), outcome.Rules, outcome.Facts, statements
 	for _, d := range outcome.Deliveries {
 		b.Actions = append(b.Actions, describeDelivery(d))
 	}
@@ -125,6 +127,9 @@ func (g *Gate) Show(ctx context.Context, s *review.Stored, who access.Principal)
 		return p, false, err
 	}
 	p = s.Proposal
+	if g.readsMemory(who) && !g.Engine.Narrows() {
+		p.Facts = b.Statements
+	}
 	own := s.Caller == who.Caller && b.Request.Action == ""
 	if own {
 		p.Operations, p.Results = b.Request.Batch.Operations, b.Results
@@ -188,7 +193,7 @@ func (g *Gate) Approve(ctx context.Context, s *review.Stored, who access.Princip
 		return err
 	}
 	g.Step("claimed")
-	j := &job{Gate: g, who: who, request: b.Request}
+	j := &job{Gate: g, who: who, request: b.Request, approving: &s.Proposal}
 	j.intent, _ = json.Marshal(b.Request.Batch) // it was read from JSON
 	err = j.apply(ctx, s, b, d)
 

@@ -85,6 +85,9 @@ func approvalName(proposal string) string { return "proposal " + proposal }
 
 // commit makes a write durable together with its receipt. Describe is called again if the commit changes the outcome.
 func (j *job) commit(ctx context.Context, tx *engine.Tx, s *domain.Source, describe func() *receipt) (sif.Response, error) {
+	if memory, ok := tx.Store().(sharer); ok {
+		return j.commitShared(tx, memory, describe())
+	}
 	if keeps, err := tx.Receipts(); err != nil {
 		return sif.Response{}, err
 	} else if !keeps {

@@ -1,0 +1,88 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/ontogate/ontogate/internal/access"
+	"github.com/ontogate/ontogate/internal/doc"
+	"github.com/ontogate/ontogate/internal/domain"
+	"github.com/ontogate/ontogate/internal/fault"
+	"github.com/ontogate/ontogate/internal/gate"
+	"github.com/ontogate/ontogate/internal/memory"
+	"github.com/ontogate/ontogate/internal/memory/vocabulary"
+)
+
+// Graph returns the domain's memory, or an error that says that it has none.
+func (d *Domain) Graph() (*memory.Memory, error) {
+	if d.memory == nil {
+		return nil, fault.New(fault.NotFound, "Add `memory:` to its domain.yaml.", "the domain %s has no memory", d.ID)
+	}
+	return d.memory, nil
+}
+
+// checkMemory lists the mistakes in the files of a memory. Entities with mistakes of their own cannot be compiled.
+func checkMemory(d *domain.Domain, sound bool) (problems doc.Problems) {
+	if d.Memory != nil && (sound || len(d.Ontology.Entities) == 0) {
+		_, problems = vocabulary.Load(d)
+	}
+	return problems
+}
+
+func (f *Folder) checkGraphSeeds(d *domain.Domain, files []domain.File) doc.Problems {
+	if len(files) == 0 {
+		return nil
+	}
+	words, _ := vocabulary.Load(d) // the domain is sound
+	return memory.CheckSeeds(words, f.Config.Limits, files)
+}
+
+// openMemory needs the inbox.
+func (d *Domain) openMemory() error {
+	if d.Memory == nil {
+		return nil
+	}
+	words, problems := vocabulary.Load(d.Domain)
+	if err := broken(d.Domain, problems); err != nil {
+		return err
+	}
+	w := d.Workspace
+	d.memory = memory.New(memory.Options{
+		Domain: d.Domain, Vocabulary: words, DB: w.DB, Inbox: d.Inbox, Reads: d.slot.reads, Role: d.RoleOf,
+		Limits: w.Config.Limits, HalfLife: w.Config.ViewHalfLife, Now: w.Now, Log: w.Log, Wake: d.slot.wake, Step: w.Step,
+	})
+	d.Inbox.Kinds[memory.Kind] = d.memory
+	return nil
+}
+
+func (d *Domain) followMemory(ctx context.Context) error {
+	if d.memory == nil {
+		return nil
+	}
+	return d.memory.Follow(ctx)
+}
+
+func (d *Domain) flushUsage(ctx context.Context) error {
+	if d.memory == nil {
+		return nil
+	}
+	return d.memory.FlushUsage(ctx)
+}
+
+// seedGraph loads the seed files that hold RDF. They come after the rows, which they may speak of.
+func (d *Domain) seedGraph(ctx context.Context, who access.Principal, files []domain.File, seeded *gate.Seeded) (err error) {
+	if len(files) == 0 {
+		return nil
+	}
+	seeded.Facts, err = d.memory.Seed(ctx, who, files)
+	if problems, ok := errors.AsType[doc.Problems](err); ok {
+		return broken(d.Domain, problems)
+	} else if errors.Is(err, memory.ErrSeeded) {
+		if !slices.Contains(seeded.Skipped, "memory") {
+			seeded.Skipped = append(seeded.Skipped, "memory")
+		}
+		return nil
+	}
+	return err
+}

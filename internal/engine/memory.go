@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
+)
+
+// A reasoner is the transaction of the memory, whose rules add rows of their own.
+type reasoner interface {
+	// Inferred reports whether a pair of linked rows, which exists, was never asserted.
+	Inferred(ctx context.Context, link *ontology.Entity, key source.Row) (bool, error)
+	// Ask is [Options.Ask] with the batch's own writes.
+	Ask(ctx context.Context, query string, bind map[string]sif.Value) (bool, error)
+}
+
+// Store returns the transaction of the store that the plan writes to, once it has run.
+func (t *Tx) Store() source.Tx {
+	tx, _ := t.session.Tx(t.ctx) // it is open
+	return tx
+}
+
+// asserted reports whether a pair that was found is stored. Linking one that is only inferred makes it so.
+func (t *Tx) asserted(verb sif.Verb, pair *record) (bool, error) {
+	memory, ok := t.Store().(reasoner)
+	if !ok {
+		return true, nil
+	}
+	inferred, err := memory.Inferred(t.ctx, pair.entity, pair.values)
+	if inferred && verb == sif.Unlink {
+		err = refuse(sif.Conflict, "relation", "Unlink one of those that it follows from.", "this %s is inferred by a rule, so it cannot be unlinked", pair.entity.Link.Name)
+	}
+	return !inferred, err
+}
+
+func (t *Tx) askMemory(query string, bind map[string]sif.Value) (bool, error) {
+	if memory, ok := t.Store().(reasoner); ok {
+		return memory.Ask(t.ctx, query, bind)
+	}
+	return t.engine.opts.Ask(t.ctx, query, bind)
+}
+
+var rowPath = regexp.MustCompile(`^\$\{\s*row((?:\.\w+)*)\s*\}$`)
+
+// boundRow returns the row that ${row} or ${row.client} stands for, and nil for any other text.
+func boundRow(r *record, text string) (_ *record, err error) {
+	match := rowPath.FindStringSubmatch(text)
+	if match == nil {
+		return nil, nil
+	}
+	for _, name := range strings.Split(match[1], ".")[1:] {
+		relation := r.entity.Relation(name)
+		if relation == nil || relation.Many {
+			return nil, nil
+		}
+		if r, err = r.related(relation); err != nil {
+			return nil, err
+		} else if r == nil {
+			return nil, errUnbound
+		}
+	}
+	return r, nil
+}
+
+var errUnbound = errors.New("it is null, and an unbound variable would match anything")

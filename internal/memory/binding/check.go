@@ -1,0 +1,166 @@
+package binding
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/nearest"
+	"github.com/ontogate/ontogate/internal/rdf"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
+)
+
+// A Misfit is something about a row that shapes cannot say and an intent would not have allowed.
+type Misfit struct {
+	Predicate     rdf.Term // zero if it is about the row as a whole
+	Message, Hint string
+}
+
+// Check returns what keeps a resource, which conforms to the shapes, from being a sound row of e, its own type.
+func (r *Rows) Check(e *ontology.Entity, s store.ID) (misfits []Misfit) {
+	dict, root, row := r.Graph.Dict(), e.Root(), source.Row{}
+	for _, p := range e.Properties {
+		if p.Rollup != nil || p.Name == ontology.TypeName {
+			continue
+		}
+		row[p.Name] = r.Value(e, s, p.Name)
+		for _, t := range r.Objects(r.Asserted, s, r.Predicate(p)) {
+			if problem, ok := errors.AsType[*ontology.ValueError](r.fits(root, p, t.O)); ok {
+				misfits = append(misfits, Misfit{r.Predicate(p), problem.Message, problem.Hint})
+			}
+		}
+	}
+	if len(misfits) > 0 {
+		return misfits
+	}
+	for _, set := range append([][]*ontology.Property{e.Key}, root.Unique...) {
+		if len(set) == 0 || slices.ContainsFunc(set, func(p *ontology.Property) bool { return row[p.Name] == nil }) {
+			continue
+		}
+		for other := range r.Having(root, set, row) {
+			if other != s {
+				names := strings.Join(nearest.Names(set), " and ")
+				return []Misfit{{r.Predicate(set[0]), fmt.Sprintf("%s has the same %s", dict.Term(other), names), "Say it about that resource, or choose another value."}}
+			}
+		}
+	}
+	if own, minted := dict.Term(s), r.Mint(e, row); len(e.Key) > 0 && strings.HasPrefix(own.Value, r.Folder(e)) && own != minted {
+		return []Misfit{{Message: "its IRI does not end in its key", Hint: "Call it " + minted.String() + "."}}
+	}
+	return nil
+}
+
+func (r *Rows) fits(root *ontology.Entity, p *ontology.Property, object store.ID) error {
+	term := r.Graph.Dict().Term(object)
+	if p.Relation != nil {
+		if to := p.Relation.To; r.Read(p, object) == nil {
+			return &ontology.ValueError{Message: fmt.Sprintf("%s: %s is no row of %s", p.Name, term, to.Name), Hint: "Write <" + r.Folder(to) + "KEY>."}
+		}
+		return nil
+	}
+	v, err := valueOf(p, term)
+	if err != nil {
+		return err
+	}
+	if v != nil && identifies(root, p) && Literal(v) != term {
+		return &ontology.ValueError{Message: p.Name + " identifies a row, so each value has one spelling", Hint: "Write " + Literal(v).String() + "."}
+	}
+	return p.Validate(v)
+}
+
+// An Effect is what a change of statements amounts to for one row.
+type Effect struct {
+	Subject store.ID
+	Entity  *ontology.Entity
+	// Verb is Create, Update or Delete, or else Link or Unlink, which count for the rows at both ends.
+	Verb sif.Verb
+	// Written are the properties that gain or lose a statement.
+	Written []*ontology.Property
+}
+
+// Effects returns what a change, which leads from the graphs of before to those of r, does to rows.
+// Statements that no intent could have made, such as a comment, are no effect.
+func (r *Rows) Effects(before *Rows, change, inferred store.Change) (effects []Effect) {
+	touched := map[store.ID][]store.ID{} // predicates, by subject
+	var subjects []store.ID
+	note := func(s, p store.ID) {
+		if _, known := touched[s]; !known {
+			subjects = append(subjects, s)
+		}
+		touched[s] = append(touched[s], p)
+	}
+	for verb, triples := range [][]store.Triple{change.Add, change.Remove} {
+		for _, t := range triples {
+			note(t.S, t.P)
+			effects = r.linkEffects(effects, []*Rows{r, before}[verb], []sif.Verb{sif.Link, sif.Unlink}[verb], t)
+		}
+	}
+	// A rule may make a row of a resource that the change only refers to.
+	a, _ := r.id(rdf.Type)
+	for _, t := range slices.Concat(inferred.Add, inferred.Remove) {
+		if t.P == a {
+			note(t.S, a)
+		}
+	}
+	for _, root := range r.Held {
+		for _, s := range subjects {
+			if root.Link == nil {
+				effects = r.rowEffects(effects, before.keyed(root, s), r.keyed(root, s), s, touched[s])
+			}
+		}
+	}
+	return effects
+}
+
+// keyed returns the type of the row that a resource is, or nil.
+func (r *Rows) keyed(root *ontology.Entity, s store.ID) *ontology.Entity {
+	e := r.TypeOf(root, s)
+	if e == nil || slices.ContainsFunc(root.Key, func(p *ontology.Property) bool { return r.Value(e, s, p.Name) == nil }) {
+		return nil
+	}
+	return e
+}
+
+func (r *Rows) linkEffects(effects []Effect, in *Rows, verb sif.Verb, t store.Triple) []Effect {
+	for _, link := range r.Held {
+		if link.Link == nil {
+			continue
+		}
+		if p, _ := r.id(r.Link(link.Link)); p != t.P {
+			continue
+		}
+		if from := in.TypeOf(link.Link.From, t.S); from != nil {
+			to := in.TypeOf(link.Link.To, t.O)
+			if to == nil {
+				to = link.Link.To
+			}
+			effects = append(effects, Effect{Subject: t.S, Entity: from, Verb: verb}, Effect{Subject: t.S, Entity: to, Verb: verb})
+		}
+	}
+	return effects
+}
+
+func (r *Rows) rowEffects(effects []Effect, was, is *ontology.Entity, s store.ID, predicates []store.ID) []Effect {
+	if was != nil && was != is {
+		effects = append(effects, Effect{Subject: s, Entity: was, Verb: sif.Delete})
+	}
+	if is == nil {
+		return effects
+	}
+	effect := Effect{Subject: s, Entity: is, Verb: sif.Update}
+	for _, p := range is.Properties {
+		if id, _ := r.id(r.Predicate(p)); p.Rollup == nil && p.Name != ontology.TypeName && slices.Contains(predicates, id) {
+			effect.Written = append(effect.Written, p)
+		}
+	}
+	if was != is {
+		effect.Verb = sif.Create
+	} else if len(effect.Written) == 0 {
+		return effects
+	}
+	return append(effects, effect)
+}

@@ -1,0 +1,277 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ontogate/ontogate/internal/access"
+	"github.com/ontogate/ontogate/internal/fault"
+	"github.com/ontogate/ontogate/internal/memory/journal"
+	"github.com/ontogate/ontogate/internal/nearest"
+	"github.com/ontogate/ontogate/internal/rdf"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+	"github.com/ontogate/ontogate/internal/rdf/syntax"
+	"github.com/ontogate/ontogate/internal/review"
+	"github.com/ontogate/ontogate/sif"
+)
+
+// Stats counts what a memory holds.
+type Stats struct {
+	Asserted int `json:"asserted"`
+	Inferred int `json:"inferred"`
+	Ontology int `json:"ontology"`
+	// AddedToday counts the statements that were approved since midnight in the domain's time zone.
+	AddedToday int `json:"addedToday"`
+	Retracted  int `json:"retracted"`
+	// Changes counts the approved changes, and Pending the domain's proposals of any kind that wait.
+	Changes    int       `json:"changes"`
+	Pending    int       `json:"pending"`
+	LastChange time.Time `json:"lastChange,omitzero"`
+	// Classes counts the instances of each class that has any, inferred ones included.
+	Classes map[string]int `json:"classes"`
+}
+
+// Stats returns the counts.
+func (m *Memory) Stats(ctx context.Context, who access.Principal) (Stats, error) {
+	s, err := m.read(ctx, who, question{})
+	if err != nil {
+		return Stats{}, err
+	}
+	stats := Stats{
+		Asserted: s.ledger.Asserted, Inferred: s.graph().Len() - s.closure.Asserted().Len(), Ontology: s.ontology.Len(),
+		Retracted: s.ledger.Len() - s.ledger.Asserted, Changes: len(s.ledger.Changes), Classes: map[string]int{},
+	}
+	year, month, day := m.opts.Now().In(m.opts.Domain.Location).Date()
+	midnight := time.Date(year, month, day, 0, 0, 0, 0, m.opts.Domain.Location)
+	for _, c := range s.ledger.Changes {
+		if stats.LastChange = c.Approved; !c.Approved.Before(midnight) {
+			stats.AddedToday += c.Added
+		}
+	}
+	for iri := range m.words.Classes {
+		if n := s.graph().Count(store.Any, s.a, s.dict.Intern(rdf.NewIRI(iri))); n > 0 {
+			stats.Classes[iri] = n
+		}
+	}
+	if err = m.opts.Inbox.Expire(ctx); err == nil {
+		stats.Pending, err = review.Count(ctx, m.opts.DB, m.log.Domain, review.Filter{State: sif.StatePending})
+	}
+	return stats, m.explain(err)
+}
+
+// A Class is a declared class, with those below it. One that has several parents is below the first.
+type Class struct {
+	Node
+	Comment string
+	// Instances counts the resources that have it as a type, asserted or inferred.
+	Instances  int
+	Subclasses []Class
+}
+
+// Classes returns the tree of the ontology's classes, by name.
+func (m *Memory) Classes(ctx context.Context, who access.Principal) ([]Class, error) {
+	s, err := m.read(ctx, who, question{})
+	if err != nil {
+		return nil, err
+	}
+	var all []store.ID
+	for _, iri := range slices.Sorted(maps.Keys(m.words.Classes)) {
+		all = append(all, s.dict.Intern(rdf.NewIRI(iri)))
+	}
+	subClassOf, placed := s.dict.Intern(rdf.SubClassOf), map[store.ID]bool{}
+	var place func(candidates []store.ID) []Class
+	place = func(candidates []store.ID) (classes []Class) {
+		slices.SortFunc(candidates, func(a, b store.ID) int { return byName(m.node(s, a), m.node(s, b)) })
+		for _, id := range candidates {
+			if placed[id] || !s.declared[id] {
+				continue
+			}
+			placed[id] = true
+			c := Class{Node: m.node(s, id), Instances: s.graph().Count(store.Any, s.a, id)}
+			if comments := s.ontology.Match(id, s.comments[0], store.Any); len(comments) > 0 {
+				c.Comment = s.dict.Term(comments[0].O).Value
+			}
+			c.Subclasses = place(subjects(s.ontology.Match(store.Any, subClassOf, id)))
+			classes = append(classes, c)
+		}
+		return classes
+	}
+	tops := slices.DeleteFunc(slices.Clone(all), func(id store.ID) bool {
+		return slices.ContainsFunc(s.ontology.Match(id, subClassOf, store.Any), func(t store.Triple) bool { return s.declared[t.O] && t.O != id })
+	})
+	return append(place(tops), place(all)...), nil // the rest are in cycles
+}
+
+func subjects(triples []store.Triple) []store.ID {
+	ids := make([]store.ID, len(triples))
+	for i, t := range triples {
+		ids[i] = t.S
+	}
+	return ids
+}
+
+func byName(a, b Node) int {
+	return cmp.Or(strings.Compare(strings.ToLower(cmp.Or(a.Label, a.Short)), strings.ToLower(cmp.Or(b.Label, b.Short))), rdf.Compare(a.Term, b.Term))
+}
+
+// Instances returns a page of the resources of a class, by label, and how many there are.
+func (m *Memory) Instances(ctx context.Context, who access.Principal, class string, offset, limit int) (_ []Node, total int, _ error) {
+	s, err := m.read(ctx, who, question{})
+	if err == nil {
+		limit, err = m.pageSize(limit, m.opts.Limits.DefaultRows)
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	term := m.resource(class)
+	if !m.words.Classes[term.Value] {
+		return nil, 0, fault.New(fault.NotFound, m.words.Suggest(term.Value, true), "the ontology declares no class %s", nearest.Clip(class))
+	}
+	type instance struct {
+		name string
+		id   store.ID
+	}
+	var all []instance
+	for t := range s.graph().Scan(store.Any, s.a, s.dict.Intern(term)) {
+		all = append(all, instance{strings.ToLower(cmp.Or(s.label(t.S), s.dict.Term(t.S).Value)), t.S})
+	}
+	slices.SortFunc(all, func(a, b instance) int {
+		if order := strings.Compare(a.name, b.name); order != 0 {
+			return order
+		}
+		return rdf.Compare(s.dict.Term(a.id), s.dict.Term(b.id))
+	})
+	var nodes []Node
+	for _, i := range page(all, max(0, offset), limit) {
+		nodes = append(nodes, m.node(s, i.id))
+	}
+	return nodes, len(all), nil
+}
+
+// Node returns a term, such as one of a query's answer, with its names. It gives no label to a principal who cannot read the memory.
+func (m *Memory) Node(who access.Principal, t rdf.Term) Node {
+	if s := m.latest.Load(); s != nil && m.mayRead(who) == nil {
+		if id, known := s.dict.Lookup(t); known {
+			return m.node(s, id)
+		}
+	}
+	return Node{Term: t, Short: m.words.Prefixes.Format(t)}
+}
+
+// History returns a page of the approved changes, newest first, and how many there are.
+func (m *Memory) History(ctx context.Context, who access.Principal, offset, limit int) (_ []journal.Change, total int, _ error) {
+	s, err := m.read(ctx, who, question{})
+	if err == nil {
+		limit, err = m.pageSize(limit, m.opts.Limits.DefaultRows)
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	end := max(0, len(s.ledger.Changes)-max(0, offset))
+	changes := slices.Clone(s.ledger.Changes[max(0, end-limit):end])
+	slices.Reverse(changes)
+	return changes, len(s.ledger.Changes), nil
+}
+
+// A Subject is what a proposal says about one resource.
+type Subject struct {
+	Node
+	// New says that the memory has nothing about it.
+	New          bool
+	Add, Retract []Statement
+}
+
+// Statements returns a page of a proposal's subjects, in the order written, and how many there are. A label that the proposal
+// gives stands in for one that the memory lacks. A proposal of intents has its statements here once it is approved.
+func (m *Memory) Statements(ctx context.Context, who access.Principal, id string, offset, limit int) (_ []Subject, total int, _ error) {
+	s, err := m.read(ctx, who, question{})
+	if err == nil {
+		limit, err = m.pageSize(limit, m.opts.Limits.DefaultRows)
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	stored, err := review.Load(ctx, m.opts.DB, m.log.Domain, id)
+	if err != nil {
+		return nil, 0, m.explain(err)
+	} else if !who.Reviewer && stored.Caller != who.Caller && stored.State != sif.StateApproved {
+		return nil, 0, fault.New(fault.NotFound, "List the proposals to see their ids.", "there is no proposal %s", nearest.Clip(id))
+	}
+	dict := s.dict.Fork()
+	change, err := m.log.Load(ctx, m.opts.DB, stored.ID, dict)
+	if err != nil {
+		return nil, 0, m.explain(err)
+	}
+	var list []Subject
+	places, labels := map[store.ID]int{}, map[store.ID]string{}
+	for _, t := range change.Add {
+		if slices.Contains(s.labels, t.P) && labels[t.S] == "" {
+			labels[t.S] = dict.Term(t.O).Value
+		}
+	}
+	for retract, triples := range [][]store.Triple{change.Add, change.Remove} {
+		for _, t := range triples {
+			place, seen := places[t.S]
+			if !seen {
+				place = len(places)
+				places[t.S] = place
+			}
+			if place -= max(0, offset); place < 0 || place >= limit {
+				continue
+			}
+			statement := m.statement(s, dict, t)
+			statement.S.Label, statement.O.Label = cmp.Or(statement.S.Label, labels[t.S]), cmp.Or(statement.O.Label, labels[t.O])
+			if !seen {
+				list = append(list, Subject{Node: statement.S, New: s.closure.Asserted().Count(t.S, store.Any, store.Any) == 0})
+			}
+			if retract == 1 {
+				list[place].Retract = append(list[place].Retract, statement)
+			} else {
+				list[place].Add = append(list[place].Add, statement)
+			}
+		}
+	}
+	return list, len(places), nil
+}
+
+// Nodes returns the statements of a [sif.FactsDiff] with their names, as [Memory.Node] gives them.
+func (m *Memory) Nodes(who access.Principal, triples []sif.Triple) (statements []Statement) {
+	options := syntax.Options{KeepLabel: func(string) bool { return true }}
+	for _, t := range triples {
+		statement := Statement{Triple: t}
+		if parsed, err := syntax.Parse(t.Subject+" "+t.Predicate+" "+t.Object+" .", syntax.Turtle, options); err == nil && len(parsed) == 1 {
+			statement.S, statement.P, statement.O = m.Node(who, parsed[0].S), m.Node(who, parsed[0].P), m.Node(who, parsed[0].O)
+		}
+		statements = append(statements, statement)
+	}
+	return statements
+}
+
+// Export writes the assertions. Nothing is written if the error is a *[fault.Error].
+func (m *Memory) Export(ctx context.Context, who access.Principal, w io.Writer, format syntax.Format) error {
+	s, err := m.read(ctx, who, question{Export: string(format)})
+	if err != nil {
+		return err
+	}
+	return m.writeGraph(w, format, store.New(s.dict, s.ledger.Standing(0)), true)
+}
+
+// Ontology writes the ontology and the shapes, with what the entities compile to, for a principal who may read or propose.
+func (m *Memory) Ontology(who access.Principal, w io.Writer, format syntax.Format) error {
+	if err := m.mayRead(who); err != nil && m.mayPropose(who) != nil {
+		return err
+	}
+	return m.writeGraph(w, format, store.FromTriples(store.NewDict(), slices.Concat(m.words.Ontology, m.words.ShapeTriples)), false)
+}
+
+func (m *Memory) writeGraph(w io.Writer, format syntax.Format, g *store.Graph, keepLabels bool) error {
+	if format == syntax.RDFXML {
+		return fault.New(fault.Malformed, "Use ttl, nt, nq, trig or jsonld.", "RDF/XML is read, but not written")
+	}
+	return syntax.Write(w, format, store.Dataset{Default: g}, syntax.WriteOptions{Prefixes: m.words.Prefixes, KeepLabels: keepLabels})
+}

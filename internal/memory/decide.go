@@ -1,0 +1,178 @@
+package memory
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/ontogate/ontogate/internal/access"
+	"github.com/ontogate/ontogate/internal/audit"
+	"github.com/ontogate/ontogate/internal/fault"
+	"github.com/ontogate/ontogate/internal/memory/journal"
+	"github.com/ontogate/ontogate/internal/review"
+	"github.com/ontogate/ontogate/internal/state"
+	"github.com/ontogate/ontogate/sif"
+)
+
+// Kind is the kind of the proposals that hold statements.
+const Kind = "memory"
+
+// format is the version of the bodies of proposals.
+const format = 1
+
+// A body is what a proposal shows. Its statements in full are in the journal's blocks.
+type body struct {
+	Format int `json:"format"`
+	// At is the change of the log after which Diff was worked out.
+	At         int64          `json:"at"`
+	Diff       *sif.FactsDiff `json:"diff"`
+	Difference []string       `json:"difference,omitempty"`
+	// Revert says that it undoes another, which a reviewer may propose in any role that reads the memory.
+	Revert bool `json:"revert,omitempty"`
+}
+
+func (b *body) encode() []byte {
+	b.Format = format
+	encoded, _ := json.Marshal(b) // it holds only text and numbers
+	return encoded
+}
+
+func bodyOf(s *review.Stored) (*body, error) {
+	b := &body{Diff: new(sif.FactsDiff)}
+	err := json.Unmarshal(s.Body, b)
+	if b.Format > format {
+		return nil, fault.New(fault.Conflict, "Upgrade ontogate.", "the proposal %s has format %d, and this ontogate knows formats up to %d", s.ID, b.Format, format)
+	}
+	return b, err
+}
+
+// pending returns a proposal that still waits at that revision.
+func (m *Memory) pending(ctx context.Context, tx *state.Tx, id string, revision int) (*review.Stored, error) {
+	s, err := review.Load(ctx, tx, m.log.Domain, id)
+	if err != nil {
+		return nil, err
+	}
+	return s, review.Current(s, sif.StatePending, revision)
+}
+
+// close ends a proposal that later ones are not to be warned of.
+func (m *Memory) close(ctx context.Context, tx *state.Tx, s *review.Stored, to sif.State, d *sif.Decision, entry audit.Entry) error {
+	if err := saveMarks(ctx, tx, s.ID, nil); err != nil {
+		return err
+	}
+	return m.opts.Inbox.Close(ctx, tx, s, to, d, entry)
+}
+
+// SeesAll is part of [review.Kind].
+func (m *Memory) SeesAll(who access.Principal) bool { return m.mayRead(who) == nil }
+
+// Show is part of [review.Kind]. A caller who cannot read the memory sees only the statements that it proposed.
+func (m *Memory) Show(ctx context.Context, s *review.Stored, who access.Principal) (p sif.Proposal, whole bool, _ error) {
+	b, err := bodyOf(s)
+	if err != nil {
+		return p, false, m.explain(err)
+	}
+	p = s.Proposal
+	if !m.SeesAll(who) {
+		if s.Caller == who.Caller {
+			p.Facts = &sif.FactsDiff{Added: b.Diff.Added, Removed: b.Diff.Removed, Add: b.Diff.Add, Retract: b.Diff.Retract}
+		}
+		return p, false, nil
+	}
+	if p.Facts, p.Difference = b.Diff, b.Difference; s.State == sif.StatePending && b.Diff.Added+b.Diff.Removed <= compared {
+		// A proposal that cannot be tried again must still be shown, so that it can be rejected.
+		if err := m.refresh(ctx, s.ID, b); err != nil {
+			m.opts.Log.Warn("a proposal is shown as it was staged", "domain", m.log.Domain, "proposal", s.ID, "error", err)
+		}
+	}
+	return p, true, nil
+}
+
+// refresh works out again what would follow from a proposal, if the memory has changed since.
+func (m *Memory) refresh(ctx context.Context, id string, b *body) error {
+	if head, err := m.log.Head(ctx, m.opts.DB); err != nil || head.Seq == b.At {
+		return err
+	}
+	ctx, cancel := m.within(ctx, 0)
+	defer cancel()
+	s, err := m.current(ctx)
+	if err != nil {
+		return err
+	}
+	d := m.draft(s, false)
+	if d.change, err = m.log.Load(ctx, m.opts.DB, id, d.terms); err != nil {
+		return err
+	}
+	d.reduce()
+	t, err := d.try(ctx, fromCaller)
+	if findings, ok := refused(err); ok {
+		b.Diff.Errors = findings
+		return nil
+	} else if err != nil {
+		return err
+	}
+	t.warn()
+	now, diff := t.diff(), b.Diff
+	diff.Inferred, diff.Lost, diff.Infer, diff.Lose = now.Inferred, now.Lost, now.Infer, now.Lose
+	for _, w := range now.Warnings {
+		if !slices.ContainsFunc(diff.Warnings, func(known sif.Finding) bool { return known.Message == w.Message }) {
+			diff.Warnings = append(diff.Warnings, w)
+		}
+	}
+	return nil
+}
+
+// Approve is part of [review.Kind]. It checks the statements against the memory as it now is.
+func (m *Memory) Approve(ctx context.Context, s *review.Stored, who access.Principal, decision sif.Decision) error {
+	b, err := bodyOf(s)
+	if err != nil {
+		return m.explain(err)
+	}
+	ctx, cancel := m.within(ctx, b.Diff.Added+b.Diff.Removed)
+	defer cancel()
+	return m.explain(m.persist(ctx, func(on *snapshot) error { return m.approve(ctx, on, s, b, who, decision) }))
+}
+
+func (m *Memory) approve(ctx context.Context, on *snapshot, seen *review.Stored, b *body, who access.Principal, decision sif.Decision) (err error) {
+	d := m.draft(on, true)
+	if d.change, err = m.log.Load(ctx, m.opts.DB, seen.ID, d.terms); err != nil {
+		return err
+	}
+	staged := len(d.change.Add) + len(d.change.Remove)
+	d.reduce()
+	t, err := d.try(ctx, fromCaller)
+	findings, stale := refused(err)
+	if err != nil && !stale {
+		return err
+	}
+	if err := m.mayPropose(access.Principal{Caller: seen.Caller}); err != nil && !b.Revert {
+		findings, stale = sif.Findings{{Code: sif.Forbidden, Message: "its proposer may no longer propose facts"}}, true
+	}
+	end := func(to sif.State, b *body) func(context.Context, *state.Tx) error {
+		return func(ctx context.Context, tx *state.Tx) error {
+			s, err := m.pending(ctx, tx, seen.ID, decision.Revision)
+			if err != nil {
+				return err
+			}
+			entry := audit.New(audit.Decision, "", who, m.opts.Now())
+			if s.Body = b.encode(); stale {
+				entry.Errors = sif.Errors{{Code: sif.Stale, Message: findings.Error()}}
+			}
+			return m.close(ctx, tx, s, to, &decision, entry)
+		}
+	}
+	if stale {
+		outdated := *b
+		for _, f := range findings {
+			outdated.Difference = append(outdated.Difference, "now refused: "+f.String())
+		}
+		return m.write(ctx, end(sif.StateStale, &outdated))
+	}
+	applied := &body{At: on.seq(), Diff: t.diff(), Revert: b.Revert}
+	applied.Diff.Warnings = b.Diff.Warnings
+	change := journal.Change{
+		ID: seen.ID, Proposed: seen.Created, Proposer: seen.Caller, Reason: seen.Reason,
+		Approved: decision.Time, Approver: decision.Caller, Comment: decision.Comment,
+	}
+	return t.land(ctx, change, len(d.change.Add)+len(d.change.Remove) == staged, end(sif.StateApproved, applied))
+}

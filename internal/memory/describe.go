@@ -1,0 +1,283 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ontogate/ontogate/internal/access"
+	"github.com/ontogate/ontogate/internal/fault"
+	"github.com/ontogate/ontogate/internal/memory/journal"
+	"github.com/ontogate/ontogate/internal/nearest"
+	"github.com/ontogate/ontogate/internal/rdf"
+	"github.com/ontogate/ontogate/internal/rdf/rules"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+	"github.com/ontogate/ontogate/sif"
+)
+
+// A Node is a term with the names by which people know it.
+type Node struct {
+	rdf.Term
+	// Short is the term as Turtle writes it with the ontology's prefixes. Label is empty if it has none.
+	Short, Label string
+}
+
+// URI returns what [Memory.Describe] knows the node by, or "" for a literal.
+func (n Node) URI() string {
+	switch n.Kind {
+	case rdf.IRI:
+		return n.Value
+	case rdf.Blank:
+		return n.Short
+	}
+	return ""
+}
+
+func (m *Memory) node(s *snapshot, id store.ID) Node { return m.nodeIn(s, s.dict, id) }
+
+// nodeIn takes an ID of a fork of the snapshot's dictionary.
+func (m *Memory) nodeIn(s *snapshot, dict *store.Dict, id store.ID) Node {
+	t := dict.Term(id)
+	n := Node{Term: t, Short: m.words.Prefixes.Format(t)}
+	if t.Kind != rdf.Literal {
+		n.Label = s.label(id)
+	}
+	return n
+}
+
+// label prefers rdfs:label to its subproperties, then no language or English, and then the first in order.
+func (s *snapshot) label(id store.ID) string {
+	foreign := func(t rdf.Term) int {
+		if t.Lang == "" || t.Lang == "en" || strings.HasPrefix(t.Lang, "en-") {
+			return 0
+		}
+		return 1
+	}
+	for _, p := range s.labels {
+		var best rdf.Term
+		for _, triple := range s.graph().Match(id, p, store.Any) {
+			if t := s.dict.Term(triple.O); best.IsZero() || cmp.Or(foreign(t)-foreign(best), rdf.Compare(t, best)) < 0 {
+				best = t
+			}
+		}
+		if !best.IsZero() {
+			return best.Value
+		}
+	}
+	return ""
+}
+
+// A Statement is a triple as JSON shows it and an edit names it, and as nodes.
+type Statement struct {
+	sif.Triple
+	S, P, O Node `json:"-"`
+}
+
+func (m *Memory) statement(s *snapshot, dict *store.Dict, t store.Triple) Statement {
+	return Statement{Triple: spell(dict.Decode(t)), S: m.nodeIn(s, dict, t.S), P: m.nodeIn(s, dict, t.P), O: m.nodeIn(s, dict, t.O)}
+}
+
+// A Fact is a statement and where it comes from: one of Since, Rule and Ontology is set.
+type Fact struct {
+	Statement
+	// Label is that of the resource at the other end.
+	Label string `json:"label,omitempty"`
+	// Since is when it was approved, and Change the key of that in [Description.Changes].
+	Since  time.Time `json:"since,omitzero"`
+	Change string    `json:"change,omitempty"`
+	// Until and RetractedBy say the same of its end.
+	Until       time.Time `json:"until,omitzero"`
+	RetractedBy string    `json:"retractedBy,omitempty"`
+	Ontology    bool      `json:"ontology,omitempty"`
+	Rule        string    `json:"rule,omitempty"`
+	// Why holds what the rule matched, and Absent the patterns that it needed to have no match.
+	Why    []Fact   `json:"why,omitempty"`
+	Absent []string `json:"absent,omitempty"`
+	// Repeated says that Why is left out, since it stands earlier in the same derivation.
+	Repeated bool `json:"repeated,omitempty"`
+}
+
+// A Description is what a memory knows of one resource.
+type Description struct {
+	Node  Node   `json:"-"`
+	URI   string `json:"uri"`
+	Label string `json:"label,omitempty"`
+	// Each list is one page, with assertions before inferences. The counts are of all pages.
+	Outgoing       []Fact `json:"outgoing"`
+	Incoming       []Fact `json:"incoming"`
+	Retracted      []Fact `json:"retracted,omitempty"`
+	OutgoingCount  int    `json:"outgoingCount"`
+	IncomingCount  int    `json:"incomingCount"`
+	RetractedCount int    `json:"retractedCount,omitempty"`
+	// More says that a list goes on at a higher offset.
+	More bool `json:"more,omitempty"`
+	// Changes holds the changes that the facts name, by the ids of their proposals.
+	Changes map[string]journal.Change `json:"changes"`
+}
+
+// DescribeOptions adjust a description.
+type DescribeOptions struct {
+	// Why follows each inferred fact down to assertions.
+	Why           bool
+	Offset, Limit int
+	// Glance does not count as an open, and neither does a page after the first.
+	Glance bool
+}
+
+const defaultFacts = 100
+
+// Describe returns a resource's facts with their provenance, and counts as an open of it.
+// The uri may have a predeclared prefix or angle brackets.
+func (m *Memory) Describe(ctx context.Context, who access.Principal, uri string, opts DescribeOptions) (*Description, error) {
+	s, err := m.read(ctx, who, question{Describe: uri[:min(len(uri), auditedBytes)]})
+	if err != nil {
+		return nil, err
+	}
+	if opts.Limit, err = m.pageSize(opts.Limit, defaultFacts); err != nil {
+		return nil, err
+	} else if opts.Offset < 0 {
+		return nil, fault.New(fault.Malformed, "", "offset cannot be negative")
+	}
+	unknown := fault.New(fault.NotFound, "Search for it by its label, and use the uri of the hit.", "the memory knows nothing about %q", nearest.Clip(uri))
+	id, known := s.dict.Lookup(m.resource(uri))
+	if !known {
+		return nil, unknown
+	}
+	outgoing, incoming := s.graph().Match(id, store.Any, store.Any), s.graph().Match(store.Any, store.Any, id)
+	retracted := slices.DeleteFunc(s.ledger.About(id), func(e journal.Entry) bool { return e.Stands() || e.O == id })
+	if retracted = append(retracted, s.ledger.RetractedTo(id)...); len(outgoing)+len(incoming)+len(retracted) == 0 {
+		return nil, unknown
+	}
+	ctx, cancel := m.within(ctx, 0)
+	defer cancel()
+	n := m.node(s, id)
+	d := &describer{m: m, on: s, id: id, opts: opts, entries: map[store.ID]map[store.Triple]journal.Entry{}, Description: &Description{
+		Node: n, URI: n.URI(), Label: n.Label, Changes: map[string]journal.Change{},
+		OutgoingCount: len(outgoing), IncomingCount: len(incoming), RetractedCount: len(retracted),
+	}}
+	d.More = max(len(outgoing), len(incoming), len(retracted))-opts.Limit > opts.Offset
+	if d.Outgoing, err = d.facts(ctx, outgoing); err == nil {
+		d.Incoming, err = d.facts(ctx, incoming)
+	}
+	if err != nil {
+		return nil, m.explain(err)
+	}
+	slices.SortFunc(retracted, func(a, b journal.Entry) int {
+		return cmp.Or(cmp.Compare(s.ledger.Ended(b).Seq, s.ledger.Ended(a).Seq), a.Number-b.Number)
+	})
+	for _, e := range page(retracted, opts.Offset, opts.Limit) {
+		d.Retracted = append(d.Retracted, d.logged(e))
+	}
+	if !opts.Glance && opts.Offset == 0 && n.Kind == rdf.IRI {
+		m.usage.open(n.Value, m.opts.Now())
+	}
+	return d.Description, nil
+}
+
+func page[T any](all []T, offset, limit int) []T {
+	all = all[min(offset, len(all)):]
+	return all[:min(limit, len(all))]
+}
+
+type describer struct {
+	*Description
+	m       *Memory
+	on      *snapshot
+	id      store.ID
+	opts    DescribeOptions
+	entries map[store.ID]map[store.Triple]journal.Entry // that stand, by subject
+}
+
+// facts sorts by terms, so that every process gives the same pages.
+func (d *describer) facts(ctx context.Context, triples []store.Triple) ([]Fact, error) {
+	type ranked struct {
+		store.Triple
+		rank int
+	}
+	sorted, dict := make([]ranked, len(triples)), d.on.dict
+	for i, t := range triples {
+		if sorted[i] = (ranked{t, 2}); d.on.closure.Asserted().Has(t) {
+			sorted[i].rank = 0
+		}
+		if t.P != d.on.a {
+			sorted[i].rank++
+		}
+	}
+	order := func(a, b store.ID) int {
+		if a == b {
+			return 0
+		}
+		return rdf.Compare(dict.Term(a), dict.Term(b))
+	}
+	slices.SortFunc(sorted, func(a, b ranked) int { return cmp.Or(a.rank-b.rank, order(a.P, b.P), order(a.S, b.S), order(a.O, b.O)) })
+	facts := []Fact{}
+	for _, t := range page(sorted, d.opts.Offset, d.opts.Limit) {
+		derivation, err := d.on.closure.Explain(ctx, t.Triple)
+		if err != nil {
+			return nil, err
+		}
+		facts = append(facts, d.derived(derivation, map[*rules.Derivation]bool{}))
+	}
+	return facts, nil
+}
+
+func (d *describer) fact(t store.Triple) Fact {
+	f := Fact{Statement: d.m.statement(d.on, d.on.dict, t)}
+	if t.S == d.id {
+		f.Label = f.O.Label
+	} else if t.O == d.id {
+		f.Label = f.S.Label
+	}
+	return f
+}
+
+func (d *describer) logged(e journal.Entry) Fact {
+	f, began := d.fact(e.Triple), d.on.ledger.Began(e)
+	f.Since, f.Change, d.Changes[began.ID] = began.Approved, began.ID, *began
+	if ended := d.on.ledger.Ended(e); ended != nil {
+		f.Until, f.RetractedBy, d.Changes[ended.ID] = ended.Approved, ended.ID, *ended
+	}
+	return f
+}
+
+func (d *describer) standing(t store.Triple) (journal.Entry, bool) {
+	if d.entries[t.S] == nil {
+		d.entries[t.S] = map[store.Triple]journal.Entry{}
+		for _, e := range d.on.ledger.About(t.S) {
+			if e.Stands() {
+				d.entries[t.S][e.Triple] = e
+			}
+		}
+	}
+	e, stands := d.entries[t.S][t]
+	return e, stands
+}
+
+func (d *describer) derived(derivation *rules.Derivation, told map[*rules.Derivation]bool) Fact {
+	if e, asserted := d.standing(derivation.Triple); asserted {
+		return d.logged(e)
+	}
+	f := d.fact(derivation.Triple)
+	if f.Ontology = derivation.Rule == nil; f.Ontology {
+		return f
+	}
+	if f.Rule, f.Repeated = derivation.Rule.String(), told[derivation]; !d.opts.Why || f.Repeated {
+		return f
+	}
+	told[derivation] = true
+	for _, premise := range derivation.Premises {
+		f.Why = append(f.Why, d.derived(premise, told))
+	}
+	for _, t := range derivation.Absent {
+		var parts []string
+		for _, id := range []store.ID{t.S, t.P, t.O} {
+			if parts = append(parts, "?"); id != store.Any {
+				parts[len(parts)-1] = noPrefixes.Format(d.on.dict.Term(id))
+			}
+		}
+		f.Absent = append(f.Absent, strings.Join(parts, " "))
+	}
+	return f
+}

@@ -1,0 +1,216 @@
+package memory
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/memory/vocabulary"
+	"github.com/ontogate/ontogate/internal/nearest"
+	"github.com/ontogate/ontogate/internal/rdf"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+	"github.com/ontogate/ontogate/internal/rdf/syntax"
+	"github.com/ontogate/ontogate/internal/rdf/xsd"
+	"github.com/ontogate/ontogate/sif"
+)
+
+// A draft is a change that is being checked against a snapshot.
+type draft struct {
+	*Memory
+	on *snapshot
+	// terms numbers the change: the snapshot's dictionary if the change is about to land, and otherwise a fork of it.
+	terms  *store.Dict
+	change store.Change
+	// written says where the statements were read, for messages. It outlasts edits of the change.
+	written []passage
+
+	errors, warnings findings
+}
+
+// A passage is the statements of one text, each with its line.
+type passage struct {
+	path    string
+	triples []store.Triple
+	lines   []int32
+}
+
+func (m *Memory) draft(on *snapshot, landing bool) *draft {
+	if landing {
+		return &draft{Memory: m, on: on, terms: on.dict}
+	}
+	return &draft{Memory: m, on: on, terms: on.dict.Fork()}
+}
+
+// mostFindings is how many errors, or warnings, an answer lists.
+const mostFindings = 50
+
+// findings counts those that it has no room for.
+type findings struct {
+	list []sif.Finding
+	more int
+	last sif.Code
+}
+
+// add calls for a finding only if there is room for it.
+func (fs *findings) add(code sif.Code, find func() sif.Finding) {
+	if len(fs.list) == mostFindings {
+		fs.more, fs.last = fs.more+1, code
+		return
+	}
+	f := find()
+	f.Code, fs.list = code, append(fs.list, f)
+}
+
+func (fs *findings) all() sif.Findings {
+	if fs.more == 0 {
+		return fs.list
+	}
+	return append(slices.Clone(fs.list), sif.Finding{Code: fs.last, Message: fmt.Sprintf("and %d more", fs.more)})
+}
+
+func (d *draft) refusal() error {
+	if len(d.errors.list) == 0 {
+		return nil
+	}
+	return d.errors.all()
+}
+
+// minted matches the labels that blank nodes are given for good. Any other stands for a new node.
+var minted = regexp.MustCompile(`^og[a-z2-7]{16}_\d+$`)
+
+func (d *draft) syntaxOptions() syntax.Options {
+	return syntax.Options{
+		Base: d.words.Base, Prefixes: d.words.Prefixes, MaxDepth: d.opts.Limits.Nesting,
+		KeepLabel: minted.MatchString, BlankPrefix: "og" + strings.ToLower(rand.Text()[:16]) + "_",
+	}
+}
+
+var errNamedGraph = errors.New("a named graph")
+
+// parse returns the statements of a text. Its error is the reader's; a mistake in the text is among the draft's errors.
+func (d *draft) parse(path string, text io.Reader, format syntax.Format) ([]store.Triple, error) {
+	p, line := passage{path: path}, 0
+	_, err := syntax.Read(text, format, d.syntaxOptions(), func(s syntax.Statement) error {
+		if line = s.Line; !s.G.IsZero() {
+			return errNamedGraph
+		}
+		p.triples, p.lines = append(p.triples, d.terms.Encode(s.Triple)), append(p.lines, int32(s.Line))
+		return nil
+	})
+	f := sif.Finding{Path: path, Line: line, Message: "a memory is one graph, and this statement is in a named one", Hint: "Put it in the default graph."}
+	if mistake, ok := errors.AsType[*syntax.Error](err); ok {
+		f = sif.Finding{Path: path, Line: mistake.Line, Message: mistake.Message}
+	} else if !errors.Is(err, errNamedGraph) {
+		d.written = append(d.written, p)
+		return p.triples, err
+	}
+	d.errors.add(sif.Syntax, func() sif.Finding { return f })
+	return nil, nil
+}
+
+// about starts a finding at the first statement that fits a pattern or, failing that, has its subject.
+func (d *draft) about(pattern store.Triple, hint, format string, args ...any) sif.Finding {
+	f := sif.Finding{Message: fmt.Sprintf(format, args...), Hint: hint}
+	if subject := d.terms.Term(pattern.S); subject.Kind == rdf.IRI {
+		f.Subject = subject.Value
+	}
+	for _, want := range []store.Triple{pattern, {S: pattern.S, P: pattern.P}, {S: pattern.S}} {
+		for _, p := range d.written {
+			i := slices.IndexFunc(p.triples, func(t store.Triple) bool {
+				return t.S == want.S && (want.P == store.Any || t.P == want.P) && (want.O == store.Any || t.O == want.O)
+			})
+			if i >= 0 {
+				f.Path, f.Line = p.path, int(p.lines[i])
+				return f
+			}
+		}
+	}
+	return f
+}
+
+// name spells a term for a message.
+func (d *draft) name(id store.ID) string {
+	t := d.terms.Term(id)
+	if t.Kind == rdf.Literal {
+		t.Value = nearest.Clip(t.Value)
+	}
+	return d.words.Prefixes.Format(t)
+}
+
+func (d *draft) sentence(t store.Triple) string {
+	return d.name(t.S) + " " + d.name(t.P) + " " + d.name(t.O)
+}
+
+// reduce leaves of the change what would alter the assertions, once each and in its order.
+func (d *draft) reduce() {
+	base := d.on.closure.Asserted()
+	d.change.Add = distinct(d.change.Add, func(t store.Triple) bool { return !base.Has(t) })
+	d.change.Remove = distinct(d.change.Remove, d.on.asserts)
+}
+
+func distinct(triples []store.Triple, keep func(store.Triple) bool) (kept []store.Triple) {
+	seen := make(map[store.Triple]struct{}, len(triples))
+	for _, t := range triples {
+		if _, again := seen[t]; !again && keep(t) {
+			seen[t], kept = struct{}{}, append(kept, t)
+		}
+	}
+	return kept
+}
+
+func setOf(triples []store.Triple) map[store.Triple]bool {
+	set := make(map[store.Triple]bool, len(triples))
+	for _, t := range triples {
+		set[t] = true
+	}
+	return set
+}
+
+func without(triples []store.Triple, set map[store.Triple]bool) []store.Triple {
+	if len(set) == 0 {
+		return triples
+	}
+	return slices.DeleteFunc(slices.Clone(triples), func(t store.Triple) bool { return set[t] })
+}
+
+// lint holds statements to the ontology's terms, and reports each wrong term once.
+func (d *draft) lint(triples []store.Triple) {
+	const asTerm, asPredicate, asClass = 1, 2, 4
+	seen := map[store.ID]uint8{}
+	first := func(id store.ID, role uint8) bool {
+		if seen[id]&role != 0 {
+			return false
+		}
+		seen[id] |= role
+		return true
+	}
+	for _, t := range triples {
+		fail := func(code sif.Code, id store.ID, hint func() string, problem string) {
+			d.errors.add(code, func() sif.Finding { return d.about(t, hint(), problem, d.name(id)) })
+		}
+		for _, id := range [...]store.ID{t.S, t.P, t.O} {
+			if !first(id, asTerm) {
+				continue
+			}
+			switch term := d.terms.Term(id); {
+			case term.Kind == rdf.IRI && vocabulary.IsReserved(term.Value), vocabulary.IsReserved(term.Datatype):
+				seen[id] = asTerm | asPredicate | asClass
+				fail(sif.Reserved, id, func() string { return "Use an IRI of your own." }, "%s is in ontogate://, which is reserved")
+			case term.Kind == rdf.Literal && term.Datatype != rdf.XSDString && xsd.Parse(term).Kind == xsd.Invalid:
+				fail(sif.Syntax, id, func() string { return "" }, "%s is not a value of its datatype")
+			}
+		}
+		if p := d.terms.Term(t.P); first(t.P, asPredicate) && !d.words.Knows(p) {
+			fail(sif.UnknownTerm, t.P, func() string { return d.words.Suggest(p.Value, false) }, "the ontology declares no property %s")
+		}
+		if t.P == d.on.a && first(t.O, asClass) {
+			if class := d.terms.Term(t.O); class.Kind != rdf.IRI || !d.words.Classes[class.Value] {
+				fail(sif.UnknownTerm, t.O, func() string { return d.words.Suggest(class.Value, true) }, "the ontology declares no class %s")
+			}
+		}
+	}
+}

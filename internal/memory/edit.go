@@ -1,0 +1,189 @@
+package memory
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/access"
+	"github.com/ontogate/ontogate/internal/fault"
+	"github.com/ontogate/ontogate/internal/nearest"
+	"github.com/ontogate/ontogate/internal/rdf"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+	"github.com/ontogate/ontogate/internal/rdf/syntax"
+	"github.com/ontogate/ontogate/internal/state"
+	"github.com/ontogate/ontogate/sif"
+)
+
+// Edit changes the statements of a pending proposal for a reviewer, and returns its next revision.
+// If they would then be refused, the error is [sif.Findings] and the proposal stays as it was.
+func (m *Memory) Edit(ctx context.Context, who access.Principal, id string, e sif.Edit) (sif.Proposal, error) {
+	p := &proposing{Memory: m, who: who, asked: question{Edit: &e, Facts: sif.Facts{Amend: nearest.Clip(id)}}}
+	response, err := p.answer(ctx, p.edit(ctx, id, e))
+	if err != nil {
+		return sif.Proposal{}, err
+	} else if response.Status == sif.Refused {
+		return sif.Proposal{}, sif.Findings(response.Errors)
+	}
+	edited, err := m.opts.Inbox.After(ctx, who, response.Proposal)
+	return edited, m.explain(err)
+}
+
+func (p *proposing) edit(ctx context.Context, id string, e sif.Edit) error {
+	stored, err := p.opts.Inbox.Decidable(ctx, p.who, id, sif.StatePending, e.Revision)
+	if err != nil {
+		return err
+	}
+	if len(e.Delete)+len(e.Replace)+len(e.Rename) == 0 {
+		return fault.New(fault.Malformed, "Give delete, replace or rename.", "the edit changes nothing")
+	}
+	s, err := p.current(ctx)
+	if err != nil {
+		return err
+	}
+	d := p.draft(s, false)
+	if d.change, err = p.revise(ctx, d, stored); err != nil {
+		return err
+	}
+	d.delete(e.Delete)
+	d.replace(e.Replace)
+	if d.rename(e.Rename); d.refusal() != nil {
+		return d.refusal()
+	}
+	d.change.Remove = without(d.change.Remove, setOf(d.change.Add))
+	if d.reduce(); d.change.Empty() {
+		return fault.New(fault.Conflict, "Reject it instead.", "the edit would leave nothing of the proposal %s", stored.ID)
+	}
+	ctx, cancel := p.within(ctx, len(d.change.Add)+len(d.change.Remove))
+	defer cancel()
+	return p.stage(ctx, d)
+}
+
+// term reads one term as Turtle writes it.
+func (d *draft) term(path, text string) store.ID {
+	triples, err := syntax.Parse("<urn:s> <urn:p> "+text+"\n.", syntax.Turtle, d.syntaxOptions())
+	if err == nil && len(triples) == 1 {
+		return d.terms.Intern(triples[0].O)
+	}
+	d.errors.add(sif.Syntax, func() sif.Finding {
+		return sif.Finding{Path: path, Message: nearest.Clip(text) + " is not one term", Hint: `Write <an IRI>, prefix:name, "a text" or a number.`}
+	})
+	return store.Any
+}
+
+// find returns a statement that an edit names, which must be among some.
+func (d *draft) find(path string, given sif.Triple, among map[store.Triple]bool) store.Triple {
+	t := store.Triple{S: d.term(path, given.Subject), P: d.on.a, O: d.term(path, given.Object)}
+	if strings.TrimSpace(given.Predicate) != "a" {
+		t.P = d.term(path, given.Predicate)
+	}
+	if t.S != store.Any && t.P != store.Any && t.O != store.Any && !among[t] {
+		d.errors.add(sif.NotFound, func() sif.Finding {
+			return sif.Finding{Path: path, Message: "the proposal has no statement " + d.sentence(t) + " to " + path, Hint: "Look at it again."}
+		})
+	}
+	return t
+}
+
+func (d *draft) delete(statements []sif.Triple) {
+	if len(statements) == 0 {
+		return
+	}
+	held, deleted := setOf(slices.Concat(d.change.Add, d.change.Remove)), map[store.Triple]bool{}
+	for _, given := range statements {
+		deleted[d.find("delete", given, held)] = true
+	}
+	d.change = store.Change{Add: without(d.change.Add, deleted), Remove: without(d.change.Remove, deleted)}
+}
+
+func (d *draft) replace(replacements []sif.Replacement) {
+	if len(replacements) == 0 {
+		return
+	}
+	added, objects := setOf(d.change.Add), map[store.Triple]store.ID{}
+	for _, r := range replacements {
+		objects[d.find("replace", r.Triple, added)] = d.term("replace", r.With)
+	}
+	for i, t := range d.change.Add {
+		if object, replaced := objects[t]; replaced {
+			d.change.Add[i].O = object
+		}
+	}
+}
+
+// rename gives resources other names all at once, so two can swap theirs.
+func (d *draft) rename(names map[string]string) {
+	to := map[store.ID]store.ID{}
+	for _, old := range slices.Sorted(maps.Keys(names)) {
+		from, name := d.terms.Intern(d.resource(old)), d.resource(names[old])
+		used := slices.ContainsFunc(d.change.Add, func(t store.Triple) bool { return t.S == from || t.O == from })
+		if name.Kind != rdf.IRI || !rdf.ValidIRI(name.Value) {
+			d.errors.add(sif.Syntax, func() sif.Finding {
+				return sif.Finding{Path: "rename", Message: nearest.Clip(names[old]) + " is not an IRI"}
+			})
+		} else if !used {
+			d.errors.add(sif.NotFound, func() sif.Finding {
+				return sif.Finding{Path: "rename", Message: "the proposal adds nothing about " + nearest.Clip(old), Hint: "Look at it again."}
+			})
+		}
+		to[from] = d.terms.Intern(name)
+	}
+	for i := range d.change.Add {
+		for _, id := range []*store.ID{&d.change.Add[i].S, &d.change.Add[i].O} {
+			if name, renamed := to[*id]; renamed {
+				*id = name
+			}
+		}
+	}
+}
+
+// resource returns what a text names: an IRI, bare, in angle brackets or with a prefix, or a blank node.
+func (m *Memory) resource(text string) rdf.Term {
+	if label, blank := strings.CutPrefix(strings.TrimSpace(text), "_:"); blank {
+		return rdf.NewBlank(label)
+	}
+	return rdf.NewIRI(rdf.Resolve(m.words.Base, m.words.Expand(text)))
+}
+
+// Revert proposes the inverse of an approved change, whether that came as statements or as intents.
+func (m *Memory) Revert(ctx context.Context, who access.Principal, id, reason string) (sif.FactsResponse, error) {
+	id = strings.ToLower(strings.TrimSpace(nearest.Clip(id)))
+	if reason = strings.TrimSpace(reason); reason != "" {
+		reason = ": " + reason
+	}
+	p := &proposing{Memory: m, who: who, reverts: true, asked: question{Revert: id, Facts: sif.Facts{Reason: "Revert " + id + reason}}}
+	return p.answer(ctx, p.revert(ctx, id))
+}
+
+func (p *proposing) revert(ctx context.Context, id string) error {
+	if err := p.mayRead(p.who); err != nil {
+		return err
+	}
+	if err := p.mayPropose(p.who); err != nil && !p.who.Reviewer {
+		return err
+	}
+	if logged, err := p.log.Has(ctx, p.opts.DB, state.Text(id)); err != nil {
+		return err
+	} else if !logged {
+		other, err := p.opts.Inbox.Get(ctx, p.who, id)
+		if err != nil {
+			return err
+		}
+		return fault.New(fault.Conflict, "Only an approved change of the memory can be reverted.", "the proposal %s is %s, and has not changed the memory", other.ID, other.State)
+	}
+	s, err := p.current(ctx)
+	if err != nil {
+		return err
+	}
+	d := p.draft(s, false)
+	made, err := p.log.Load(ctx, p.opts.DB, id, d.terms)
+	if err != nil {
+		return err
+	}
+	d.change = store.Change{Add: made.Remove, Remove: made.Add}
+	d.reduce()
+	ctx, cancel := p.within(ctx, len(made.Add)+len(made.Remove))
+	defer cancel()
+	return p.stage(ctx, d)
+}

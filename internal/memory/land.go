@@ -1,0 +1,121 @@
+package memory
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/ontogate/ontogate/internal/memory/journal"
+	"github.com/ontogate/ontogate/internal/state"
+)
+
+// ErrOvertaken says that a change was tried on a snapshot which is no longer the newest. Nothing was written.
+var ErrOvertaken = errors.New("another change came first")
+
+// persist calls attempt with the newest snapshot until that is not overtaken by another process.
+func (m *Memory) persist(ctx context.Context, attempt func(*snapshot) error) error {
+	if err := m.landing.take(ctx); err != nil {
+		return err
+	}
+	defer m.landing.leave()
+	var reserved bool
+	for {
+		start := time.Now()
+		s, err := m.current(ctx)
+		if err == nil {
+			err = attempt(s)
+		}
+		if !errors.Is(err, ErrOvertaken) {
+			if reserved {
+				m.release(ctx)
+			}
+			return err
+		}
+		if reserved, err = true, m.reserve(ctx, 2*time.Since(start)); err != nil {
+			return err
+		}
+	}
+}
+
+// land logs a trial that was made in the memory's own dictionary, in one transaction with what else records it.
+// Saved says that the blocks under the change's id are its statements already. One that changes nothing is not logged.
+func (t *trial) land(ctx context.Context, c journal.Change, saved bool, record func(context.Context, *state.Tx) error) error {
+	var blocks [][]byte
+	if !saved {
+		blocks = journal.Encode(t.terms, t.change)
+	}
+	// The next snapshot is ready before the commit, so that no reader waits for it to be made.
+	next := &snapshot{ground: t.on.ground, closure: t.closure, index: t.on.index.With(t.terms, t.on.texts(t.difference.Add))}
+	if err := t.following.take(ctx); err != nil {
+		return err
+	}
+	defer t.following.leave()
+	t.opts.Step("facts tried")
+	err := t.write(ctx, func(ctx context.Context, tx *state.Tx) error {
+		head, err := t.log.Head(ctx, tx)
+		if err != nil {
+			return err
+		} else if head.Seq != t.on.seq() || t.reservedByOther(head) {
+			return ErrOvertaken
+		}
+		if err := record(ctx, tx); err != nil || t.change.Empty() {
+			return err
+		}
+		if !saved {
+			if err := t.log.Save(ctx, tx, c.ID, blocks); err != nil {
+				return err
+			}
+		}
+		return t.log.Append(ctx, tx, head, &c)
+	})
+	if err == nil && !t.change.Empty() {
+		t.opts.Step("facts committed")
+		next.ledger = t.on.ledger.With(c, t.change)
+		t.latest.Store(next)
+	}
+	return err
+}
+
+func (m *Memory) reservedByOther(head journal.Head) bool {
+	return head.ReservedBy != m.process && time.Now().UnixMilli() < head.ReservedUntil
+}
+
+// reserve waits until no other process has reserved the next change, and then does so for at least that long.
+// Only fairness rests on it: a large change would otherwise never land between small ones.
+func (m *Memory) reserve(ctx context.Context, need time.Duration) error {
+	const least, pause = time.Second, 2 * time.Millisecond
+	for {
+		head, err := m.log.Head(ctx, m.opts.DB)
+		if err == nil && !m.reservedByOther(head) {
+			err = m.write(ctx, func(ctx context.Context, tx *state.Tx) (err error) {
+				if head, err = m.log.Head(ctx, tx); err != nil || m.reservedByOther(head) {
+					return err
+				}
+				head.ReservedBy, head.ReservedUntil = m.process, time.Now().Add(least+need).UnixMilli()
+				return m.log.SetHead(ctx, tx, head)
+			})
+		}
+		if err != nil || !m.reservedByOther(head) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+// release gives up a reservation that no change has used. If that fails, it lapses.
+func (m *Memory) release(ctx context.Context) {
+	if head, err := m.log.Head(ctx, m.opts.DB); err != nil || head.ReservedBy != m.process {
+		return
+	}
+	_ = m.write(ctx, func(ctx context.Context, tx *state.Tx) error {
+		head, err := m.log.Head(ctx, tx)
+		if err != nil || head.ReservedBy != m.process {
+			return err
+		}
+		return m.log.SetHead(ctx, tx, journal.Head{Seq: head.Seq, Flushes: head.Flushes})
+	})
+}

@@ -1,0 +1,201 @@
+// Package memory is a domain's knowledge graph: the way from proposed facts to
+// approved ones, and all that can be asked of them.
+//
+// The truth is the log of approved changes in the state store (package journal).
+// Each process derives an immutable snapshot from it, and compares the log's
+// head with its own before each read. A change is tried on a snapshot outside
+// any transaction, and commits only if the head has not moved since.
+package memory
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/ontogate/ontogate/internal/access"
+	"github.com/ontogate/ontogate/internal/audit"
+	"github.com/ontogate/ontogate/internal/domain"
+	"github.com/ontogate/ontogate/internal/fault"
+	"github.com/ontogate/ontogate/internal/limit"
+	"github.com/ontogate/ontogate/internal/memory/journal"
+	"github.com/ontogate/ontogate/internal/memory/vocabulary"
+	"github.com/ontogate/ontogate/internal/rdf/rules"
+	"github.com/ontogate/ontogate/internal/rdf/sparql"
+	"github.com/ontogate/ontogate/internal/review"
+	"github.com/ontogate/ontogate/internal/state"
+	"github.com/ontogate/ontogate/sif"
+)
+
+// Options are what a memory is made of. All must be set.
+type Options struct {
+	Domain     *domain.Domain
+	Vocabulary *vocabulary.Vocabulary
+	DB         *state.DB
+	Inbox      *review.Inbox
+	Reads      *audit.Buffer
+	// Role returns the role that a principal acts in, or an error that may be shown to it.
+	Role   func(access.Principal) (*access.Role, error)
+	Limits limit.Set
+	// HalfLife is the time in which the weight of an open halves; zero for never.
+	HalfLife time.Duration
+	Now      func() time.Time
+	Log      *slog.Logger
+	// Wake says that there may be messages to deliver.
+	Wake func()
+	// Step is called at each point of a write where a crash leaves something different behind.
+	Step func(name string)
+}
+
+// A Memory serves one version of a domain. It is safe for concurrent use. It reads its log when that is first needed.
+//
+// An error that a caller can act on is a *[fault.Error], or [sif.Findings] for a change that is refused.
+type Memory struct {
+	opts    Options
+	words   *vocabulary.Vocabulary
+	log     journal.Log
+	process string // its name in a reservation
+
+	latest atomic.Pointer[snapshot]
+	// following is held to replace latest, and landing by the one change at a time that this process tries to commit.
+	following, landing turn
+	// unbuilt is why there is no snapshot for that head of the log, under following.
+	unbuilt struct {
+		seq int64
+		err error
+	}
+	usage usage
+}
+
+// New returns a memory without touching the state store.
+func New(opts Options) *Memory {
+	return &Memory{
+		opts: opts, words: opts.Vocabulary, log: journal.Log{Domain: opts.Domain.ID}, process: rand.Text(),
+		following: make(turn, 1), landing: make(turn, 1),
+		usage: usage{halfLife: opts.HalfLife, stored: map[string]weight{}, unflushed: map[string]weight{}},
+	}
+}
+
+// Vocabulary returns the memory's ontology, shapes and rules, whoever asks.
+func (m *Memory) Vocabulary() *vocabulary.Vocabulary { return m.words }
+
+// A turn is a lock that one can give up waiting for.
+type turn chan struct{}
+
+func (t turn) take(ctx context.Context) error {
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (t turn) leave() { <-t }
+
+// Rights returns what a principal may do with the memory as a whole.
+func (m *Memory) Rights(who access.Principal) (read, propose bool) {
+	role, err := m.opts.Role(who)
+	return err == nil && role.MemoryRead, err == nil && role.MemoryPropose
+}
+
+func (m *Memory) mayRead(who access.Principal) error {
+	role, err := m.opts.Role(who)
+	if err == nil && !role.MemoryRead {
+		err = fault.New(fault.Forbidden, "That takes `memory: [read]` in the role.", "the role %s may not read the memory", role.Name)
+	}
+	return err
+}
+
+func (m *Memory) mayPropose(who access.Principal) error {
+	role, err := m.opts.Role(who)
+	if err == nil && !role.MemoryPropose {
+		err = fault.New(fault.Forbidden, "That takes `memory: [propose]` in the role.", "the role %s may not propose facts", role.Name)
+	}
+	return err
+}
+
+// A question is what the audit log keeps of a request.
+type question struct {
+	SPARQL   string `json:"sparql,omitempty"`
+	Search   string `json:"search,omitempty"`
+	Describe string `json:"describe,omitempty"`
+	Export   string `json:"export,omitempty"`
+	Lint     bool   `json:"lint,omitempty"`
+	sif.Facts
+	Revert string    `json:"revert,omitempty"`
+	Edit   *sif.Edit `json:"edit,omitempty"`
+	// Upload is the size and the SHA-256 of a text that is too long to keep here. The proposal has its statements.
+	Upload string `json:"upload,omitempty"`
+}
+
+func (m *Memory) entry(kind string, status sif.Status, who access.Principal, q question) audit.Entry {
+	e := audit.New(kind, string(status), who, m.opts.Now())
+	e.Intent, _ = json.Marshal(q) // it holds only text
+	return e
+}
+
+// read returns the snapshot from which a principal's question is answered, and logs the question unless it is empty.
+func (m *Memory) read(ctx context.Context, who access.Principal, q question) (*snapshot, error) {
+	refusal, status := m.mayRead(who), sif.OK
+	if refusal != nil {
+		status = sif.Refused
+	}
+	if q != (question{}) {
+		if err := m.opts.Reads.Add(ctx, m.entry(audit.Read, status, who, q)); err != nil {
+			return nil, m.explain(err)
+		}
+	}
+	if refusal != nil {
+		return nil, refusal
+	}
+	s, err := m.current(ctx)
+	return s, m.explain(err)
+}
+
+// explain words an error for a caller. What the state store says goes to the log, since it may name hosts.
+func (m *Memory) explain(err error) error {
+	_, refused := errors.AsType[sif.Findings](err)
+	exceeded, tooMuch := errors.AsType[*sif.Error](err)
+	switch {
+	case err == nil || refused || fault.KindOf(err) != "" || errors.Is(err, context.Canceled):
+		return err
+	case tooMuch:
+		return fault.New(fault.TooLarge, exceeded.Hint, "%s", exceeded.Message)
+	case errors.Is(err, context.DeadlineExceeded):
+		return fault.New(fault.Unavailable, "Ask for less at a time, or raise limits.time.", "this took more than %s (limits.time)", m.opts.Limits.Time)
+	case errors.Is(err, sparql.ErrMemory):
+		return fault.New(fault.TooLarge, "Narrow the query, or raise limits.queryBytes.", "the query needs more than %d bytes of memory (limits.queryBytes)", m.opts.Limits.QueryBytes)
+	case ofRules(err):
+		return fault.New(fault.Unavailable, "Mend the domain's rules.", "the rules cannot be applied to the memory: %v", err)
+	}
+	m.opts.Log.Warn("the memory cannot use the state store", "domain", m.log.Domain, "error", err)
+	return fault.New(fault.Unavailable, "Try again later. The cause is in the server's log.", "the memory's store cannot be used")
+}
+
+func ofRules(err error) bool {
+	_, runaway := errors.AsType[*rules.LimitError](err)
+	_, unsound := errors.AsType[*rules.Error](err)
+	return runaway || unsound
+}
+
+// statementsInTime is how many statements a change may have for each limits.time that it takes.
+const statementsInTime = 250_000
+
+// within bounds the work on a change of that size.
+func (m *Memory) within(ctx context.Context, statements int) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, m.opts.Limits.Time*time.Duration(1+statements/statementsInTime))
+}
+
+// write runs a transaction that a caller who hangs up cannot interrupt, since its outcome would be unknown.
+func (m *Memory) write(ctx context.Context, work func(context.Context, *state.Tx) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), m.opts.Limits.Time)
+	defer cancel()
+	return m.opts.DB.Write(ctx, m.log.Domain, func(tx *state.Tx) error { return work(ctx, tx) })
+}

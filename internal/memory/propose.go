@@ -1,0 +1,345 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/access"
+	"github.com/ontogate/ontogate/internal/audit"
+	"github.com/ontogate/ontogate/internal/fault"
+	"github.com/ontogate/ontogate/internal/limit"
+	"github.com/ontogate/ontogate/internal/memory/journal"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+	"github.com/ontogate/ontogate/internal/rdf/syntax"
+	"github.com/ontogate/ontogate/internal/review"
+	"github.com/ontogate/ontogate/internal/state"
+	"github.com/ontogate/ontogate/sif"
+)
+
+// A Text is RDF as it arrives.
+type Text struct {
+	io.Reader
+	// Name is what errors call it. Format is Turtle if it is empty.
+	Name   string
+	Format syntax.Format
+}
+
+// A Request proposes facts.
+type Request struct {
+	// Add and Retract are left out if they have no Reader.
+	Add, Retract  Text
+	Reason, Amend string
+	// Lint gives the answer that the request would get, with OK in place of Pending, and stages nothing.
+	Lint bool
+}
+
+// Turtle returns the request for facts that arrive as JSON.
+func Turtle(f sif.Facts) Request {
+	r := Request{Reason: f.Reason, Amend: strings.TrimSpace(f.Amend)}
+	if f.TTL != "" {
+		r.Add = Text{Reader: strings.NewReader(f.TTL), Name: "ttl"}
+	}
+	if f.Retract != "" {
+		r.Retract = Text{Reader: strings.NewReader(f.Retract), Name: "retract"}
+	}
+	return r
+}
+
+// Propose checks facts and stages them for review. A refusal is an answer, not an error.
+func (m *Memory) Propose(ctx context.Context, who access.Principal, r Request) (sif.FactsResponse, error) {
+	p := &proposing{Memory: m, who: who, lint: r.Lint, asked: question{Lint: r.Lint, Facts: sif.Facts{Reason: r.Reason, Amend: r.Amend}}}
+	return p.answer(ctx, p.propose(ctx, r))
+}
+
+// A proposing is one request on its way to the inbox.
+type proposing struct {
+	*Memory
+	who   access.Principal
+	lint  bool
+	asked question
+	// revised is the pending proposal that it changes, as it was read, or nil.
+	revised *review.Stored
+	reverts bool
+
+	response sif.FactsResponse
+	logged   bool
+}
+
+// answer turns the outcome into a response, and logs the request unless that was done with its write.
+func (p *proposing) answer(ctx context.Context, err error) (sif.FactsResponse, error) {
+	if exceeded, ok := errors.AsType[*sif.Error](err); ok {
+		err = sif.Findings{{Code: exceeded.Code, Message: exceeded.Message, Hint: exceeded.Hint}}
+	}
+	if findings, ok := refused(err); ok {
+		p.response, err = sif.FactsResponse{Status: sif.Refused, Errors: findings}, nil
+	}
+	if err = p.explain(err); p.logged && err == nil {
+		return p.response, nil
+	}
+	kind := audit.Write
+	if p.lint {
+		kind = audit.Read
+	}
+	entry := p.entry(kind, p.response.Status, p.who, p.asked)
+	for _, f := range p.response.Errors {
+		entry.Errors = append(entry.Errors, &sif.Error{Code: f.Code, Path: f.Path, Message: f.Message})
+	}
+	if kind := fault.KindOf(err); kind == fault.Unavailable || (err != nil && kind == "") {
+		entry.Status = string(sif.Failed)
+	} else if err != nil {
+		entry.Status, entry.Errors = string(sif.Refused), sif.Errors{{Code: sif.Code(kind), Message: err.Error()}}
+	}
+	if err = cmp.Or(err, p.explain(p.opts.Reads.Add(ctx, entry))); err != nil {
+		return sif.FactsResponse{}, err
+	}
+	return p.response, nil
+}
+
+func (p *proposing) propose(ctx context.Context, r Request) error {
+	if err := p.mayPropose(p.who); err != nil {
+		return err
+	}
+	if r.Add.Reader == nil && r.Retract.Reader == nil {
+		return fault.New(fault.Malformed, "Give statements to add (ttl), to retract, or both.", "there are no facts in the request")
+	}
+	s, err := p.current(ctx)
+	if err != nil {
+		return err
+	}
+	d := p.draft(s, false)
+	if d.change.Add, err = p.receive(d, r.Add, &p.asked.TTL); err != nil {
+		return err
+	}
+	if d.change.Remove, err = p.receive(d, r.Retract, &p.asked.Retract); err != nil {
+		return err
+	}
+	if err := d.refusal(); err != nil {
+		return err
+	}
+	var held store.Change
+	if r.Amend != "" {
+		if held, err = p.amended(ctx, d, r.Amend); err != nil {
+			return err
+		}
+	}
+	d.reconcile(held)
+	ctx, cancel := p.within(ctx, len(d.change.Add)+len(d.change.Remove))
+	defer cancel()
+	if d.reduce(); p.revised != nil && d.refusal() == nil && slices.Equal(d.change.Add, held.Add) && slices.Equal(d.change.Remove, held.Remove) {
+		p.response = sif.FactsResponse{Status: sif.Unchanged, Proposal: p.revised.ID, Warnings: d.warnings.all()}
+		return nil
+	}
+	return p.stage(ctx, d)
+}
+
+// auditedBytes is the longest text that the audit log keeps.
+const auditedBytes = 64 << 10
+
+// An intake counts, hashes and begins to keep what is read through it.
+type intake struct {
+	io.Reader
+	size  int
+	start []byte
+	err   error
+}
+
+func (in *intake) Read(p []byte) (int, error) {
+	n, err := in.Reader.Read(p)
+	if in.size += n; in.size <= auditedBytes {
+		in.start = append(in.start, p[:n]...)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		in.err = err
+	}
+	return n, err
+}
+
+func (p *proposing) receive(d *draft, text Text, audited *string) ([]store.Triple, error) {
+	if text.Reader == nil {
+		return nil, nil
+	}
+	most, hash := p.opts.Limits.UploadBytes, sha256.New()
+	in := &intake{Reader: io.TeeReader(io.LimitReader(text, int64(most)+1), hash)}
+	triples, err := d.parse(text.Name, in, cmp.Or(text.Format, syntax.Turtle))
+	if in.size <= auditedBytes {
+		*audited = string(in.start)
+	} else {
+		p.asked.Upload = strings.TrimSpace(fmt.Sprintf("%s %s: %d bytes read, sha256 %x", p.asked.Upload, text.Name, in.size, hash.Sum(nil)))
+	}
+	switch err = cmp.Or(in.err, err); {
+	case in.size > most:
+		e := limit.Exceeded("uploadBytes", "Split it.", "%s has more than %d bytes", text.Name, most)
+		return nil, fault.New(fault.TooLarge, e.Hint, "%s", e.Message)
+	case err != nil && fault.KindOf(err) == "":
+		return nil, fault.New(fault.Malformed, "", "%s cannot be read: %v", text.Name, err)
+	}
+	return triples, err
+}
+
+// amended returns the statements of the proposal that a request extends.
+func (p *proposing) amended(ctx context.Context, d *draft, id string) (held store.Change, err error) {
+	if err := p.opts.Inbox.Expire(ctx); err != nil {
+		return held, err
+	}
+	s, err := review.Load(ctx, p.opts.DB, p.log.Domain, id)
+	switch {
+	case review.Missing(err) || (err == nil && s.Caller != p.who.Caller):
+		return held, fault.New(fault.NotFound, "Only its proposer can amend a proposal.", "the caller has no proposal %.40s", id)
+	case err != nil:
+		return held, err
+	}
+	return p.revise(ctx, d, s)
+}
+
+// revise makes the request one about a pending proposal, and returns what that holds.
+func (p *proposing) revise(ctx context.Context, d *draft, s *review.Stored) (held store.Change, _ error) {
+	if s.Kind != Kind {
+		return held, fault.New(fault.Conflict, "Reject it, and propose the intents anew.", "the proposal %s holds intents, not statements", s.ID)
+	}
+	b, err := bodyOf(s)
+	if err != nil {
+		return held, err
+	}
+	if err := review.Current(s, sif.StatePending, 0); err != nil {
+		return held, err
+	}
+	p.revised, p.reverts = s, b.Revert
+	return p.log.Load(ctx, p.opts.DB, s.ID, d.terms)
+}
+
+// reconcile puts the change on top of the one that a proposal holds, and speaks of the retractions that do nothing.
+func (d *draft) reconcile(held store.Change) {
+	var idle []store.Triple
+	if len(d.change.Remove) > 0 {
+		added, proposed := setOf(d.change.Add), setOf(held.Add)
+		for _, t := range d.change.Remove {
+			if added[t] {
+				d.warnings.add(sif.AddedAndRetracted, func() sif.Finding {
+					return d.about(t, "", "%s is both added and retracted, so it holds", d.sentence(t))
+				})
+			} else if !proposed[t] && !d.on.asserts(t) {
+				idle = append(idle, t)
+			}
+		}
+		d.change.Remove = without(d.change.Remove, added)
+	}
+	for _, t := range idle {
+		hint := "Describe the resource, and copy the statement from there."
+		if d.on.ontology.Has(t) {
+			hint = "It is part of the ontology."
+		} else if d.on.graph().Has(t) {
+			hint = "It is inferred: describe the resource with why, and retract what it follows from."
+		}
+		d.warnings.add(sif.NotAsserted, func() sif.Finding {
+			return d.about(t, hint, "%s is not asserted, so it is not retracted", d.sentence(t))
+		})
+	}
+	// What is asserted can always be retracted, though the ontology may have lost its terms.
+	d.lint(slices.DeleteFunc(idle, d.on.graph().Has))
+	if !held.Empty() {
+		d.change = store.Change{
+			Add:    slices.Concat(without(held.Add, setOf(d.change.Remove)), d.change.Add),
+			Remove: slices.Concat(without(held.Remove, setOf(d.change.Add)), d.change.Remove),
+		}
+	}
+}
+
+// stage tries a reduced draft and keeps it: as a new proposal, or as the next revision of one.
+func (p *proposing) stage(ctx context.Context, d *draft) error {
+	t, err := d.try(ctx, fromCaller)
+	if err != nil {
+		return err
+	}
+	if d.change.Empty() {
+		if p.response = (sif.FactsResponse{Status: sif.Unchanged, Warnings: d.warnings.all()}); p.revised == nil || p.lint {
+			return nil
+		}
+		return p.withdraw(ctx)
+	}
+	t.warn()
+	id, marks := review.NewID(), t.marks()
+	if p.revised != nil {
+		id = p.revised.ID
+	}
+	if p.lint {
+		err := p.opts.DB.Read(ctx, func(tx *state.Tx) error { return t.warnOfRepeats(ctx, tx, id, marks) })
+		p.respond(sif.OK, "", t)
+		return err
+	}
+	blocks, diff, summary := journal.Encode(d.terms, d.change), t.diff(), t.summary()
+	err = p.write(ctx, func(ctx context.Context, tx *state.Tx) error {
+		if err := t.warnOfRepeats(ctx, tx, id, marks); err != nil {
+			return err
+		}
+		diff.Warnings = t.warnings.all()
+		if err := p.save(ctx, tx, id, summary, &body{At: d.on.seq(), Diff: diff, Revert: p.reverts}); err != nil {
+			return err
+		}
+		if err := p.log.Save(ctx, tx, id, blocks); err != nil {
+			return err
+		}
+		if err := saveMarks(ctx, tx, id, marks); err != nil {
+			return err
+		}
+		entry := p.entry(audit.Write, sif.Pending, p.who, p.asked)
+		entry.Proposal = id
+		return audit.Append(ctx, tx, p.log.Domain, entry)
+	})
+	if p.logged = err == nil; len(p.opts.Inbox.Notify) > 0 {
+		p.opts.Wake()
+	}
+	p.respond(sif.Pending, id, t)
+	return err
+}
+
+func (p *proposing) respond(status sif.Status, id string, t *trial) {
+	p.response = sif.FactsResponse{Status: status, Proposal: id, Added: new(len(t.change.Add)), Removed: new(len(t.change.Remove)), Warnings: []sif.Finding{}}
+	read, _ := p.Rights(p.who)
+	for _, w := range t.warnings.all() {
+		// These tell of facts, and of other callers' proposals.
+		if read || !slices.Contains([]sif.Code{sif.PossibleDuplicate, sif.DuplicatePending, sif.PreviouslyRejected, sif.UndescribedTarget}, w.Code) {
+			p.response.Warnings = append(p.response.Warnings, w)
+		}
+	}
+}
+
+func (p *proposing) save(ctx context.Context, tx *state.Tx, id, summary string, b *body) error {
+	if p.revised == nil {
+		return p.opts.Inbox.Add(ctx, tx, &review.Stored{
+			Proposal: sif.Proposal{ID: id, Kind: Kind, Caller: p.who.Caller, Reason: p.asked.Reason, Summary: summary}, Body: b.encode(),
+		})
+	}
+	s, err := p.pending(ctx, tx, id, p.revised.Revision)
+	if err != nil {
+		return err
+	}
+	if reason := p.asked.Reason; reason != "" && !strings.Contains(s.Reason, reason) {
+		s.Reason = strings.TrimSpace(s.Reason + "\n" + reason)
+	}
+	if editor := cmp.Or(p.who.User, p.who.Role); p.asked.Edit != nil && !slices.Contains(s.Editors, editor) {
+		s.Editors = append(s.Editors, editor)
+	}
+	s.Revision, s.Summary, s.Body = s.Revision+1, summary, b.encode()
+	return review.Save(ctx, tx, p.log.Domain, s)
+}
+
+// withdraw ends a proposal whose proposer has taken back all that it held.
+func (p *proposing) withdraw(ctx context.Context) error {
+	p.response.Proposal = p.revised.ID
+	err := p.write(ctx, func(ctx context.Context, tx *state.Tx) error {
+		s, err := p.pending(ctx, tx, p.revised.ID, p.revised.Revision)
+		if err != nil {
+			return err
+		}
+		decision := p.opts.Inbox.Stamp(p.who, s, sif.Decision{Comment: "withdrawn by its proposer, who amended it to nothing"})
+		return p.close(ctx, tx, s, sif.StateRejected, &decision, p.entry(audit.Decision, "", p.who, p.asked))
+	})
+	p.logged = err == nil
+	return err
+}

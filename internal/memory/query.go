@@ -1,0 +1,192 @@
+package memory
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/access"
+	"github.com/ontogate/ontogate/internal/fault"
+	"github.com/ontogate/ontogate/internal/memory/vocabulary"
+	"github.com/ontogate/ontogate/internal/rdf"
+	"github.com/ontogate/ontogate/internal/rdf/sparql"
+	"github.com/ontogate/ontogate/internal/rdf/sparql/results"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+	"github.com/ontogate/ontogate/internal/rdf/syntax"
+	"github.com/ontogate/ontogate/internal/review"
+	"github.com/ontogate/ontogate/sif"
+)
+
+// The graphs that a query can name. GRAPH ?g ranges over the branches only.
+var (
+	provenanceGraph = rdf.NewIRI(vocabulary.Reserved + "provenance")
+	usageGraph      = rdf.NewIRI(vocabulary.Reserved + "usage")
+)
+
+const branchPrefix = vocabulary.Reserved + "branch-"
+
+// A Query is a SPARQL query on one snapshot. Each way of running it has limits.time.
+type Query struct {
+	m       *Memory
+	parsed  *sparql.Query
+	data    sparql.Dataset
+	options sparql.Options
+}
+
+// Query reads a SPARQL query, in which the ontology's prefixes are predeclared.
+func (m *Memory) Query(ctx context.Context, who access.Principal, text string) (*Query, error) {
+	s, err := m.read(ctx, who, question{SPARQL: text[:min(len(text), auditedBytes)]})
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := sparql.Parse(text, sparql.ParseOptions{Base: m.words.Base, Prefixes: m.words.Prefixes})
+	if errors.Is(err, sparql.ErrUpdate) {
+		return nil, fault.New(fault.Malformed, "Propose the facts instead.", "%v", err)
+	} else if err != nil {
+		return nil, fault.New(fault.Malformed, "", "%v", err)
+	}
+	return &Query{m: m, parsed: parsed, data: sparql.Dataset{Default: s.graph(), Named: &graphs{m, s, who}}, options: m.queryOptions()}, nil
+}
+
+func (m *Memory) queryOptions() sparql.Options {
+	return sparql.Options{MaxMemory: int64(m.opts.Limits.QueryBytes), Now: m.opts.Now}
+}
+
+// From replaces the query's FROM and FROM NAMED, if it is given any graph.
+func (q *Query) From(merged, named []string) {
+	for _, iri := range merged {
+		q.options.From = append(q.options.From, rdf.NewIRI(iri))
+	}
+	for _, iri := range named {
+		q.options.FromNamed = append(q.options.FromNamed, rdf.NewIRI(iri))
+	}
+}
+
+// Form tells which of Select, Ask and Triples answers the query.
+func (q *Query) Form() sparql.Form { return q.parsed.Form() }
+
+// Tabular reports whether the query is a SELECT or an ASK, and not one that gives a graph.
+func (q *Query) Tabular() bool { return q.Form() == sparql.Select || q.Form() == sparql.Ask }
+
+// Vars returns the names of the columns of Select.
+func (q *Query) Vars() []string { return q.parsed.Vars() }
+
+// run words the errors of evaluation. Those that the caller's own function or writer gave come back as they are.
+func (q *Query) run(ctx context.Context, evaluate func(ctx context.Context, own *error) error) error {
+	ctx, cancel := q.m.within(ctx, 0)
+	defer cancel()
+	var own error
+	switch err := evaluate(ctx, &own); {
+	case err == nil || own != nil:
+		return own
+	case ctx.Err() != nil || errors.Is(err, sparql.ErrMemory) || fault.KindOf(err) != "":
+		return q.m.explain(err)
+	default:
+		return fault.New(fault.Malformed, "", "%v", err)
+	}
+}
+
+// Select passes each solution to yield, and stops at its first error. An unbound variable is the zero term. The slice is used again.
+func (q *Query) Select(ctx context.Context, yield func([]rdf.Term) error) error {
+	return q.run(ctx, func(ctx context.Context, own *error) error {
+		return q.parsed.Select(ctx, q.data, q.options, func(row []rdf.Term) error { *own = yield(row); return *own })
+	})
+}
+
+// Ask answers an ASK query.
+func (q *Query) Ask(ctx context.Context) (answer bool, err error) {
+	err = q.run(ctx, func(ctx context.Context, _ *error) (err error) {
+		answer, err = q.parsed.Ask(ctx, q.data, q.options)
+		return err
+	})
+	return answer, err
+}
+
+// Triples passes each triple of a CONSTRUCT or a DESCRIBE to yield, and stops at its first error.
+func (q *Query) Triples(ctx context.Context, yield func(rdf.Triple) error) error {
+	return q.run(ctx, func(ctx context.Context, own *error) error {
+		return q.parsed.Triples(ctx, q.data, q.options, func(t rdf.Triple) error { *own = yield(t); return *own })
+	})
+}
+
+// WriteTable streams the answer of a tabular query. If it fails part way, the document is left without its end.
+func (q *Query) WriteTable(ctx context.Context, w io.Writer, format results.Format) error {
+	if q.Form() == sparql.Ask {
+		answer, err := q.Ask(ctx)
+		if err != nil {
+			return err
+		}
+		return results.WriteBoolean(w, format, answer)
+	}
+	table, err := results.NewWriter(w, format, q.Vars())
+	if err == nil {
+		err = q.Select(ctx, table.Row)
+	}
+	if err != nil {
+		return err
+	}
+	return table.Close()
+}
+
+// WriteGraph writes the answer of any other query, once it is complete.
+func (q *Query) WriteGraph(ctx context.Context, w io.Writer, format syntax.Format) error {
+	graph := store.NewBuilder(q.data.Default.Dict().Fork())
+	err := q.Triples(ctx, func(t rdf.Triple) error {
+		graph.Add(rdf.Quad{Triple: t})
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return syntax.Write(w, format, graph.Dataset(), syntax.WriteOptions{Prefixes: q.m.words.Prefixes, KeepLabels: true})
+}
+
+// graphs are the named graphs as one principal sees them: a branch is its proposer's and the reviewers'.
+type graphs struct {
+	m   *Memory
+	on  *snapshot
+	who access.Principal
+}
+
+func (g *graphs) open(s *review.Stored) bool {
+	overdue := !s.Expires.IsZero() && !g.m.opts.Now().Before(s.Expires)
+	return s.Kind == Kind && s.State == sif.StatePending && !overdue && (g.who.Reviewer || s.Caller == g.who.Caller)
+}
+
+// Names is part of [sparql.NamedGraphs].
+func (g *graphs) Names(ctx context.Context) (names []rdf.Term, _ error) {
+	f := review.Filter{State: sif.StatePending, Limit: 1 << 30}
+	if !g.who.Reviewer {
+		f.Caller = &g.who.Caller
+	}
+	heads, err := review.Heads(ctx, g.m.opts.DB, g.m.log.Domain, f)
+	for _, s := range heads {
+		if g.open(s) {
+			names = append(names, rdf.NewIRI(branchPrefix+s.ID))
+		}
+	}
+	return names, g.m.explain(err)
+}
+
+// Graph is part of [sparql.NamedGraphs]. A branch holds the statements that its proposal adds.
+func (g *graphs) Graph(ctx context.Context, name rdf.Term) (sparql.Graph, error) {
+	id, isBranch := strings.CutPrefix(name.Value, branchPrefix)
+	switch {
+	case name == provenanceGraph:
+		return provenance{g.on}, nil
+	case name == usageGraph:
+		return sparql.Stored(g.m.usage.graph(g.m.opts.Now())), nil
+	case !isBranch:
+		return nil, nil
+	}
+	s, err := review.Load(ctx, g.m.opts.DB, g.m.log.Domain, id)
+	if review.Missing(err) || (err == nil && !g.open(s)) {
+		return nil, nil
+	} else if err != nil {
+		return nil, g.m.explain(err)
+	}
+	dict := store.NewDict()
+	change, err := g.m.log.Load(ctx, g.m.opts.DB, s.ID, dict)
+	return sparql.Stored(store.New(dict, change.Add)), g.m.explain(err)
+}

@@ -1,0 +1,84 @@
+package memory
+
+import (
+	"context"
+	"unicode/utf8"
+
+	"github.com/ontogate/ontogate/internal/access"
+	"github.com/ontogate/ontogate/internal/fault"
+	"github.com/ontogate/ontogate/internal/memory/search"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+	"github.com/ontogate/ontogate/sif"
+)
+
+const (
+	defaultHits = 10
+	searchBytes = 1000
+	searchWords = 64
+	// matchRunes is how much of a text a hit repeats.
+	matchRunes = 300
+)
+
+// Search finds resources by their labels and comments. A limit of zero is the default. It changes no score.
+func (m *Memory) Search(ctx context.Context, who access.Principal, text string, limit int) (sif.Hits, error) {
+	hits := sif.Hits{Results: []sif.Hit{}}
+	s, err := m.read(ctx, who, question{Search: text[:min(len(text), searchBytes)]})
+	if err != nil {
+		return hits, err
+	}
+	if limit, err = m.pageSize(limit, defaultHits); err != nil {
+		return hits, err
+	}
+	words := search.Words(text[:min(len(text), searchBytes)])
+	switch {
+	case len(text) > searchBytes || len(words) > searchWords:
+		return hits, fault.New(fault.TooLarge, "Search for a few telling words.", "a search takes up to %d words in %d bytes", searchWords, searchBytes)
+	case len(words) == 0:
+		return hits, fault.New(fault.Malformed, "Give some words of a label or a comment.", "the text to search for has no letter or digit")
+	}
+	results, suggestions := m.rank(s, words, limit)
+	for _, h := range results {
+		hits.Results = append(hits.Results, m.hit(s, h, words))
+	}
+	for _, h := range suggestions {
+		hits.Suggestions = append(hits.Suggestions, m.hit(s, h, words))
+	}
+	return hits, nil
+}
+
+func (m *Memory) pageSize(asked, usual int) (int, error) {
+	switch most := m.opts.Limits.Rows; {
+	case asked < 0 || asked > most:
+		return 0, fault.New(fault.Malformed, "", "limit must be from 1 to %d (limits.rows)", most)
+	case asked == 0:
+		return min(usual, most), nil
+	}
+	return asked, nil
+}
+
+func (m *Memory) rank(s *snapshot, words []string, limit int) (results, suggestions []search.Hit) {
+	u, now := &m.usage, m.opts.Now().UnixMilli()
+	u.mu.RLock()
+	defer u.mu.RUnlock()
+	unused := len(u.stored)+len(u.flushing)+len(u.unflushed) == 0
+	return search.Corpus{Index: s.index, Graph: s.graph(), Labels: s.labels, Comments: s.comments, Boost: func(id store.ID) float64 {
+		if s.declared[id] {
+			return 0
+		} else if unused {
+			return 1
+		}
+		return u.boost(s.dict.Term(id).Value, now)
+	}}.Search(words, limit)
+}
+
+func (m *Memory) hit(s *snapshot, h search.Hit, words []string) sif.Hit {
+	resource := m.node(s, h.Resource)
+	hit := sif.Hit{URI: resource.URI(), Label: resource.Label, Match: s.dict.Term(h.Literal).Value, Score: h.Score}
+	if utf8.RuneCountInString(hit.Match) > matchRunes {
+		hit.Match = search.Excerpt(hit.Match, words, matchRunes)
+	}
+	for _, t := range s.closure.Asserted().Match(h.Resource, s.a, store.Any) {
+		hit.Types = append(hit.Types, s.dict.Term(t.O).Value)
+	}
+	return hit
+}

@@ -1,0 +1,227 @@
+package memory
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ontogate/ontogate/internal/memory/binding"
+	"github.com/ontogate/ontogate/internal/memory/journal"
+	"github.com/ontogate/ontogate/internal/memory/search"
+	"github.com/ontogate/ontogate/internal/rdf"
+	"github.com/ontogate/ontogate/internal/rdf/rules"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+)
+
+// A snapshot is the read model after some change of the log. It is immutable.
+type snapshot struct {
+	*ground
+	ledger journal.Ledger
+	// closure starts from the ontology and the assertions.
+	closure *rules.Closure
+	index   search.Index
+}
+
+// A ground is what all the snapshots of a memory share.
+type ground struct {
+	dict             *store.Dict
+	ontology         *store.Graph
+	a                store.ID // rdf:type
+	labels, comments []store.ID
+	declared         map[store.ID]bool // the classes and the properties
+}
+
+func (s *snapshot) seq() int64 { return int64(len(s.ledger.Changes)) }
+
+func (s *snapshot) graph() *store.Graph { return s.closure.Graph() }
+
+// standing returns the entry by which a statement is asserted, if it is.
+func (s *snapshot) standing(t store.Triple) (journal.Entry, bool) {
+	for _, e := range s.ledger.About(t.S) {
+		if e.Triple == t && e.Stands() {
+			return e, true
+		}
+	}
+	return journal.Entry{}, false
+}
+
+// asserts reports whether a statement is an assertion, which one of the ontology's may be too.
+func (s *snapshot) asserts(t store.Triple) (asserted bool) {
+	if asserted = s.closure.Asserted().Has(t); asserted && s.ontology.Has(t) {
+		_, asserted = s.standing(t)
+	}
+	return asserted
+}
+
+// visible leaves out of a change the retractions of what the ontology says anyway.
+func (g *ground) visible(c store.Change) store.Change {
+	if slices.ContainsFunc(c.Remove, g.ontology.Has) {
+		c.Remove = slices.DeleteFunc(slices.Clone(c.Remove), g.ontology.Has)
+	}
+	return c
+}
+
+// texts returns the literals that some triples give as labels or comments.
+func (g *ground) texts(triples []store.Triple) (literals []store.ID) {
+	for _, t := range triples {
+		if (slices.Contains(g.labels, t.P) || slices.Contains(g.comments, t.P)) && g.dict.Kind(t.O) == rdf.Literal {
+			literals = append(literals, t.O)
+		}
+	}
+	return literals
+}
+
+func (m *Memory) rows(c *rules.Closure) *binding.Rows {
+	return m.words.Binding.Rows(c.Graph(), c.Asserted())
+}
+
+// Follow brings the read model up to the end of the log, so that the next reader need not.
+func (m *Memory) Follow(ctx context.Context) error {
+	_, err := m.current(ctx)
+	return err
+}
+
+// current returns a snapshot that holds every change which was committed before the call.
+func (m *Memory) current(ctx context.Context) (*snapshot, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	var head journal.Head
+	var err error
+	if m.opts.DB.Postgres() {
+		head, err = m.log.Head(ctx, m.opts.DB)
+	} else { // a file does not hang, and watching a context costs more than this query
+		head, err = m.log.Head(context.WithoutCancel(ctx), m.opts.DB)
+	}
+	if err == nil {
+		err = m.pullUsage(ctx, head.Flushes)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s := m.latest.Load(); s != nil && s.seq() >= head.Seq {
+		return s, nil
+	}
+	if err := m.following.take(ctx); err != nil {
+		return nil, err
+	}
+	defer m.following.leave()
+	s := m.latest.Load()
+	switch {
+	case s != nil && s.seq() >= head.Seq:
+		return s, nil
+	case m.unbuilt.err != nil && m.unbuilt.seq == head.Seq:
+		return nil, m.unbuilt.err
+	case s == nil:
+		s, err = m.build(ctx)
+	default:
+		s, err = m.extend(ctx, s)
+	}
+	if ofRules(err) {
+		m.unbuilt.seq, m.unbuilt.err = head.Seq, err
+	}
+	if err != nil {
+		return nil, err
+	}
+	m.latest.Store(s)
+	return s, nil
+}
+
+// build reads the whole log. The text index is made beside the closure, and then given what the rules added.
+func (m *Memory) build(ctx context.Context) (*snapshot, error) {
+	g, ledger := m.ground(), journal.NewLedger()
+	err := m.log.Read(ctx, m.opts.DB, 0, g.dict, func(c journal.Change, statements store.Change) error {
+		ledger = ledger.With(c, statements)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	triples := append(ledger.Standing(g.ontology.Len()), g.ontology.Match(store.Any, store.Any, store.Any)...)
+	texts, indexed := g.texts(triples), make(chan search.Index, 1)
+	go func() { indexed <- search.Index{}.With(g.dict, texts) }()
+	s := &snapshot{ground: g, ledger: ledger}
+	s.closure, err = m.words.Program.Infer(ctx, store.New(g.dict, triples), rules.Limits{})
+	if s.index = <-indexed; err != nil {
+		return nil, err
+	}
+	var inferred []store.Triple
+	for _, p := range slices.Concat(g.labels, g.comments) {
+		if s.graph().Count(store.Any, p, store.Any) == s.closure.Asserted().Count(store.Any, p, store.Any) {
+			continue
+		}
+		for t := range s.graph().Scan(store.Any, p, store.Any) {
+			if !s.closure.Asserted().Has(t) {
+				inferred = append(inferred, t)
+			}
+		}
+	}
+	s.index = s.index.With(g.dict, g.texts(inferred))
+	return s, nil
+}
+
+func (m *Memory) ground() *ground {
+	dict := store.NewDict()
+	g := &ground{dict: dict, ontology: store.FromTriples(dict, m.words.Ontology), a: dict.Intern(rdf.Type), declared: map[store.ID]bool{}}
+	for _, p := range m.words.Labels {
+		g.labels = append(g.labels, dict.Intern(p))
+	}
+	for _, p := range m.words.Comments {
+		g.comments = append(g.comments, dict.Intern(p))
+	}
+	for _, terms := range []map[string]bool{m.words.Classes, m.words.Properties} {
+		for iri := range terms {
+			g.declared[dict.Intern(rdf.NewIRI(iri))] = true
+		}
+	}
+	return g
+}
+
+// extend applies the changes that other processes have logged, as one.
+func (m *Memory) extend(ctx context.Context, s *snapshot) (*snapshot, error) {
+	var changes []journal.Change
+	var statements []store.Change
+	err := m.log.Read(ctx, m.opts.DB, s.seq(), s.dict, func(c journal.Change, made store.Change) error {
+		changes, statements = append(changes, c), append(statements, made)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	closure, difference, err := s.closure.Apply(ctx, s.visible(net(statements)))
+	if err != nil {
+		return nil, err
+	}
+	next := &snapshot{ground: s.ground, ledger: s.ledger, closure: closure, index: s.index.With(s.dict, s.texts(difference.Add))}
+	// Nothing may fail from here on: a ledger is extended only once.
+	for i, c := range changes {
+		next.ledger = next.ledger.With(c, statements[i])
+	}
+	return next, nil
+}
+
+// net returns one change that does what several do in turn.
+func net(changes []store.Change) (all store.Change) {
+	retracted := map[store.Triple]int{} // by which change, last
+	for i, c := range changes {
+		for _, t := range c.Remove {
+			retracted[t] = i + 1
+		}
+	}
+	var restored []store.Triple
+	for i, c := range changes {
+		for _, t := range c.Add {
+			if last := retracted[t]; last <= i {
+				if all.Add = append(all.Add, t); last > 0 {
+					restored = append(restored, t)
+				}
+			}
+		}
+	}
+	for _, t := range restored {
+		delete(retracted, t)
+	}
+	for t := range retracted {
+		all.Remove = append(all.Remove, t)
+	}
+	return all
+}

@@ -1,0 +1,223 @@
+package memory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/domain"
+	"github.com/ontogate/ontogate/internal/memory/binding"
+	"github.com/ontogate/ontogate/internal/rdf"
+	"github.com/ontogate/ontogate/internal/rdf/rules"
+	"github.com/ontogate/ontogate/internal/rdf/shacl"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+)
+
+// A trial is a draft that conforms, and what would follow from it.
+type trial struct {
+	*draft
+	closure *rules.Closure
+	// difference is how the graph with its inferences would change.
+	difference store.Change
+}
+
+// An origin says which of the entities' rules a change is yet to be held to.
+type origin int
+
+const (
+	fromIntents origin = iota // none: the engine has seen to them
+	fromSeed                  // those about values
+	fromCaller                // also those that only an intent can meet
+)
+
+// try validates a reduced change and applies the rules to it. If it is refused, the error is [sif.Findings].
+func (d *draft) try(ctx context.Context, from origin) (*trial, error) {
+	if d.lint(d.change.Add); d.refusal() != nil {
+		return nil, d.refusal()
+	}
+	before, change := d.on.closure, d.on.visible(d.change)
+	if d.terms != d.on.dict {
+		before = before.Scratch(d.terms)
+	}
+	t := &trial{draft: d}
+	var err error
+	if t.closure, t.difference, err = before.Apply(ctx, change); ofRules(err) {
+		return nil, runaway(err)
+	} else if err != nil {
+		return nil, err
+	}
+	diff, err := d.words.Shapes.ValidateChange(ctx, before.Asserted(), t.closure.Asserted(), change)
+	if err != nil && ctx.Err() == nil {
+		return nil, sif.Findings{{Code: sif.ShapeViolation, Message: "the shapes cannot be checked: " + err.Error()}}
+	} else if err != nil {
+		return nil, err
+	}
+	for _, r := range diff.Introduced() {
+		if r.Severity == shacl.Warning || r.Severity == shacl.Info {
+			d.warnings.add(sif.ShapeWarning, func() sif.Finding { return d.result(r) })
+		} else {
+			d.errors.add(sif.ShapeViolation, func() sif.Finding { return d.result(r) })
+		}
+	}
+	if from != fromIntents && len(d.words.Binding.Held) > 0 && d.refusal() == nil {
+		t.checkRows(d.rows(before), from)
+	}
+	return t, d.refusal()
+}
+
+func runaway(err error) error {
+	return sif.Findings{{Code: sif.LimitExceeded, Message: "the rules cannot be applied to this change: " + err.Error(), Hint: "Leave out what sets them off, or have the rules mended."}}
+}
+
+func (d *draft) result(r shacl.Result) sif.Finding {
+	var at store.Triple
+	at.S, _ = d.terms.Lookup(r.Focus)
+	if r.Path != nil {
+		at.P, _ = d.terms.Lookup(r.Path.IRI)
+		at.O, _ = d.terms.Lookup(r.Value)
+	}
+	var details []string
+	for _, detail := range r.Details[:min(3, len(r.Details))] {
+		details = append(details, strings.TrimSuffix(detail.Message, ".")+".")
+	}
+	return d.about(at, strings.Join(details, " "), "%s", r.Message)
+}
+
+// checkRows holds statements about rows to what the engine would ask of an intent.
+func (t *trial) checkRows(before *binding.Rows, from origin) {
+	after, reported := t.rows(t.closure), map[store.ID]bool{}
+	for _, e := range after.Effects(before, t.change, t.difference) {
+		if reason := t.needsIntent(after, e); from == fromCaller && reason != "" && !reported[e.Subject] {
+			reported[e.Subject] = true
+			t.errors.add(sif.Forbidden, func() sif.Finding {
+				return t.about(store.Triple{S: e.Subject}, "Use an intent for it, with submit_sif.", "statements cannot %s %s: %s", e.Verb, t.name(e.Subject), reason)
+			})
+		}
+		if reported[e.Subject] || (e.Verb != sif.Create && e.Verb != sif.Update) {
+			continue
+		}
+		for _, misfit := range after.Check(e.Entity, e.Subject) {
+			p, _ := t.terms.Lookup(misfit.Predicate)
+			if e.Verb == sif.Update && !slices.ContainsFunc(e.Written, func(w *ontology.Property) bool { return after.Predicate(w) == misfit.Predicate }) &&
+				slices.Contains(before.Check(e.Entity, e.Subject), misfit) {
+				continue // it was so before
+			}
+			t.errors.add(sif.ShapeViolation, func() sif.Finding {
+				return t.about(store.Triple{S: e.Subject, P: p}, misfit.Hint, "%s: %s", t.name(e.Subject), misfit.Message)
+			})
+		}
+	}
+}
+
+// needsIntent returns why an effect is the engine's business, or "".
+func (t *trial) needsIntent(after *binding.Rows, effect binding.Effect) string {
+	e := effect.Entity
+	switch {
+	case e.ReadOnly:
+		return e.Name + " is read-only"
+	case slices.ContainsFunc(t.opts.Domain.Approvals, func(a *domain.Approval) bool { return a.Matches(e, effect.Verb, "") }):
+		return "an approval rule applies to that"
+	case slices.ContainsFunc(e.Checks, func(c *ontology.Check) bool { return slices.Contains(c.On, effect.Verb) }):
+		return e.Name + " has checks"
+	case effect.Verb == sif.Delete:
+		if i := slices.IndexFunc(e.Referrers, func(r *ontology.Relation) bool { return !after.Holds(r.From) }); i >= 0 {
+			return "records outside the memory may refer to it"
+		}
+		return ""
+	case effect.Verb != sif.Create && effect.Verb != sif.Update:
+		return ""
+	}
+	if i := slices.IndexFunc(e.Properties, func(p *ontology.Property) bool { return p.Compute != "" }); i >= 0 {
+		return e.Properties[i].Name + " is computed"
+	}
+	if l := e.Lifecycle; l != nil && effect.Verb == sif.Create && after.Value(e, effect.Subject, l.Property.Name) != l.Initial {
+		return fmt.Sprintf("%s starts as %s, and changes only by a transition", l.Property.Name, l.Initial)
+	}
+	for _, p := range effect.Written {
+		isKey, isState := slices.Contains(e.Key, p), e.Lifecycle != nil && e.Lifecycle.Property == p
+		switch updated := effect.Verb == sif.Update; {
+		case isState && updated:
+			return p.Name + " changes only by a transition"
+		case isKey && updated:
+			return p.Name + " is its key, which never changes"
+		case p.ReadOnly && !isKey && !isState:
+			return p.Name + " is read-only"
+		}
+	}
+	return ""
+}
+
+// shown is how many statements of each kind a proposal lists. [Memory.Statements] pages through all that it adds or retracts.
+const shown = 200
+
+// diff describes the trial for a reviewer.
+func (t *trial) diff() *sif.FactsDiff {
+	diff := t.draft.diff()
+	keep := func(triples []store.Triple, stated *store.Graph, into *[]sif.Triple) (count int) {
+		for _, triple := range triples {
+			if stated.Has(triple) {
+				continue
+			}
+			if count++; count <= shown {
+				*into = append(*into, spell(t.terms.Decode(triple)))
+			}
+		}
+		return count
+	}
+	diff.Inferred = keep(t.difference.Add, t.closure.Asserted(), &diff.Infer)
+	diff.Lost = keep(t.difference.Remove, t.on.closure.Asserted(), &diff.Lose)
+	return diff
+}
+
+func (d *draft) diff() *sif.FactsDiff {
+	list := func(triples []store.Triple) (spelled []sif.Triple) {
+		for _, t := range triples[:min(shown, len(triples))] {
+			spelled = append(spelled, spell(d.terms.Decode(t)))
+		}
+		return spelled
+	}
+	return &sif.FactsDiff{
+		Added: len(d.change.Add), Removed: len(d.change.Remove), Add: list(d.change.Add), Retract: list(d.change.Remove),
+		Warnings: d.warnings.all(),
+	}
+}
+
+var noPrefixes rdf.Prefixes
+
+func spell(t rdf.Triple) sif.Triple {
+	return sif.Triple{Subject: noPrefixes.Format(t.S), Predicate: noPrefixes.Format(t.P), Object: noPrefixes.Format(t.O)}
+}
+
+// summary says in a line what the change is about: "add 5 and retract 1 statements about billing and 2 more".
+func (t *trial) summary() string {
+	var verbs []string
+	if n := len(t.change.Add); n > 0 {
+		verbs = append(verbs, fmt.Sprint("add ", n))
+	}
+	if n := len(t.change.Remove); n > 0 {
+		verbs = append(verbs, fmt.Sprint("retract ", n))
+	}
+	noun, subjects, first := "statements", map[store.ID]bool{}, store.Any
+	for _, triples := range [][]store.Triple{t.change.Add, t.change.Remove} {
+		for _, triple := range triples {
+			if subjects[triple.S] = true; first == store.Any {
+				first = triple.S
+			}
+		}
+	}
+	if len(t.change.Add)+len(t.change.Remove) == 1 {
+		noun = "statement"
+	}
+	// The name, and not the label: a caller who cannot read the memory sees this too.
+	text := fmt.Sprintf("%s %s about %s", strings.Join(verbs, " and "), noun, t.name(first))
+	if len(subjects) > 1 {
+		text += fmt.Sprintf(" and %d more", len(subjects)-1)
+	}
+	return text
+}
+
+func refused(err error) (sif.Findings, bool) { return errors.AsType[sif.Findings](err) }

@@ -1,0 +1,218 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/memory/search"
+	"github.com/ontogate/ontogate/internal/nearest"
+	"github.com/ontogate/ontogate/internal/rdf"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+	"github.com/ontogate/ontogate/internal/review"
+	"github.com/ontogate/ontogate/internal/state"
+	"github.com/ontogate/ontogate/sif"
+)
+
+// compared is how many of a change's labels and statements are looked for elsewhere.
+const compared = 2000
+
+// A newcomer is a label of a resource that the memory has nothing about yet.
+type newcomer struct {
+	store.Triple
+	words []string
+}
+
+func (t *trial) newcomers() (all []newcomer) {
+	for _, triple := range t.difference.Add {
+		if !slices.Contains(t.on.labels, triple.P) || t.terms.Kind(triple.O) != rdf.Literal || t.on.closure.Asserted().Count(triple.S, store.Any, store.Any) > 0 {
+			continue
+		}
+		if all = append(all, newcomer{triple, search.Words(t.terms.Term(triple.O).Value)}); len(all) == compared {
+			break
+		}
+	}
+	return all
+}
+
+// spelling is the same for labels that differ only in case, accents, punctuation and the order of their words.
+func (n newcomer) spelling() string { return strings.Join(slices.Sorted(slices.Values(n.words)), " ") }
+
+// warn notes what a reviewer should look at twice.
+func (t *trial) warn() {
+	t.warnOfDuplicates()
+	after, warned := t.closure.Asserted(), map[store.ID]bool{}
+	described := func(id store.ID) bool { return after.Count(id, store.Any, store.Any) > 0 || t.record(id) }
+	for _, triple := range t.change.Add {
+		if triple.P == t.on.a || t.terms.Kind(triple.O) != rdf.IRI || warned[triple.O] || described(triple.O) || t.words.Attributes[t.terms.Term(triple.P).Value] {
+			continue
+		}
+		warned[triple.O] = true
+		t.warnings.add(sif.UndescribedTarget, func() sif.Finding {
+			f := t.about(triple, "Check its spelling with a search, or describe it too.", "nothing is known about %s", t.name(triple.O))
+			f.Related = t.terms.Term(triple.O).Value
+			return f
+		})
+	}
+	for _, triple := range t.change.Remove {
+		if n := after.Count(store.Any, store.Any, triple.S); n > 0 && !warned[triple.S] && !described(triple.S) {
+			warned[triple.S] = true
+			t.warnings.add(sif.UndescribedTarget, func() sif.Finding {
+				return t.about(triple, "Retract those too.", "nothing would be known about %s, to which %d statements still lead", t.name(triple.S), n)
+			})
+		}
+	}
+}
+
+// record reports whether a resource stands for a row that is outside the memory.
+func (d *draft) record(id store.ID) bool {
+	b := d.words.Binding
+	if iri := d.terms.Term(id).Value; strings.HasPrefix(iri, b.Base) {
+		for _, e := range d.opts.Domain.Ontology.Entities {
+			if !b.Holds(e) && strings.HasPrefix(iri, b.Folder(e)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (t *trial) warnOfDuplicates() {
+	graph, warned, earlier := t.closure.Graph(), map[store.ID]bool{}, map[string]store.Triple{}
+	for _, n := range t.newcomers() {
+		consider := func(other store.Triple) {
+			if warned[n.S] || other.S == n.S || t.on.declared[other.S] || !slices.Contains(t.on.labels, other.P) || !t.akin(n.S, other.S) {
+				return
+			}
+			warned[n.S] = true
+			t.warnings.add(sif.PossibleDuplicate, func() sif.Finding {
+				f := t.about(n.Triple, "If they are the same, say it about that one instead.", "%s, %s, may be %s, %s", t.name(n.S), t.name(n.O), t.name(other.S), t.name(other.O))
+				f.Related = t.terms.Term(other.S).Value
+				return f
+			})
+		}
+		// Labels that differ in a digit are of different things.
+		lenient := !strings.ContainsAny(n.spelling(), "0123456789")
+		t.on.index.Alike(n.words, lenient, func(literal store.ID, _ bool) bool {
+			for other := range graph.Scan(store.Any, store.Any, literal) {
+				if consider(other); warned[n.S] {
+					break
+				}
+			}
+			return !warned[n.S]
+		})
+		if other, found := earlier[n.spelling()]; found && len(n.words) > 0 {
+			consider(other)
+		}
+		earlier[n.spelling()] = n.Triple
+	}
+}
+
+// akin reports whether one of two resources has a class that is asserted of the other, or has none.
+func (t *trial) akin(a, b store.ID) bool {
+	has := func(s, of store.ID) bool {
+		classes := t.closure.Asserted().Match(of, t.on.a, store.Any)
+		return len(classes) == 0 || slices.ContainsFunc(classes, func(c store.Triple) bool {
+			return t.closure.Graph().Has(store.Triple{S: s, P: c.P, O: c.O})
+		})
+	}
+	return has(a, b) || has(b, a)
+}
+
+// mostMarks is how many marks a proposal keeps: the lowest, so that two large ones which overlap keep the same.
+const mostMarks = 100
+
+// A mark is the hash of a statement, or of a newcomer's class and label, by which other proposals are recognised as repeats.
+type mark struct {
+	hash   int64
+	triple store.Triple
+}
+
+func (t *trial) marks() (marks []mark) {
+	add := func(triple store.Triple, kind, text string) {
+		sum := sha256.Sum256([]byte(t.log.Domain + "\x00" + kind + text))
+		marks = append(marks, mark{int64(binary.BigEndian.Uint64(sum[:])), triple})
+	}
+	for i, triples := range [][]store.Triple{t.change.Add, t.change.Remove} {
+		for _, triple := range triples[:min(compared, len(triples))] {
+			add(triple, "+-"[i:i+1], t.terms.Decode(triple).String())
+		}
+	}
+	for _, n := range t.newcomers() {
+		classes := []string{}
+		for _, class := range t.closure.Asserted().Match(n.S, t.on.a, store.Any) {
+			classes = append(classes, t.terms.Term(class.O).Value)
+		}
+		slices.Sort(classes)
+		add(n.Triple, "=", strings.Join(append(classes, n.spelling()), " "))
+	}
+	slices.SortFunc(marks, func(a, b mark) int { return cmp.Compare(a.hash, b.hash) })
+	marks = slices.CompactFunc(marks, func(a, b mark) bool { return a.hash == b.hash })
+	return marks[:min(mostMarks, len(marks))]
+}
+
+// parameters returns "$2, $3" in that form for each mark, and the arguments, of which the proposal is the first.
+func parameters(form, proposal string, marks []mark) (string, []any) {
+	parts, args := make([]string, len(marks)), state.Args(proposal)
+	for i, m := range marks {
+		parts[i], args = fmt.Sprintf(form, i+2), append(args, m.hash)
+	}
+	return strings.Join(parts, ", "), args
+}
+
+// mostRepeats is how many other proposals one is said to repeat.
+const mostRepeats = 5
+
+// warnOfRepeats looks for the marks in the proposals, other than this one, that wait or were rejected.
+func (t *trial) warnOfRepeats(ctx context.Context, tx *state.Tx, proposal string, marks []mark) error {
+	type repeat struct {
+		proposal string
+		mark     int64
+	}
+	var repeats []repeat
+	list, args := parameters("$%d", proposal, marks)
+	err := tx.Query(ctx, fmt.Sprintf(`SELECT proposal, min(mark) FROM ontogate_memory_marks JOIN ontogate_proposals ON id = proposal
+		WHERE proposal <> $1 AND mark IN (%s) AND state IN ('pending', 'rejected') GROUP BY proposal ORDER BY max(seq) DESC LIMIT %d`, list, mostRepeats),
+		args, func(row state.Scanner) error {
+			var r repeat
+			err := row.Scan(&r.proposal, &r.mark)
+			repeats = append(repeats, r)
+			return err
+		})
+	if err != nil {
+		return err
+	}
+	for _, r := range repeats {
+		other, err := review.Load(ctx, tx, t.log.Domain, r.proposal)
+		if err != nil {
+			return err
+		}
+		triple := marks[slices.IndexFunc(marks, func(m mark) bool { return m.hash == r.mark })].triple
+		code, fate, hint := sif.DuplicatePending, "is waiting for review", "Wait for that one or, if it is yours, amend it."
+		if other.State == sif.StateRejected {
+			if code, fate, hint = sif.PreviouslyRejected, "was rejected", ""; other.Decision.Comment != "" {
+				hint = "The reviewer said: " + nearest.Clip(other.Decision.Comment)
+			}
+		}
+		t.warnings.add(code, func() sif.Finding {
+			f := t.about(triple, hint, "the proposal %s says some of the same about %s, and %s", other.ID, t.name(triple.S), fate)
+			f.Related = other.ID
+			return f
+		})
+	}
+	return nil
+}
+
+// saveMarks replaces those of a proposal.
+func saveMarks(ctx context.Context, tx *state.Tx, proposal string, marks []mark) error {
+	_, err := tx.Exec(ctx, "DELETE FROM ontogate_memory_marks WHERE proposal = $1", proposal)
+	if err == nil && len(marks) > 0 {
+		list, args := parameters("($1, $%d)", proposal, marks)
+		_, err = tx.Exec(ctx, "INSERT INTO ontogate_memory_marks (proposal, mark) VALUES "+list, args...)
+	}
+	return err
+}

@@ -1,0 +1,180 @@
+package memory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ontogate/ontogate/internal/expr"
+	"github.com/ontogate/ontogate/internal/memory/binding"
+	"github.com/ontogate/ontogate/internal/memory/journal"
+	"github.com/ontogate/ontogate/internal/memory/vocabulary"
+	"github.com/ontogate/ontogate/internal/rdf"
+	"github.com/ontogate/ontogate/internal/rdf/rules"
+	"github.com/ontogate/ontogate/internal/rdf/sparql"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+	"github.com/ontogate/ontogate/internal/review"
+	"github.com/ontogate/ontogate/internal/state"
+	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
+)
+
+// A Work is a snapshot with the changes of one batch on top, for one goroutine.
+// It asks for no right: the engine has seen to that. It ends with [Work.End].
+type Work struct {
+	m     *Memory
+	on    *snapshot
+	terms *store.Dict
+	// closure lacks only the changes in unapplied.
+	closure   *rules.Closure
+	rows      *binding.Rows
+	unapplied []store.Change
+	made      []store.Change
+	alone     bool
+}
+
+// Begin starts a unit of work. One that is alone holds off the other writers, so that it is not overtaken.
+func (m *Memory) Begin(ctx context.Context, alone bool) (_ *Work, err error) {
+	w := &Work{m: m, alone: alone}
+	if alone {
+		if err := m.landing.take(ctx); err != nil {
+			return nil, err
+		}
+		err = m.reserve(ctx, 0)
+	}
+	if err == nil {
+		w.on, err = m.current(ctx)
+	}
+	if err != nil {
+		w.End(ctx)
+		return nil, err
+	}
+	w.terms = w.on.dict.Fork()
+	w.closure = w.on.closure.Scratch(w.terms)
+	w.rows = m.rows(w.closure)
+	return w, nil
+}
+
+// End discards what was not committed.
+func (w *Work) End(ctx context.Context) {
+	if w.alone {
+		w.m.release(ctx)
+		w.m.landing.leave()
+	}
+	w.alone = false
+}
+
+// Rows returns the graph as the changes so far leave it, with what follows from them.
+func (w *Work) Rows(ctx context.Context) (*binding.Rows, error) {
+	if len(w.unapplied) > 0 {
+		closure, _, err := w.closure.Apply(ctx, w.on.visible(net(w.unapplied)))
+		if ofRules(err) {
+			return nil, runaway(err)
+		} else if err != nil {
+			return nil, err
+		}
+		w.closure, w.rows, w.unapplied = closure, w.m.rows(closure), nil
+	}
+	return w.rows, nil
+}
+
+// Change adds statements and retracts others, which must be different ones.
+func (w *Work) Change(add []rdf.Triple, remove []store.Triple) {
+	c := store.Change{Remove: slices.Clone(remove)}
+	for _, t := range add {
+		c.Add = append(c.Add, w.terms.Encode(t))
+	}
+	w.unapplied, w.made = append(w.unapplied, c), append(w.made, c)
+}
+
+// Used reports whether anything was ever asserted about a resource.
+func (w *Work) Used(resource rdf.Term) bool {
+	id, known := w.terms.Lookup(resource)
+	return known && len(w.on.ledger.About(id)) > 0
+}
+
+// Preview validates the changes, and describes them for a reviewer. If they are refused, the error is [sif.Findings].
+func (w *Work) Preview(ctx context.Context) (*sif.FactsDiff, error) {
+	d := &draft{Memory: w.m, on: w.on, terms: w.terms, change: net(w.made)}
+	d.reduce()
+	t, err := d.try(ctx, fromIntents)
+	if err != nil {
+		return nil, err
+	}
+	t.warn()
+	return t.diff(), nil
+}
+
+// Commit logs the changes as those of a proposal with its decision, in one transaction with
+// record. If the memory has changed since the work began, the error is [ErrOvertaken].
+func (w *Work) Commit(ctx context.Context, p sif.Proposal, record func(context.Context, *state.Tx) error) error {
+	d, made := w.m.draft(w.on, true), net(w.made)
+	adopt := func(triples []store.Triple) []store.Triple {
+		for i, t := range triples {
+			triples[i] = d.terms.Encode(w.terms.Decode(t))
+		}
+		return triples
+	}
+	d.change = store.Change{Add: adopt(made.Add), Remove: adopt(made.Remove)}
+	d.reduce()
+	if !w.alone {
+		if err := w.m.landing.take(ctx); err != nil {
+			return err
+		}
+		defer w.m.landing.leave()
+	}
+	t, err := d.try(ctx, fromIntents)
+	if err != nil {
+		return err
+	}
+	now := w.m.opts.Now()
+	c := journal.Change{ID: p.ID, Proposed: p.Created, Proposer: p.Caller, Reason: p.Reason, Approved: now, Approver: p.Caller}
+	if p.ID == "" {
+		c.ID, c.Proposed = review.NewID(), now
+	}
+	if p.Decision != nil {
+		c.Approved, c.Approver, c.Comment = p.Decision.Time, p.Decision.Caller, p.Decision.Comment
+	}
+	return t.land(ctx, c, false, record)
+}
+
+// Ask answers the query of a guard on the memory as it is.
+func (m *Memory) Ask(ctx context.Context, query string, bind map[string]sif.Value) (bool, error) {
+	w, err := m.Begin(ctx, false)
+	if err != nil {
+		return false, err
+	}
+	defer w.End(ctx)
+	return w.Ask(ctx, query, bind)
+}
+
+// Ask answers the query of a guard. A value is bound as a literal, and an [expr.Row] as its resource.
+func (w *Work) Ask(ctx context.Context, query string, bind map[string]sif.Value) (bool, error) {
+	q := w.m.words.Guards[query]
+	if q == nil {
+		return false, errors.New("the query is not that of a guard")
+	}
+	rows, err := w.Rows(ctx)
+	if err != nil {
+		return false, err
+	}
+	options := w.m.queryOptions()
+	options.Bindings = make(map[string]rdf.Term, len(bind))
+	for name, v := range bind {
+		var term rdf.Term
+		if row, isRow := v.(expr.Row); isRow {
+			key := source.Row{}
+			for _, p := range row.Entity().Key {
+				if key[p.Name], err = row.Value(p); err != nil || key[p.Name] == nil {
+					return false, errors.Join(fmt.Errorf("bind %s: the row has no key yet", name), err)
+				}
+			}
+			term = rows.Name(row.Entity(), key)
+		} else {
+			term = binding.Literal(v)
+		}
+		options.Bindings[vocabulary.Variable(name)] = term
+	}
+	return q.Ask(ctx, sparql.Dataset{Default: rows.Graph, Named: sparql.GraphMap{provenanceGraph: provenance{w.on}}}, options)
+}
