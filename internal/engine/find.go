@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ontogate/ontogate/internal/join"
@@ -11,30 +12,87 @@ import (
 
 func (f *find) run(t *Tx) (sif.Result, error) {
 	result := sif.Result{Op: sif.Find, Entity: f.query.Entity.Name}
-	values, err := t.session.Find(t.ctx, &f.query)
+	q, joined, err := t.withJoins(f)
+	if err != nil {
+		return result, err
+	}
+	values, err := t.session.Find(t.ctx, q)
 	if err != nil {
 		return result, err
 	}
 	if result.More = len(values) == f.query.Limit; result.More {
 		values = values[:len(values)-1]
 	}
-	result.Rows, _, err = t.project(f.shape, values, &result.Truncated)
+	result.Rows, _, err = t.project(f.shape, values, joined, &result.Truncated)
 	return result, err
+}
+
+// joinable returns the steps that could be part of the find's own query: to-one ones, as many as any store takes.
+func (f *find) joinable() (steps []*step) {
+	const mostSteps, mostFields = 4, 500
+	fields := len(f.query.Fields)
+	for _, s := range f.shape.steps {
+		if n := fields + len(s.shape.fields); !s.relation.Many && len(steps) < mostSteps && n < mostFields {
+			steps, fields = append(steps, s), n
+		}
+	}
+	return steps
+}
+
+// withJoins returns the find's query with the fields of the steps that its store can join, and the column at which each starts.
+func (t *Tx) withJoins(f *find) (*source.Query, map[*step]int, error) {
+	steps := f.joinable()
+	if steps == nil {
+		return &f.query, nil, nil
+	}
+	q, joined := f.query, map[*step]int{}
+	for _, s := range steps {
+		fields, via := append(slices.Clone(s.shape.fields), source.Field{Property: s.relation.Remote}), []source.Hop{over(s.relation, s.where)}
+		for i := range fields {
+			fields[i].Via = via
+		}
+		if native, err := t.session.Joins(t.ctx, q.Entity, fields); err != nil {
+			return nil, nil, err
+		} else if native {
+			joined[s], q.Fields = len(q.Fields), slices.Concat(q.Fields, fields)
+		}
+	}
+	return &q, joined, nil
+}
+
+// carried returns the rows of a joined step, each once, as [Tx.follow] would.
+func carried(s *step, values [][]sif.Value, start int) [][]sif.Value {
+	rows := make([][]sif.Value, 0, len(values))
+	key, seen := start+len(s.shape.fields), make(map[sif.Value]bool, len(values))
+	for _, row := range values {
+		if row[key] != nil && !seen[row[key]] {
+			rows, seen[row[key]] = append(rows, row[start:key+1]), true
+		}
+	}
+	return rows
 }
 
 // A nest is the rows that a step gives one parent, and how many those are with all that they hold.
 type nest struct {
-	rows []sif.Row
-	size int
+	rows        []sif.Row
+	count, size int
 }
+
+var noRows = nest{rows: []sif.Row{}}
 
 // project turns the values of a query into rows. It runs each step once for all
 // of them, and also returns the size of each row: itself and those nested in it.
-func (t *Tx) project(s *shape, values [][]sif.Value, truncated *[]string) ([]sif.Row, []int, error) {
-	nests := make([]map[sif.Value]nest, len(s.steps))
+func (t *Tx) project(s *shape, values [][]sif.Value, joined map[*step]int, truncated *[]string) ([]sif.Row, []int, error) {
+	nests := make([]map[sif.Value]*nest, len(s.steps))
 	for i, st := range s.steps {
+		var found [][]sif.Value
 		var err error
-		if nests[i], err = t.follow(st, join.Distinct(values, st.parent), truncated); err != nil {
+		if start, ok := joined[st]; ok {
+			found = carried(st, values, start)
+		} else if found, err = t.follow(st, join.Distinct(values, st.parent)); err != nil {
+			return nil, nil, err
+		}
+		if nests[i], err = t.nest(st, found, len(values), truncated); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -60,9 +118,9 @@ func (t *Tx) project(s *shape, values [][]sif.Value, truncated *[]string) ([]sif
 				continue
 			}
 			st := s.steps[-1-column]
-			nested := nests[-1-column][row[st.parent]]
+			nested := cmp.Or(nests[-1-column][row[st.parent]], &noRows)
 			if sizes[i] += nested.size; st.relation.Many {
-				*cell = append([]sif.Row{}, nested.rows...)
+				*cell = nested.rows
 			} else if len(nested.rows) > 0 {
 				*cell = nested.rows[0]
 			}
@@ -80,8 +138,8 @@ func (t *Tx) tooLarge() error {
 	return limit.Exceeded("rowsHeld", "Lower the limits of the find and its steps.", "the result would hold more than %d rows", t.session.Held)
 }
 
-// follow returns the rows of a step for each of its parents' values.
-func (t *Tx) follow(s *step, parents []sif.Value, truncated *[]string) (map[sif.Value]nest, error) {
+// follow returns the values of a step's rows, each ending in its parent's.
+func (t *Tx) follow(s *step, parents []sif.Value) ([][]sif.Value, error) {
 	if len(parents) == 0 {
 		return nil, nil
 	}
@@ -101,25 +159,38 @@ func (t *Tx) follow(s *step, parents []sif.Value, truncated *[]string) (map[sif.
 		}
 	}
 	values, err := t.session.Find(t.ctx, &q)
-	if err != nil {
-		return nil, err
-	}
 	if len(values) > t.session.Held {
 		return nil, t.tooLarge()
 	}
-	counts, last := make(map[sif.Value]int, len(parents)), len(q.Fields)-1
+	return values, err
+}
+
+// nest returns the rows of a step for each of its parents' values.
+func (t *Tx) nest(s *step, values [][]sif.Value, parents int, truncated *[]string) (map[sif.Value]*nest, error) {
+	nests, owners := make(map[sif.Value]*nest, parents), make([]*nest, 0, len(values))
 	values = slices.DeleteFunc(values, func(row []sif.Value) bool {
-		counts[row[last]]++
-		if counts[row[last]] > s.limit && !slices.Contains(*truncated, s.path) {
+		n := nests[row[len(row)-1]]
+		if n == nil {
+			n = new(nest)
+			nests[row[len(row)-1]] = n
+		}
+		if n.count < s.limit {
+			n.count, owners = n.count+1, append(owners, n)
+			return false
+		}
+		if !slices.Contains(*truncated, s.path) {
 			*truncated = append(*truncated, s.path)
 		}
-		return counts[row[last]] > s.limit
+		return true
 	})
-	rows, sizes, err := t.project(s.shape, values, truncated)
-	nests := make(map[sif.Value]nest, len(parents))
+	rows, sizes, err := t.project(s.shape, values, nil, truncated)
+	room := make([]sif.Row, len(rows))
 	for i, row := range rows {
-		n := nests[values[i][last]]
-		nests[values[i][last]] = nest{append(n.rows, row), n.size + sizes[i]}
+		n := owners[i]
+		if n.rows == nil {
+			n.rows, room = room[:0:n.count], room[n.count:]
+		}
+		n.rows, n.size = append(n.rows, row), n.size+sizes[i]
 	}
 	return nests, err
 }

@@ -131,7 +131,8 @@ func (p *Plan) single() bool {
 		return false
 	}
 	f, isFind := p.ops[0].(*find)
-	return !isFind || len(f.shape.steps) == 0
+	// A store that does not join is given a snapshot all the same.
+	return !isFind || (len(f.joinable()) == len(f.shape.steps) && !slices.ContainsFunc(f.shape.steps, func(s *step) bool { return len(s.shape.steps) > 0 }))
 }
 
 // Atomic reports whether the store that the plan writes to has transactions.

@@ -82,7 +82,7 @@ func (t *Tx) show(w *write, records []*record) ([]sif.Row, error) {
 			values[slices.Index(keys, row[len(row)-1])] = row
 		}
 	}
-	rows, _, err := t.project(w.shape, values, nil)
+	rows, _, err := t.project(w.shape, values, nil, nil)
 	return rows, err
 }
 

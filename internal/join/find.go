@@ -34,6 +34,12 @@ func (s *Session) Find(ctx context.Context, q *source.Query) ([][]sif.Value, err
 	return s.arrange(ctx, c, &local, exact)
 }
 
+// Joins reports whether the store of an entity can work out these fields of its rows by itself.
+func (s *Session) Joins(ctx context.Context, e *ontology.Entity, fields []source.Field) (bool, error) {
+	c, err := s.conn(ctx, s.Home(e))
+	return err == nil && s.nativeFields(c, fields), err
+}
+
 // arrange loads every row that matches, and sorts and pages them here.
 func (s *Session) arrange(ctx context.Context, c *conn, q *source.Query, exact bool) ([][]sif.Value, error) {
 	all := widen(q)

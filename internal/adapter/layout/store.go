@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/source"
 )
 
@@ -121,6 +122,12 @@ func (m *Manifest) Check(config source.Config, want Schema) error {
 		return nil
 	}
 	return Behind(config, "", nil)
+}
+
+// Misfit is the error for a stored or computed value that cannot be one of the property.
+func Misfit(p *ontology.Property) error {
+	return &source.Error{Failure: source.Rejected, Message: fmt.Sprintf(
+		"the store holds or yields a value of %s that does not fit its type, %s: leave it out with fields, or its row with a filter", p.Name, p.Type)}
 }
 
 // Behind is the error for a store that lacks what its ontology needs. What names

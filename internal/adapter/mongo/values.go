@@ -138,7 +138,7 @@ func decode(p *ontology.Property, form bson.Type, raw bson.RawValue) (sif.Value,
 	}
 	v, ok := parse(p, form, raw)
 	if !ok {
-		return nil, &source.Error{Failure: source.Rejected, Message: fmt.Sprintf("the store holds or yields a value of %s that does not fit its type, %s", p.Name, p.Type)}
+		return nil, layout.Misfit(p)
 	}
 	return v, nil
 }

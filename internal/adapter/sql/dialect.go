@@ -44,6 +44,7 @@ type traits struct {
 	kind        string
 	connections int32
 	writers     int
+	remote      bool // each statement is a round trip
 	quote       string
 	// placeholder is followed by the parameter's number if numbered.
 	placeholder string
@@ -53,6 +54,7 @@ type traits struct {
 	// nullsLast says that NULLS LAST is understood, and indexedNullsLast that an index still serves then.
 	nullsLast, indexedNullsLast bool
 	noValues                    string // ends an INSERT of nothing but defaults
+	sortsBeforeJoining          bool
 	mayLackTransactions         bool
 	atomicDDL                   bool
 	// unlock ends a write after its commit or rollback.

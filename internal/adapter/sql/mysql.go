@@ -40,8 +40,8 @@ const (
 )
 
 var mysqlTraits = traits{
-	kind: "mysql", connections: 16, writers: 1, quote: "`", placeholder: "?",
-	lowNulls: true, noValues: "() VALUES ()", mayLackTransactions: true,
+	kind: "mysql", remote: true, connections: 16, writers: 1, quote: "`", placeholder: "?",
+	lowNulls: true, noValues: "() VALUES ()", sortsBeforeJoining: true, mayLackTransactions: true,
 	unlock:     "DO RELEASE_LOCK(" + mysqlLockName + ")",
 	administer: []string{mysqlLock, "SET autocommit = 0; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ WRITE"},
 	listTables: "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE()",

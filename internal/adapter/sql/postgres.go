@@ -25,7 +25,7 @@ type postgres struct {
 const writeLock = "8029483127513117797"
 
 var postgresTraits = traits{
-	kind: "postgres", connections: 16, writers: 8, quote: `"`, placeholder: "$", numbered: true,
+	kind: "postgres", remote: true, connections: 16, writers: 8, quote: `"`, placeholder: "$", numbered: true,
 	nullsLast: true, noValues: "DEFAULT VALUES", atomicDDL: true,
 	unlock:     "SELECT pg_advisory_unlock_all()",
 	administer: []string{"SELECT pg_advisory_lock(" + writeLock + ")", "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET CONSTRAINTS ALL IMMEDIATE"},

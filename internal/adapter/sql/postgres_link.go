@@ -36,9 +36,8 @@ type postgresLink struct {
 
 func (l *postgresLink) prepare(ctx context.Context, text string) (statement, error) {
 	l.prepared++
-	s := postgresStatement{l.conn, "s" + strconv.Itoa(l.prepared)}
-	_, err := l.conn.Prepare(ctx, s.name, text, nil)
-	return s, err
+	description, err := l.conn.Prepare(ctx, "s"+strconv.Itoa(l.prepared), text, nil)
+	return postgresStatement{l.conn, description}, err
 }
 
 func (l *postgresLink) script(ctx context.Context, text string) (changed int64, err error) {
@@ -62,7 +61,7 @@ func (l *postgresLink) close() {
 
 type postgresStatement struct {
 	conn *pgconn.PgConn
-	name string
+	*pgconn.StatementDescription
 }
 
 func (s postgresStatement) run(ctx context.Context, args []any, each func([][]byte) error) (outcome, error) {
@@ -78,7 +77,7 @@ func (s postgresStatement) run(ctx context.Context, args []any, each func([][]by
 			parameters[i] = []byte(sif.Format(arg))
 		}
 	}
-	rows := s.conn.ExecPrepared(ctx, s.name, parameters, nil, nil)
+	rows := s.conn.ExecStatement(ctx, s.StatementDescription, parameters, nil, nil)
 	var refused error
 	for each != nil && refused == nil && rows.NextRow() {
 		refused = each(rows.Values())
@@ -91,7 +90,7 @@ func (s postgresStatement) run(ctx context.Context, args []any, each func([][]by
 }
 
 func (s postgresStatement) close(ctx context.Context) {
-	_ = s.conn.Deallocate(ctx, s.name) // on a broken connection the next statement says so
+	_ = s.conn.Deallocate(ctx, s.Name) // on a broken connection the next statement says so
 }
 
 func (*postgres) diagnose(err error) fault {

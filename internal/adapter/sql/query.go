@@ -68,6 +68,8 @@ type scope struct {
 	alias string
 	// joins lead from here to the rows that fields are read from.
 	joins []join
+	// used, unless it is nil, gathers the columns that the statement names.
+	used map[string]bool
 }
 
 type join struct {
@@ -147,6 +149,9 @@ func (q *query) column(s *scope, p *ontology.Property) operand {
 	if c == nil {
 		q.missing(s.table.Entity + "." + p.Name)
 		c = new(column)
+	}
+	if s.used != nil {
+		s.used[c.name] = true
 	}
 	if s.alias == "" {
 		return operand{column: c, raw: c.name, property: p}

@@ -2,6 +2,8 @@ package sql
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,6 +25,9 @@ func (t *tx) Find(ctx context.Context, find *source.Query) ([][]sif.Value, error
 	}
 	q := t.newQuery()
 	s := q.scope(find.Entity)
+	if t.joinsLate(find) {
+		s.used = map[string]bool{}
+	}
 	columns, types := make([]string, len(find.Fields)), make([]*ontology.Property, len(find.Fields))
 	for i, f := range find.Fields {
 		columns[i], types[i] = q.field(s, f).exact(), f.Property
@@ -30,19 +35,38 @@ func (t *tx) Find(ctx context.Context, find *source.Query) ([][]sif.Value, error
 	if len(columns) == 0 {
 		columns = []string{"1"}
 	}
+	keys, page := q.sortKeys(s, find), q.page(find.Limit, find.Offset)
+	var text string
+	switch {
+	case s.used != nil:
+		inner := q.scope(find.Entity)
+		rest := q.where(inner, find.Where) + q.orderBy(q.sortKeys(inner, find)) + page
+		text = "SELECT " + strings.Join(columns, ", ") + " FROM (SELECT " + strings.Join(slices.Sorted(maps.Keys(s.used)), ", ") + inner.from() + rest + ") " +
+			s.alias + s.joined() + q.orderBy(keys)
+	case find.Per == nil:
+		where := q.where(s, find.Where)
+		text = "SELECT " + strings.Join(columns, ", ") + s.from() + where + q.orderBy(keys) + page
+	default:
+		text = q.firstOfEach(s, find, columns, q.where(s, find.Where), keys) + page
+	}
+	return t.read(ctx, q, s.table, text, types)
+}
+
+func (q *query) sortKeys(s *scope, find *source.Query) []sortKey {
 	keys := make([]sortKey, len(find.Sort))
 	for i, order := range find.Sort {
 		o := q.field(s, order.Field)
 		keys[i] = sortKey{o.sortKey(), order.Desc, o.outer || (o.nullable && !layout.ExcludesNull(find.Where, order.Field))}
 	}
-	where := q.where(s, find.Where)
-	var text string
-	if find.Per == nil {
-		text = "SELECT " + strings.Join(columns, ", ") + s.from() + where + q.orderBy(keys)
-	} else {
-		text = q.firstOfEach(s, find, columns, where, keys)
-	}
-	return t.read(ctx, q, s.table, text+q.page(find.Limit, find.Offset), types)
+	return keys
+}
+
+// joinsLate reports whether a page is to be picked before other tables are
+// joined to it. The planner would join every row that matches, and then sort.
+func (t *tx) joinsLate(find *source.Query) bool {
+	return !t.dialect.traits().sortsBeforeJoining && find.Per == nil && len(find.Sort) > 0 &&
+		slices.ContainsFunc(find.Fields, func(f source.Field) bool { return f.Via != nil }) &&
+		!slices.ContainsFunc(find.Sort, func(o source.Order) bool { return o.Field.Via != nil || o.Field.Rollup != nil })
 }
 
 // nullsHideIndex reports whether a whole table is sorted by an index that has its nulls at the wrong end.

@@ -138,18 +138,25 @@ func (t *tx) Commit(ctx context.Context) error {
 }
 
 func (t *tx) Rollback() {
-	if t.held != nil {
-		c := t.held.Value()
-		if c.used = true; t.spoiled || t.tidy(c) != nil {
-			t.held.Destroy() // which rolls back and unlocks
+	if held := t.held; held != nil {
+		if t.held = nil; t.open && t.mode == source.Read && t.dialect.traits().remote {
+			go t.release(held) // no answer depends on it, and closing the pool waits for it
 		} else {
-			t.held.Release()
+			t.release(held)
 		}
-		t.held = nil
 	}
 	if t.queued {
 		t.queued = false
 		<-t.writers
+	}
+}
+
+func (t *tx) release(held *puddle.Resource[*connection]) {
+	c := held.Value()
+	if c.used = true; t.spoiled || t.tidy(c) != nil {
+		held.Destroy() // which rolls back and unlocks
+	} else {
+		held.Release()
 	}
 }
 

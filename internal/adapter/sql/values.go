@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ontogate/ontogate/internal/adapter/layout"
 	"github.com/ontogate/ontogate/internal/decimal"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
-	"github.com/ontogate/ontogate/source"
 )
 
 // decode reads a cell as a value of the property.
@@ -30,8 +30,7 @@ func decode(p *ontology.Property, cell []byte) (sif.Value, error) {
 		}
 	}
 	if !ok {
-		return nil, &source.Error{Failure: source.Rejected, Message: fmt.Sprintf(
-			"the store holds or yields a value of %s that does not fit its type, %s: leave it out with fields, or its row with a filter", p.Name, p.Type)}
+		return nil, layout.Misfit(p)
 	}
 	return v, nil
 }
