@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/ontogate/ontogate/internal/access"
 	"github.com/ontogate/ontogate/internal/app"
@@ -26,6 +27,9 @@ type Site struct {
 	log transcript
 }
 
+// noon is when each site opens, so that no test runs into another day.
+var noon = time.Date(2025, 6, 2, 12, 0, 0, 0, time.UTC)
+
 // Open makes a domain of some files, in which ${env.NAME} is looked up in env.
 func Open(t testing.TB, name string, files, env map[string]string) *Site {
 	t.Helper()
@@ -35,8 +39,10 @@ func Open(t testing.TB, name string, files, env map[string]string) *Site {
 		s.check(os.MkdirAll(filepath.Dir(path), 0o700))
 		s.check(os.WriteFile(path, []byte(text), 0o600))
 	}
+	start := time.Now()
 	w, err := app.Open(t.Context(), dir, app.Options{
 		Env: func(name string) (string, bool) { return env[name], env[name] != "" },
+		Now: func() time.Time { return noon.Add(time.Since(start)) },
 		Log: slog.New(slog.NewTextHandler(&s.log, nil)),
 	})
 	s.check(err)
