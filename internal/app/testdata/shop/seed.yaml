@@ -1,0 +1,23 @@
+- {op: create, entity: Customer, data: {email: ann@x, name: Ann, city: Oslo, risk: 1}}
+- {op: create, entity: Customer, data: {email: bo@x, name: Bo, city: Ålesund, risk: 7}}
+- {op: create, entity: Customer, data: {email: cy@x, name: Cy}}
+- {op: create, entity: Clerk, data: {email: di@x, name: Di, badge: B1}}
+- {op: create, entity: Product, data: {sku: axe, name: Axe, size: large, price: "120.00", cost: "70.00"}}
+- {op: create, entity: Product, data: {sku: cup, name: Cup, size: small, price: "4.50", cost: "1.10", stock: 4}}
+- {op: create, entity: Product, data: {sku: saw, name: Saw, price: "30.00", cost: "12.00", listed: false}}
+- {op: create, entity: Tag, data: {name: tools}}
+- {op: create, entity: Tag, data: {name: sale}}
+- {op: link, relation: tags, from: {entity: Product, filters: {sku: axe}}, to: {entity: Tag, filters: {name: tools}}}
+- {op: link, relation: tags, from: {entity: Product, filters: {sku: saw}}, to: {entity: Tag, filters: {name: tools}}}
+- {op: create, entity: Order, data: {number: O-2024-001, customer: ann@x, status: placed, placed: "2024-03-31T16:00:00Z", clerk: di@x}}
+- {op: create, entity: Order, data: {number: O-2024-002, customer: ann@x}}
+- {op: create, entity: Order, data: {number: O-2024-003, customer: bo@x, flag: fraud}}
+- {op: create, entity: Order, data: {number: O-2024-004, customer: bo@x, status: shipped, placed: "2024-03-02T10:00:00Z"}}
+- {op: create, entity: Line, data: {order: O-2024-001, product: axe}}
+- {op: create, entity: Line, data: {order: O-2024-001, product: cup, quantity: 2}}
+- {op: create, entity: Line, data: {order: O-2024-002, product: cup, quantity: 3}}
+- {op: create, entity: Line, data: {order: O-2024-003, product: axe, quantity: 2}}
+- {op: create, entity: Line, data: {order: O-2024-004, product: saw}}
+- {op: create, entity: Review, data: {author: ann@x, product: axe, stars: 5}}
+- {op: create, entity: Review, data: {author: bo@x, product: axe, stars: 1}}
+- {op: create, entity: Review, data: {author: bo@x, product: saw, stars: 3}}
