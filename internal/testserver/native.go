@@ -8,6 +8,9 @@ import (
 	"github.com/go-sql-driver/mysql"
 	_ "github.com/jackc/pgx/v5/stdlib"       // registers the driver
 	_ "github.com/ncruces/go-sqlite3/driver" // registers the driver
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 )
 
 // SQL makes an empty database of each kind that speaks SQL.
@@ -55,6 +58,25 @@ func Query(t testing.TB, address, query string) (all [][]string) {
 		t.Fatal(query, err, rows.Err())
 	}
 	return all
+}
+
+// Insert adds documents, in Extended JSON, to a collection of the MongoDB database at a URL.
+func Insert(t testing.TB, address, collection string, documents ...string) {
+	t.Helper()
+	client, err := mongo.Connect(options.Client().ApplyURI(address))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = client.Disconnect(t.Context()) }()
+	for _, text := range documents {
+		var document bson.D
+		if err = bson.UnmarshalExtJSON([]byte(text), false, &document); err == nil {
+			_, err = client.Database(parse(t, address).Path[1:]).Collection(collection).InsertOne(t.Context(), document)
+		}
+		if err != nil {
+			t.Fatalf("%s: %v", text, err)
+		}
+	}
 }
 
 func connect(t testing.TB, address string) *sql.DB {
