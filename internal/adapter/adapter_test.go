@@ -1,6 +1,7 @@
 package adapter_test
 
 import (
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -54,6 +55,21 @@ func TestManaged(t *testing.T) {
 		t.Run(name, managed(newURL))
 	}
 	t.Run("standalone mongodb", managed(testserver.MongoStandalone))
+	t.Run("pooled postgres", managed(testserver.Pooled))
+}
+
+// A pooler gives the session that was used last to whoever comes next.
+func TestNothingIsLeftInAPoolersSessions(t *testing.T) {
+	address := testserver.Pooled(t)
+	s := library(t, address, "")
+	s.Install()
+	s.Expect(createTwo, `[{"id":2,"title":"second"}]`)
+	s.Expect(countFar, "2")
+	left := testserver.Query(t, address+"&default_query_exec_mode=simple_protocol",
+		"SELECT current_setting('default_transaction_read_only'), (SELECT count(*) FROM pg_prepared_statements)")
+	if got := fmt.Sprint(left); got != "[[off 0]]" {
+		t.Errorf("the next client finds read-only and prepared statements as %s", got)
+	}
 }
 
 // TestExisting runs the suite on tables as other people make them: with the

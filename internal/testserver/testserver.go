@@ -29,6 +29,14 @@ func Postgres(t testing.TB) string {
 	return withDatabase(t, server, name)
 }
 
+// Pooled is [Postgres] behind a PgBouncer that hands out a session for each transaction.
+func Pooled(t testing.TB) string {
+	t.Helper()
+	pooler, u := variable(t, "POOLER"), parse(t, Postgres(t))
+	u.Host = pooler
+	return u.String()
+}
+
 // MySQL returns the URL of an empty database that is dropped after the test.
 func MySQL(t testing.TB) string {
 	t.Helper()

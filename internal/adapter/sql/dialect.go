@@ -16,6 +16,8 @@ type dialect interface {
 	dial(ctx context.Context) (link, error)
 	// begin returns the statements that start a transaction.
 	begin(mode source.Mode) []string
+	// unlock returns the statement, if any, that ends a write after its commit or rollback.
+	unlock() string
 	// diagnose says what an error of the driver means.
 	diagnose(err error) fault
 
@@ -43,7 +45,7 @@ type dialect interface {
 type traits struct {
 	kind        string
 	connections int32
-	writers     int
+	writers     int64
 	remote      bool // each statement is a round trip
 	quote       string
 	// placeholder is followed by the parameter's number if numbered.
@@ -57,8 +59,6 @@ type traits struct {
 	sortsBeforeJoining          bool
 	mayLackTransactions         bool
 	atomicDDL                   bool
-	// unlock ends a write after its commit or rollback.
-	unlock string
 	// administer starts a session that changes tables.
 	administer []string
 	listTables string

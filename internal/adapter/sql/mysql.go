@@ -42,7 +42,6 @@ const (
 var mysqlTraits = traits{
 	kind: "mysql", remote: true, connections: 16, writers: 1, quote: "`", placeholder: "?",
 	lowNulls: true, noValues: "() VALUES ()", sortsBeforeJoining: true, mayLackTransactions: true,
-	unlock:     "DO RELEASE_LOCK(" + mysqlLockName + ")",
 	administer: []string{mysqlLock, "SET autocommit = 0; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ WRITE"},
 	listTables: "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE()",
 }
@@ -78,6 +77,8 @@ func newMySQL(config source.Config) (*mysql, error) {
 }
 
 func (*mysql) traits() *traits { return &mysqlTraits }
+
+func (*mysql) unlock() string { return "DO RELEASE_LOCK(" + mysqlLockName + ")" }
 
 func (*mysql) begin(mode source.Mode) []string {
 	switch mode {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -19,6 +20,9 @@ type postgres struct {
 	config *pgconn.Config
 	// local turns a timestamp in UTC into the domain's zone.
 	local template
+	// pooled says that a pooler stands before the server. It may hand our session
+	// to another program between transactions, so nothing may be left in one.
+	pooled atomic.Bool
 }
 
 // writeLock is the advisory lock that writers share: "ontogate" in ASCII.
@@ -27,8 +31,7 @@ const writeLock = "8029483127513117797"
 var postgresTraits = traits{
 	kind: "postgres", remote: true, connections: 16, writers: 8, quote: `"`, placeholder: "$", numbered: true,
 	nullsLast: true, noValues: "DEFAULT VALUES", atomicDDL: true,
-	unlock:     "SELECT pg_advisory_unlock_all()",
-	administer: []string{"SELECT pg_advisory_lock(" + writeLock + ")", "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET CONSTRAINTS ALL IMMEDIATE"},
+	administer: []string{"BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SELECT pg_advisory_xact_lock(" + writeLock + "); SET CONSTRAINTS ALL IMMEDIATE"},
 	listTables: "SELECT relname FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())",
 }
 
@@ -56,18 +59,30 @@ func newPostgres(config source.Config) (*postgres, error) {
 func (*postgres) traits() *traits { return &postgresTraits }
 
 // begin takes the lock in a transaction of its own: a snapshot from before the
-// wait would already be out of date.
-func (*postgres) begin(mode source.Mode) []string {
-	const serializable = "(" + writeLock + "); COMMIT; BEGIN ISOLATION LEVEL SERIALIZABLE READ WRITE"
+// wait would already be out of date. Behind a pooler no lock may outlast a
+// transaction, so there a writer that had to wait may lose once more.
+func (d *postgres) begin(mode source.Mode) []string {
+	const serializable = "BEGIN ISOLATION LEVEL SERIALIZABLE READ WRITE"
+	lock := "lock(" + writeLock + ")"
 	switch mode {
+	case source.ReadOnce:
+		return nil
 	case source.Read:
 		return []string{"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
 	case source.Write:
-		return []string{"BEGIN; SELECT pg_advisory_lock_shared" + serializable}
-	case source.WriteAlone:
-		return []string{"BEGIN; SELECT pg_advisory_lock" + serializable}
+		lock = "lock_shared(" + writeLock + ")"
 	}
-	return nil
+	if d.pooled.Load() {
+		return []string{serializable + "; SELECT pg_advisory_xact_" + lock}
+	}
+	return []string{"BEGIN; SELECT pg_advisory_" + lock + "; COMMIT; " + serializable}
+}
+
+func (d *postgres) unlock() string {
+	if d.pooled.Load() {
+		return ""
+	}
+	return "SELECT pg_advisory_unlock_all()"
 }
 
 var postgresTypes = map[ontology.Type]string{

@@ -12,9 +12,12 @@ import (
 	"github.com/ontogate/ontogate/source"
 )
 
-// A statement outside a transaction cannot write, and values print the same whatever the server's defaults.
-const postgresSettings = `SET default_transaction_read_only = on; SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET extra_float_digits = 3;
-SET client_encoding = 'UTF8'; SET standard_conforming_strings = on; SET jit = off`
+const (
+	// Values print the same whatever the server's defaults. A pooler keeps these for each of its clients.
+	postgresSettings = `SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET client_encoding = 'UTF8'; SET standard_conforming_strings = on`
+	// In a session that is ours alone, a statement outside a transaction cannot write.
+	ownSettings = postgresSettings + `; SET default_transaction_read_only = on; SET extra_float_digits = 3; SET jit = off`
+)
 
 func (d *postgres) dial(ctx context.Context) (link, error) {
 	conn, err := pgconn.ConnectConfig(ctx, d.config)
@@ -22,7 +25,17 @@ func (d *postgres) dial(ctx context.Context) (link, error) {
 		return nil, err
 	}
 	l := &postgresLink{conn: conn}
-	if _, err := l.script(ctx, postgresSettings); err != nil {
+	// A pooler makes up the process id that it greets a client with.
+	results, err := conn.Exec(ctx, "SELECT pg_backend_pid()").ReadAll()
+	if err == nil {
+		settings := ownSettings
+		if l.pooled = string(results[0].Rows[0][0]) != strconv.FormatUint(uint64(conn.PID()), 10); l.pooled {
+			settings = postgresSettings
+			d.pooled.Store(true)
+		}
+		_, err = l.script(ctx, settings)
+	}
+	if err != nil {
 		l.close()
 		return nil, err
 	}
@@ -32,9 +45,13 @@ func (d *postgres) dial(ctx context.Context) (link, error) {
 type postgresLink struct {
 	conn     *pgconn.PgConn
 	prepared int
+	pooled   bool
 }
 
 func (l *postgresLink) prepare(ctx context.Context, text string) (statement, error) {
+	if l.pooled {
+		return postgresStatement{l.conn, &pgconn.StatementDescription{SQL: text}}, nil
+	}
 	l.prepared++
 	description, err := l.conn.Prepare(ctx, "s"+strconv.Itoa(l.prepared), text, nil)
 	return postgresStatement{l.conn, description}, err
@@ -59,6 +76,7 @@ func (l *postgresLink) close() {
 	_ = l.conn.Close(ctx) // it is closed either way
 }
 
+// A postgresStatement without a name is sent whole each time.
 type postgresStatement struct {
 	conn *pgconn.PgConn
 	*pgconn.StatementDescription
@@ -77,7 +95,12 @@ func (s postgresStatement) run(ctx context.Context, args []any, each func([][]by
 			parameters[i] = []byte(sif.Format(arg))
 		}
 	}
-	rows := s.conn.ExecStatement(ctx, s.StatementDescription, parameters, nil, nil)
+	var rows *pgconn.ResultReader
+	if s.Name == "" {
+		rows = s.conn.ExecParams(ctx, s.SQL, parameters, nil, nil, nil)
+	} else {
+		rows = s.conn.ExecStatement(ctx, s.StatementDescription, parameters, nil, nil)
+	}
 	var refused error
 	for each != nil && refused == nil && rows.NextRow() {
 		refused = each(rows.Values())
@@ -90,7 +113,9 @@ func (s postgresStatement) run(ctx context.Context, args []any, each func([][]by
 }
 
 func (s postgresStatement) close(ctx context.Context) {
-	_ = s.conn.Deallocate(ctx, s.Name) // on a broken connection the next statement says so
+	if s.Name != "" {
+		_ = s.conn.Deallocate(ctx, s.Name) // on a broken connection the next statement says so
+	}
 }
 
 func (*postgres) diagnose(err error) fault {

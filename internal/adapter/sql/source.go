@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/jackc/puddle/v2"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/ontogate/ontogate/internal/adapter/layout"
 	"github.com/ontogate/ontogate/source"
@@ -24,9 +25,9 @@ type Source struct {
 	schema  layout.Schema
 	dialect dialect
 	pool    *puddle.Pool[*connection]
-	// writers holds a token for each write under way. The others wait here, in
-	// order, and leave the connections to readers.
-	writers chan struct{}
+	// writers admits a few writes at a time, or one that is to be alone. The
+	// others wait here, in order, and leave the connections to readers.
+	writers *semaphore.Weighted
 	// bound is nil until the store has been found ready, and again once it proves not to be.
 	bound atomic.Pointer[binding]
 }
@@ -52,7 +53,7 @@ func Open(config source.Config) (*Source, error) {
 		return nil, err
 	}
 	traits := s.dialect.traits()
-	s.writers = make(chan struct{}, traits.writers)
+	s.writers = semaphore.NewWeighted(traits.writers)
 	s.pool, err = puddle.NewPool(&puddle.Config[*connection]{
 		MaxSize:     traits.connections,
 		Constructor: func(ctx context.Context) (*connection, error) { return connect(ctx, s.dialect) },

@@ -42,6 +42,8 @@ func newSQLite(config source.Config) (*sqlite, error) {
 
 func (*sqlite) traits() *traits { return &sqliteTraits }
 
+func (*sqlite) unlock() string { return "" }
+
 func (*sqlite) begin(mode source.Mode) []string {
 	switch mode {
 	case source.ReadOnce:

@@ -16,8 +16,8 @@ type tx struct {
 	binding *binding
 	mode    source.Mode
 	held    *puddle.Resource[*connection]
-	open    bool // a transaction has begun and not ended
-	queued  bool // it holds a token of Source.writers
+	open    bool  // a transaction has begun and not ended
+	turns   int64 // what it holds of Source.writers
 	// spoiled says that the connection must not be used again.
 	spoiled bool
 }
@@ -27,12 +27,14 @@ var errEnded = errors.New("the transaction has ended")
 func (s *Source) begin(ctx context.Context, mode source.Mode, statements []string) (*tx, error) {
 	t := &tx{Source: s, mode: mode, open: len(statements) > 0}
 	if mode >= source.Write {
-		select {
-		case s.writers <- struct{}{}:
-			t.queued = true
-		case <-ctx.Done():
-			return nil, t.explain(ctx, ctx.Err(), nil)
+		turns := int64(1)
+		if mode == source.WriteAlone {
+			turns = s.dialect.traits().writers
 		}
+		if err := s.writers.Acquire(ctx, turns); err != nil {
+			return nil, t.explain(ctx, err, nil)
+		}
+		t.turns = turns
 	}
 	err := t.acquire(ctx)
 	if err == nil {
@@ -145,9 +147,9 @@ func (t *tx) Rollback() {
 			t.release(held)
 		}
 	}
-	if t.queued {
-		t.queued = false
-		<-t.writers
+	if t.turns > 0 {
+		t.writers.Release(t.turns)
+		t.turns = 0
 	}
 }
 
@@ -170,7 +172,7 @@ func (t *tx) tidy(c *connection) (err error) {
 	if t.open {
 		_, err = c.script(ctx, "ROLLBACK")
 	}
-	if unlock := t.dialect.traits().unlock; err == nil && t.mode >= source.Write && unlock != "" {
+	if unlock := t.dialect.unlock(); err == nil && t.mode >= source.Write && unlock != "" {
 		_, err = c.script(ctx, unlock)
 	}
 	return err
