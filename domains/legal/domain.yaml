@@ -5,18 +5,27 @@ timezone: America/Chicago
 ontology: legal.ontology.yaml
 rules: legal.rules
 prompt: legal_prompt.txt
-seed: [seed.yaml]
+seed: [seed.yaml, memory/seed.ttl]
 examples: examples.yaml
 
 sources:
   primary: {url: "${env.LEGAL_PRIMARY_URL:-embedded}"}
   documents: {url: "${env.LEGAL_DOCUMENTS_URL:-embedded}", entities: [MatterNote]}
 
+memory:
+  namespace: https://hartwell-okafor.example/terms#
+  base: https://hartwell-okafor.example/
+  entities: [Party]
+  ontologies: [memory/ontology.ttl]
+  shapes: [memory/ontology.shapes]
+  rules: [memory/ontology.rules]
+
 defaultRole: manager
 roles:
   manager:
     description: Runs the practice
     allow: {"*": {verbs: ["*"]}}
+    memory: [read, propose]
   client:
     description: Follows their own matters and bills
     identity: {entity: Client, by: email}

@@ -43,6 +43,11 @@
     - {op: transition, entity: Matter, filters: {matterNumber: MTR-2024-004}, transition: Engage}
     - {op: find, entity: Document, filters: {matter: MTR-2024-004}}
 
+- title: Note an ownership that bars an engagement, once a person approves
+  prompt: Coldline Freight has bought Frostway Holdings. Note that for our conflict checks.
+  operations:
+    - {op: link, relation: owns, from: {entity: Party, filters: {name: Coldline Freight}}, to: {entity: Party, filters: {name: Frostway Holdings}}}
+
 - title: Write an invoice off, which waits for a person
   prompt: Tallgrass Brewing has closed down. Write off INV-2024-0003.
   operations:

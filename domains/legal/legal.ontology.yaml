@@ -60,7 +60,7 @@ entities:
       initial: intake
       transitions:
         StartConflictCheck: {from: [intake], to: conflict_check, then: [openConflictCheck]}
-        Engage: {from: [conflict_check], to: active, require: [conflictCheckCleared, hasLeadLawyer], then: [createEngagementLetter]}
+        Engage: {from: [conflict_check], to: active, require: [conflictCheckCleared, hasLeadLawyer, clientNotAdverse], then: [createEngagementLetter]}
         Decline: {from: [intake, conflict_check], to: declined}
         Hold: {from: [active], to: on_hold}
         Resume: {from: [on_hold], to: active}
@@ -175,7 +175,24 @@ entities:
       aboutMatter: {to: Matter, required: true, inverse: notes}
       author: {to: Staff, inverse: notes}
 
+  Party:
+    description: A person or company that matters to a conflict check, client or not. It is kept in the memory
+    key: handle
+    label: name
+    properties:
+      handle: {type: string, pattern: '^[a-z][a-z0-9-]*$', maxLength: 60}
+      name: {type: string, required: true, maxLength: 200}
+    relations:
+      client: {to: Client, unique: true, description: Set if the firm acts for this party}
+      owns: {to: Party, many: true, inverse: ownedBy, description: Holds a controlling share of it}
+      opposes: {to: Party, many: true, inverse: opposedBy, description: Is against it in a matter}
+
 guards:
+  clientNotAdverse:
+    ask: "ASK { ?party l:client ?client ; l:adverseTo ?other . FILTER (?other != ?party) }"
+    bind: {client: "${row.client}"}
+    answer: false
+    message: The client is adverse to another client of the firm, itself or through ownership.
   conflictCheckCleared:
     find:
       entity: ConflictCheck

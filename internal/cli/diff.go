@@ -9,7 +9,7 @@ import (
 	"github.com/ontogate/ontogate/sif"
 )
 
-func (t *text) proposal(p sif.Proposal) {
+func (t *text) proposal(v visit, p sif.Proposal) {
 	t.line("Proposal %s is %s", p.ID, p.State)
 	var facts [][]string
 	say := func(name, value string) {
@@ -37,7 +37,7 @@ func (t *text) proposal(p sif.Proposal) {
 		t.line("")
 		t.change(c)
 	}
-	if len(p.Actions) > 0 {
+	if t.facts(v, p.Facts); len(p.Actions) > 0 {
 		t.line("")
 		t.line("Then: %s", strings.Join(p.Actions, "; "))
 	}

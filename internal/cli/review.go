@@ -25,7 +25,7 @@ func (p *program) review() *cobra.Command {
 	}, func(v visit, id string, d sif.Decision) (sif.Proposal, error) {
 		return v.d.Inbox.Reject(v, v.who, id, d)
 	})
-	return group("review", "Look at proposals, and decide them", p.reviewList(), p.reviewShow(), approve, reject, p.settle())
+	return group("review", "Look at proposals, and decide them", p.reviewList(), p.reviewShow(), approve, reject, p.revert(), p.settle())
 }
 
 func (p *program) reviewList() *cobra.Command {
@@ -85,7 +85,7 @@ func (p *program) reviewShow() *cobra.Command {
 				if i > 0 {
 					t.line("")
 				}
-				t.proposal(proposal)
+				t.proposal(v, proposal)
 			}
 		})
 	})

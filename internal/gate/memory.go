@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/ontogate/ontogate/internal/access"
+	"github.com/ontogate/ontogate/internal/audit"
 	"github.com/ontogate/ontogate/internal/engine"
 	"github.com/ontogate/ontogate/internal/review"
 	"github.com/ontogate/ontogate/internal/state"
@@ -33,9 +34,11 @@ func (g *Gate) readsMemory(who access.Principal) bool {
 }
 
 func (j *job) commitShared(tx *engine.Tx, memory sharer, r *receipt) (sif.Response, error) {
-	p := sif.Proposal{Caller: j.who.Caller, Reason: r.Entry.Kind}
+	p := sif.Proposal{Caller: j.who.Caller}
 	if j.approving != nil {
 		p = *j.approving
+	} else if r.Entry.Kind == audit.Seed {
+		p.ID, p.Reason, p.Created = "seed-rows", "seed", r.Entry.Time
 	}
 	p.Decision = r.Decision
 	memory.Share(p, func(ctx context.Context, stx *state.Tx) error {

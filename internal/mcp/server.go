@@ -68,13 +68,13 @@ func (s *server) offer(set *tools.Set) {
 		})
 	}
 	d := set.Domain.Domain
-	s.resource(&sdk.Resource{URI: "ontogate://ontology", Name: "ontology", Description: "Entities, relations and lifecycles", MIMEType: "application/json"}, func() (string, error) {
+	s.resource(&sdk.Resource{URI: ontologyURI, Name: "ontology", Description: "Entities, relations and lifecycles, and the ontology and shapes of a memory", MIMEType: "application/json"}, func() (string, error) {
 		v := vocabulary.Whole(d, set.Role)
 		v.Rules = nil
 		text, err := doc.Marshal(v)
 		return string(text), err
 	})
-	s.resource(&sdk.Resource{URI: "ontogate://rules", Name: "rules", Description: "Business rules", MIMEType: "text/plain"}, func() (string, error) {
+	s.resource(&sdk.Resource{URI: rulesURI, Name: "rules", Description: "Business rules, and the inference rules of a memory", MIMEType: "text/plain"}, func() (string, error) {
 		return vocabulary.Text(vocabulary.Rules(d, set.Role)), nil
 	})
 	if s.RemovePrompts("persona"); d.Prompt != "" {
@@ -85,9 +85,14 @@ func (s *server) offer(set *tools.Set) {
 }
 
 func (s *server) resource(r *sdk.Resource, read func() (string, error)) {
-	s.AddResource(r, func(context.Context, *sdk.ReadResourceRequest) (*sdk.ReadResourceResult, error) {
+	set := s.set
+	s.AddResource(r, func(ctx context.Context, _ *sdk.ReadResourceRequest) (*sdk.ReadResourceResult, error) {
 		text, err := read()
-		return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{{URI: r.URI, MIMEType: r.MIMEType, Text: text + "\n"}}}, err
+		contents, unread := memoryContents(ctx, set.Memory(), r.URI)
+		if empty := text == "" || (r.URI == ontologyURI && len(set.Role.Entities()) == 0); !empty || len(contents) == 0 {
+			contents = slices.Insert(contents, 0, &sdk.ResourceContents{URI: r.URI, MIMEType: r.MIMEType, Text: text + "\n"})
+		}
+		return &sdk.ReadResourceResult{Contents: contents}, errors.Join(err, unread)
 	})
 }
 

@@ -180,10 +180,12 @@ func (m *Memory) History(ctx context.Context, who access.Principal, offset, limi
 
 // A Subject is what a proposal says about one resource.
 type Subject struct {
-	Node
+	Node Node   `json:"-"`
+	URI  string `json:"uri"`
 	// New says that the memory has nothing about it.
-	New          bool
-	Add, Retract []Statement
+	New     bool        `json:"new,omitempty"`
+	Add     []Statement `json:"add,omitempty"`
+	Retract []Statement `json:"retract,omitempty"`
 }
 
 // Statements returns a page of a proposal's subjects, in the order written, and how many there are. A label that the proposal
@@ -207,7 +209,7 @@ func (m *Memory) Statements(ctx context.Context, who access.Principal, id string
 	if err != nil {
 		return nil, 0, m.explain(err)
 	}
-	var list []Subject
+	list := []Subject{}
 	places, labels := map[store.ID]int{}, map[store.ID]string{}
 	for _, t := range change.Add {
 		if slices.Contains(s.labels, t.P) && labels[t.S] == "" {
@@ -227,7 +229,7 @@ func (m *Memory) Statements(ctx context.Context, who access.Principal, id string
 			statement := m.statement(s, dict, t)
 			statement.S.Label, statement.O.Label = cmp.Or(statement.S.Label, labels[t.S]), cmp.Or(statement.O.Label, labels[t.O])
 			if !seen {
-				list = append(list, Subject{Node: statement.S, New: s.closure.Asserted().Count(t.S, store.Any, store.Any) == 0})
+				list = append(list, Subject{Node: statement.S, URI: statement.S.URI(), New: s.closure.Asserted().Count(t.S, store.Any, store.Any) == 0})
 			}
 			if retract == 1 {
 				list[place].Retract = append(list[place].Retract, statement)

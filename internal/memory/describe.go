@@ -3,6 +3,7 @@ package memory
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -111,10 +112,29 @@ type Description struct {
 	OutgoingCount  int    `json:"outgoingCount"`
 	IncomingCount  int    `json:"incomingCount"`
 	RetractedCount int    `json:"retractedCount,omitempty"`
-	// More says that a list goes on at a higher offset.
+	// More says that a list goes on, at the offset Next.
 	More bool `json:"more,omitempty"`
+	Next int  `json:"next,omitempty"`
 	// Changes holds the changes that the facts name, by the ids of their proposals.
 	Changes map[string]journal.Change `json:"changes"`
+
+	offset int
+}
+
+// Shorten cuts each list to so many facts, which must be fewer than the longest has.
+func (d *Description) Shorten(facts int) {
+	d.Outgoing, d.Incoming, d.Retracted = page(d.Outgoing, 0, facts), page(d.Incoming, 0, facts), page(d.Retracted, 0, facts)
+	d.More, d.Next = true, d.offset+facts
+	named := map[string]bool{}
+	var note func([]Fact)
+	note = func(facts []Fact) {
+		for _, f := range facts {
+			named[f.Change], named[f.RetractedBy] = true, true
+			note(f.Why)
+		}
+	}
+	note(slices.Concat(d.Outgoing, d.Incoming, d.Retracted))
+	maps.DeleteFunc(d.Changes, func(id string, _ journal.Change) bool { return !named[id] })
 }
 
 // DescribeOptions adjust a description.
@@ -154,10 +174,12 @@ func (m *Memory) Describe(ctx context.Context, who access.Principal, uri string,
 	defer cancel()
 	n := m.node(s, id)
 	d := &describer{m: m, on: s, id: id, opts: opts, entries: map[store.ID]map[store.Triple]journal.Entry{}, Description: &Description{
-		Node: n, URI: n.URI(), Label: n.Label, Changes: map[string]journal.Change{},
+		Node: n, URI: n.URI(), Label: n.Label, Changes: map[string]journal.Change{}, offset: opts.Offset,
 		OutgoingCount: len(outgoing), IncomingCount: len(incoming), RetractedCount: len(retracted),
 	}}
-	d.More = max(len(outgoing), len(incoming), len(retracted))-opts.Limit > opts.Offset
+	if d.More = max(len(outgoing), len(incoming), len(retracted))-opts.Limit > opts.Offset; d.More {
+		d.Next = opts.Offset + opts.Limit
+	}
 	if d.Outgoing, err = d.facts(ctx, outgoing); err == nil {
 		d.Incoming, err = d.facts(ctx, incoming)
 	}

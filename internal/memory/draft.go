@@ -62,7 +62,8 @@ func (fs *findings) add(code sif.Code, find func() sif.Finding) {
 		return
 	}
 	f := find()
-	f.Code, fs.list = code, append(fs.list, f)
+	f.Code = code
+	fs.list = append(fs.list, f)
 }
 
 func (fs *findings) all() sif.Findings {

@@ -112,15 +112,12 @@ func (t *trial) warnOfDuplicates() {
 	}
 }
 
-// akin reports whether one of two resources has a class that is asserted of the other, or has none.
+// akin reports whether two resources share a class, or one of them has none.
 func (t *trial) akin(a, b store.ID) bool {
-	has := func(s, of store.ID) bool {
-		classes := t.closure.Asserted().Match(of, t.on.a, store.Any)
-		return len(classes) == 0 || slices.ContainsFunc(classes, func(c store.Triple) bool {
-			return t.closure.Graph().Has(store.Triple{S: s, P: c.P, O: c.O})
-		})
-	}
-	return has(a, b) || has(b, a)
+	graph := t.closure.Graph()
+	classes := graph.Match(a, t.on.a, store.Any)
+	return len(classes) == 0 || graph.Count(b, t.on.a, store.Any) == 0 ||
+		slices.ContainsFunc(classes, func(c store.Triple) bool { return graph.Has(store.Triple{S: b, P: c.P, O: c.O}) })
 }
 
 // mostMarks is how many marks a proposal keeps: the lowest, so that two large ones which overlap keep the same.

@@ -47,7 +47,7 @@ type Set struct {
 // For returns the tools of a role.
 func For(d *app.Domain, role *access.Role) *Set {
 	s := &Set{Domain: d, Role: role}
-	s.Tools = slices.Concat(s.records(), []Tool{describeDomain()}, s.proposals())
+	s.Tools = slices.Concat(s.records(), []Tool{describeDomain()}, s.memory(), s.proposals())
 	return s
 }
 
