@@ -170,10 +170,11 @@ func (e *entity) required(m *member) bool {
 	return m.NeedsValue() && !e.table.Triggered && !e.readOnly && !slices.Contains(e.key, m)
 }
 
-// surrogate reports whether a column is a key that means nothing but a number for the row.
+// surrogate reports whether a column is a key that means nothing but the row.
 func (e *entity) surrogate(m *member) bool {
 	name := strings.ToLower(m.name)
-	return len(e.key) == 1 && e.key[0] == m && m.Type == ontology.Integer && (name == "id" || name == strings.ToLower(e.name)+"id") &&
+	return len(e.key) == 1 && e.key[0] == m && (m.Type == ontology.Integer || m.Type == ontology.UUID) &&
+		(name == "id" || name == strings.ToLower(e.name)+"id") &&
 		!slices.ContainsFunc(e.table.Foreign, func(f *sql.ForeignKey) bool { return containsFold(f.Columns, m.Name) })
 }
 
@@ -187,7 +188,7 @@ func (e *entity) property(m *member) string {
 	o.add(m.Type == ontology.Decimal, "scale: %d", min(m.Scale, ontology.MaxDigits))
 	filled := m.Serial || m.Default || m.Computed || (e.table.Triggered && len(e.key) == 1)
 	o.add(!e.readOnly && (m.Serial || (filled && slices.Contains(e.key, m))), "generate: database")
-	o.add(!e.readOnly && !filled && e.surrogate(m), "generate: next")
+	o.add(!e.readOnly && !filled && e.surrogate(m), "generate: %s", map[bool]string{false: "next", true: "uuid"}[m.Type == ontology.UUID])
 	o.add(e.required(m), "required: true")
 	o.add(m.Computed, "readOnly: true")
 	o.add(m.unique, "unique: true")

@@ -233,8 +233,8 @@ func (a *adopter) name(links []*link) {
 	for _, l := range links {
 		from, to := l.from.target, l.to.target
 		via := slices.Concat([]string{"via"}, words(l.table.Name, "table"))
-		l.name = from.names.take(camel(plural(l.to.role())), camel(slices.Concat(plural(l.to.role()), via)))
-		l.inverse = to.names.take(camel(plural(l.from.role())), camel(slices.Concat(plural(l.from.role()), via)))
+		l.name = from.names.take(camel(l.to.several()), camel(slices.Concat(l.to.several(), via)))
+		l.inverse = to.names.take(camel(l.from.several()), camel(slices.Concat(l.from.several(), via)))
 		from.links = append(from.links, l)
 	}
 	for _, e := range a.entities {
@@ -261,6 +261,14 @@ func (m *member) role() []string {
 		return words(m.target.name, "")
 	}
 	return own
+}
+
+// several is what a junction's column calls its targets. A letter, as in Prisma's A and B, says nothing of them.
+func (m *member) several() []string {
+	if len(m.Name) == 1 {
+		return plural(words(m.target.name, ""))
+	}
+	return plural(m.role())
 }
 
 func (e *entity) oneToOne(m *member) bool { return m.unique || (len(e.key) == 1 && e.key[0] == m) }

@@ -112,6 +112,9 @@ func oddValues(t *testing.T, s *site.Site, kind, address string) {
 		s.Expect(find+`"fields":["id"],"filters":{"until":{"gt":"2030-01-01T00:00:00Z"},"ends":{"in":["0001-01-01","2000-01-01"]}}}`, `[{"id":2}]`)
 		testserver.Exec(t, address, "UPDATE oddities SET ratio = 'NaN'")
 	case "mysql":
+		const root = `"6f1c1e0e-3b0a-4c58-9a3e-2f6c1b7d8e90"`
+		s.Approve(`{"op":"create","entity":"Device","data":{"parent":` + root + `}}`)
+		s.Expect(`{"op":"find","entity":"Device","filters":{"parent.id":`+root+`},"aggregate":{"fn":"count"}}`, "2")
 		s.Expect(find+`"fields":["id"],"filters":{"ends":{"lt":"2030-01-01"}}}`, `[{"id":1}]`)
 		s.Expect(find+`"aggregate":{"fn":"min","field":"ends"}}`, `"2024-03-01"`)
 		s.Expect(find+`"aggregate":{"fn":"count","field":"until"}}`, "1")

@@ -155,8 +155,10 @@ func (s *Source) Drift(ctx context.Context) ([]layout.Drift, error) {
 		}
 		switch existing := catalog.table(t); {
 		case existing != nil:
-			compareTable(t, existing, note)
-			unmapped(t, existing, s.config.Mappings[t.Entity].Ignore, s.config.Entities[i].Link != nil, note)
+			e := s.config.Entities[i]
+			inserts := !e.ReadOnly && !s.config.ReadOnly && !existing.View && !existing.Triggered
+			compareTable(t, existing, inserts, note)
+			unmapped(t, existing, s.config.Mappings[t.Entity].Ignore, inserts, e.Link != nil, note)
 		case !t.Internal():
 			note("", true, "the table %s does not exist", t.Name)
 		case s.config.Mappings[t.Entity].Table != "":
@@ -169,7 +171,7 @@ func (s *Source) Drift(ctx context.Context) ([]layout.Drift, error) {
 type noter func(property string, breaking bool, format string, args ...any)
 
 // unmapped notes the columns that the mapping neither uses nor ignores. A junction may have any that fill themselves.
-func unmapped(t *layout.Table, existing *Table, ignore []string, junction bool, note noter) {
+func unmapped(t *layout.Table, existing *Table, ignore []string, inserts, junction bool, note noter) {
 	known := map[*Column]bool{}
 	for _, c := range t.Columns {
 		known[existing.column(c.Name)] = true
@@ -180,7 +182,7 @@ func unmapped(t *layout.Table, existing *Table, ignore []string, junction bool, 
 	for _, c := range existing.Columns {
 		switch {
 		case known[c]:
-		case c.NeedsValue() && !existing.Triggered && !existing.View:
+		case inserts && c.NeedsValue():
 			note("", true, "the column %s.%s needs a value and is not mapped, so rows cannot be created", t.Name, c.Name)
 		case !junction:
 			note("", false, "the column %s.%s is not mapped", t.Name, c.Name)
@@ -188,7 +190,8 @@ func unmapped(t *layout.Table, existing *Table, ignore []string, junction bool, 
 	}
 }
 
-func compareTable(t *layout.Table, existing *Table, note noter) {
+// compareTable notes where the mapped columns differ. Inserts says that rows are created, and no trigger completes them.
+func compareTable(t *layout.Table, existing *Table, inserts bool, note noter) {
 	for _, c := range t.Columns {
 		switch found := existing.column(c.Name); {
 		case c.Expression != "":
@@ -198,11 +201,11 @@ func compareTable(t *layout.Table, existing *Table, note noter) {
 			note(c.Property, true, "the column %s.%s holds values that are not of type %s", t.Name, c.Name, c.Type)
 		case !found.anyType && !holds(found.Type, c.Type):
 			note(c.Property, !found.advisory, "the column %s.%s is of type %s, not %s", t.Name, c.Name, found.Native, c.Type)
-		case c.Type == ontology.Decimal && found.Type == c.Type && found.Scale != c.Scale && strings.Contains(found.Native, "("):
+		case c.Type == ontology.Decimal && found.Type == c.Type && min(found.Scale, ontology.MaxDigits) != c.Scale && strings.Contains(found.Native, "("):
 			note(c.Property, found.Scale < c.Scale, "the column %s.%s has %d decimal places, not %d", t.Name, c.Name, found.Scale, c.Scale)
 		case c.Values != nil && found.Values != nil && !slices.Equal(c.Values, slices.Sorted(slices.Values(found.Values))):
 			note(c.Property, false, "the column %s.%s takes the values %s", t.Name, c.Name, strings.Join(found.Values, ", "))
-		case !c.Required && c.RequiredIn == nil && found.NeedsValue() && !existing.Triggered && !existing.View:
+		case !c.Required && c.RequiredIn == nil && inserts && found.NeedsValue():
 			note(c.Property, false, "the column %s.%s needs a value, but the property is not required", t.Name, c.Name)
 		}
 	}

@@ -108,6 +108,8 @@ type access struct {
 	endless template
 	// zeroIsNull says that the column may hold the date 0000-00-00, which reads as null.
 	zeroIsNull bool
+	// stored turns a value into what the column holds.
+	stored template
 	// write, if set, takes the place of the dialect's argument for a value to be stored.
 	write func(v sif.Value) any
 }

@@ -102,6 +102,9 @@ func (d *mysql) access(c *layout.Column, existing *Column) access {
 		if textual && c.Name == "" {
 			a.value = asText
 		}
+	case c.Type == ontology.UUID && existing.Native == packedUUID:
+		a.value = template(template(asText).of("LOWER(INSERT(INSERT(INSERT(INSERT(HEX(@), 21, 0, '-'), 17, 0, '-'), 13, 0, '-'), 9, 0, '-'))"))
+		a.probe, a.stored, a.sortsRaw = "UNHEX(REPLACE(@, '-', ''))", "UNHEX(REPLACE(@, '-', ''))", true
 	case textual && existing.codePoints:
 	case textual:
 		if a.value = asText; existing.indexed && existing.charset != "" {

@@ -32,6 +32,9 @@ var mysqlCatalog = [...]string{
 	`SELECT event_object_table FROM information_schema.triggers WHERE event_object_schema = ? AND event_manipulation = 'INSERT' AND action_timing = 'BEFORE'`,
 }
 
+// packedUUID is the type in which keys hold UUIDs. Other columns may hold any bytes in it.
+const packedUUID = "binary(16)"
+
 var mysqlCounterparts = map[string]ontology.Type{
 	"char": ontology.String, "varchar": ontology.String, "enum": ontology.String, "set": ontology.String, "time": ontology.String,
 	"inet4": ontology.String, "inet6": ontology.String, "tinytext": ontology.String, "text": ontology.Text, "mediumtext": ontology.Text, "longtext": ontology.Text,
@@ -87,6 +90,17 @@ func (d *mysql) tablesOf(ctx context.Context, t *tx, database string, mariaDB bo
 	for _, key := range runs(parts[3], 2) {
 		r, table := key[0], named(key[0][0])
 		table.Foreign = append(table.Foreign, &ForeignKey{Columns: cellsAt(key, 5), Namespace: r[2], Table: r[3], To: cellsAt(key, 6), OnDelete: onDelete(r[4])})
+	}
+	for _, table := range tables {
+		keys := slices.Clone(table.Key)
+		for _, f := range table.Foreign {
+			keys = append(keys, f.Columns...)
+		}
+		for _, c := range table.Columns {
+			if c.Native == packedUUID && slices.Contains(keys, c.Name) {
+				c.Type = ontology.UUID
+			}
+		}
 	}
 	for _, r := range parts[4] {
 		named(r[0]).Triggered = true

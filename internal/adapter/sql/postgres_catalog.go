@@ -68,6 +68,7 @@ var postgresCounterparts = map[string]ontology.Type{
 	"text": ontology.String, "varchar": ontology.String, "bpchar": ontology.String, "citext": ontology.String, "name": ontology.String,
 	"time": ontology.String, "timetz": ontology.String, "interval": ontology.String,
 	"inet": ontology.String, "cidr": ontology.String, "macaddr": ontology.String, "xml": ontology.Text,
+	"char": ontology.String, "bit": ontology.String, "varbit": ontology.String, "ltree": ontology.String, "hstore": ontology.String,
 	"int2": ontology.Integer, "int4": ontology.Integer, "int8": ontology.Integer,
 	"numeric": ontology.Decimal, "money": ontology.Decimal, "float4": ontology.Float, "float8": ontology.Float,
 	"bool": ontology.Boolean, "date": ontology.Date, "timestamp": ontology.DateTime, "timestamptz": ontology.DateTime,

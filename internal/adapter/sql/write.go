@@ -123,7 +123,7 @@ func (q *query) assignments(t *table, row source.Row) (names, values []string) {
 		case v != nil && c.write != nil:
 			names, values = append(names, c.name), append(values, q.bind(c.write(v)))
 		default:
-			names, values = append(names, c.name), append(values, q.value(v))
+			names, values = append(names, c.name), append(values, c.stored.of(q.value(v)))
 		}
 	}
 	return names, values

@@ -63,9 +63,10 @@ CREATE TABLE "Sales.EU"."group" (id int PRIMARY KEY, "größe" real, "価格" mo
 
 CREATE TABLE oddities (
   id int PRIMARY KEY, grid int[][], moods order_state[], host inet, opens time, box extent, place point, words tsvector, during daterange,
-  huge numeric, ratio float8, until timestamptz, ends date, document xml
+  huge numeric, ratio float8, until timestamptz, ends date, document xml, grade "char", bits bit(3)
 );
 CREATE TABLE nothing ();
+CREATE TABLE "_GroupToOddity" ("A" char(4) REFERENCES "group", "B" int REFERENCES oddities, UNIQUE ("A", "B"));
 
 INSERT INTO "user" (email, "Full Name", password_hash, password_changed_at, tags, settings)
 VALUES ('ann@example.org', 'Ann', 'hunter2', '2024-03-01 10:00:00.123456', '{a,"b c"}', '{"dark": true}');
@@ -82,5 +83,5 @@ INSERT INTO events (day, note) VALUES ('2024-12-31', 'old'), ('2025-01-01', 'new
 INSERT INTO audit_log VALUES ('2024-03-01', 'twice'), ('2024-03-01', 'twice');
 INSERT INTO "Sales.EU"."group" VALUES (1, 0.1, 12.5, true, '1 day 2 hours', 't', 'upper', 'lower');
 INSERT INTO oddities VALUES (1, '{{1,2},{3,NULL}}', '{new}', '10.0.0.1', '09:30', '(1,2)', '(1,2)', 'a b', '[2024-01-01,2024-02-01)',
-  123456789012345678901234567890.123, 1.5, '2024-03-01', '2024-03-01', '<a/>');
+  123456789012345678901234567890.123, 1.5, '2024-03-01', '2024-03-01', '<a/>', 'x', '101');
 INSERT INTO oddities (id, huge, ratio, until, ends) VALUES (2, 0, 0, 'infinity', '-infinity');
