@@ -4,98 +4,117 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
-	"strconv"
+	"strings"
 	"unicode/utf8"
 )
 
 // ParseJSON reads one JSON value that nests at most depth deep. Its error is a *SyntaxError.
 func ParseJSON(data []byte, depth int) (*Node, error) {
-	p := jsonParser{data: Text(data), line: 1, depth: depth}
-	if !utf8.Valid(p.data) {
+	if data = Text(data); !utf8.Valid(data) {
 		return nil, &SyntaxError{Line: 1, Message: "the text is not valid UTF-8"}
 	}
-	p.dec = json.NewDecoder(bytes.NewReader(p.data))
-	p.dec.UseNumber()
-	n, err := p.value(0)
-	if err != nil {
-		return nil, err
+	if !json.Valid(data) {
+		return nil, invalidJSON(data, depth)
 	}
-	if _, err := p.dec.Token(); !errors.Is(err, io.EOF) {
-		return nil, &SyntaxError{Line: p.currentLine(), Message: "more text follows the end of the JSON value"}
-	}
-	return n, nil
+	w := jsonWalker{rest: string(data), line: 1, depth: depth}
+	return w.value(0)
 }
 
-type jsonParser struct {
-	data    []byte
-	dec     *json.Decoder
-	depth   int
-	line    int
-	counted int64 // line is the line of this offset
-}
-
-func (p *jsonParser) currentLine() int {
-	offset := p.dec.InputOffset()
-	p.line += bytes.Count(p.data[p.counted:offset], []byte{'\n'})
-	p.counted = offset
-	return p.line
-}
-
-func (p *jsonParser) token() (json.Token, error) {
-	t, err := p.dec.Token()
+func invalidJSON(data []byte, depth int) error {
+	cause, _ := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage)))
+	e := &SyntaxError{Line: 1 + bytes.Count(data[:max(cause.Offset-1, 0)], []byte("\n")), Message: cause.Error()}
 	switch {
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, &SyntaxError{Line: p.currentLine(), Message: "the JSON ends before it is complete"}
-	case err != nil:
-		return nil, &SyntaxError{Line: p.currentLine(), Message: err.Error()}
+	case strings.Contains(e.Message, "max depth"):
+		return tooDeep(e.Line, depth)
+	case strings.Contains(e.Message, "unexpected end"):
+		e.Message = "the JSON ends before it is complete"
+	case strings.Contains(e.Message, "after top-level value"):
+		e.Message = "more text follows the end of the JSON value"
 	}
-	return t, nil
+	return e
 }
 
-func (p *jsonParser) value(level int) (*Node, error) {
-	t, err := p.token()
-	if err != nil {
-		return nil, err
-	}
-	n := &Node{Line: p.currentLine()}
-	switch t := t.(type) {
-	case bool:
-		n.Kind, n.Text = Bool, strconv.FormatBool(t)
-	case json.Number:
-		n.Kind, n.Text = Number, string(t)
-	case string:
-		n.Kind, n.Text = String, t
-	case json.Delim:
-		if level == p.depth {
-			return nil, tooDeep(n.Line, p.depth)
+// A jsonWalker builds the tree of a text that is valid. [json.Decoder.Token] would take longer than the query that the batch asks for.
+type jsonWalker struct {
+	rest        string
+	line, depth int
+}
+
+// next passes over space and punctuation, and returns the byte that follows.
+func (w *jsonWalker) next() byte {
+	for ; ; w.rest = w.rest[1:] {
+		switch c := w.rest[0]; c {
+		case '\n':
+			w.line++
+		case ' ', '\t', '\r', ',', ':':
+		default:
+			return c
 		}
-		if n.Kind = List; t == '{' {
+	}
+}
+
+func (w *jsonWalker) take(size int) (text string) {
+	text, w.rest = w.rest[:size], w.rest[size:]
+	return text
+}
+
+func (w *jsonWalker) value(level int) (*Node, error) {
+	first := w.next()
+	n := &Node{Line: w.line}
+	switch first {
+	case '"':
+		n.Kind, n.Text = String, w.text()
+	case '{', '[':
+		if level == w.depth {
+			return nil, tooDeep(n.Line, w.depth)
+		}
+		if n.Kind = List; w.take(1) == "{" {
 			n.Kind = Object
 		}
-		return n, p.items(n, level+1)
+		return n, w.items(n, level+1)
+	case 'n':
+		w.take(len("null"))
+	case 't':
+		n.Kind, n.Text = Bool, w.take(len("true"))
+	case 'f':
+		n.Kind, n.Text = Bool, w.take(len("false"))
+	default:
+		n.Kind, n.Text = Number, w.take(len(w.rest)-len(strings.TrimLeft(w.rest, "0123456789+-.eE")))
 	}
 	return n, nil
 }
 
-func (p *jsonParser) items(n *Node, level int) error {
-	for p.dec.More() {
-		var key json.Token
-		var err error
-		if n.Kind == Object {
-			if key, err = p.token(); err != nil {
-				return err
-			}
+func (w *jsonWalker) text() string {
+	end, escapes := 1, false
+	for ; w.rest[end] != '"'; end++ {
+		if w.rest[end] == '\\' {
+			end, escapes = end+1, true
 		}
-		item, err := p.value(level)
+	}
+	quoted := w.take(end + 1)
+	if !escapes {
+		return quoted[1:end]
+	}
+	var text string
+	_ = json.Unmarshal([]byte(quoted), &text) // it is valid
+	return text
+}
+
+func (w *jsonWalker) items(n *Node, level int) error {
+	for c := w.next(); c != '}' && c != ']'; c = w.next() {
+		var key string
+		if n.Kind == Object {
+			key = w.text()
+		}
+		item, err := w.value(level)
 		if err != nil {
 			return err
 		}
-		item.Key, _ = key.(string)
+		item.Key = key
 		n.Items = append(n.Items, item)
 	}
-	if _, err := p.token(); err != nil || n.Kind == List {
-		return err
+	if w.take(1); n.Kind == List {
+		return nil
 	}
 	return checkKeys(n)
 }

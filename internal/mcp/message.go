@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"encoding/json"
-	"errors"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
@@ -63,7 +62,7 @@ func (m *message) Write(p []byte) (int, error) {
 }
 
 // excess returns the limit that the message is past, if any.
-func (m *message) excess() error {
+func (m *message) excess() *sif.Error {
 	switch {
 	case m.size > m.limits.RequestBytes:
 		return limit.Exceeded("requestBytes", "Split it.", "the request has more than %d bytes", m.limits.RequestBytes)
@@ -74,26 +73,26 @@ func (m *message) excess() error {
 }
 
 // refuse returns the reply to a message that cannot be handled, and whether that names a request.
-func (m *message) refuse(cause error) (reply []byte, answered bool) {
-	var head struct {
+func (m *message) refuse(cause *sif.Error) (reply []byte, answered bool) {
+	var outer struct {
 		ID     json.RawMessage `json:"id"`
 		Method string          `json:"method"`
 	}
-	_ = json.Unmarshal(m.envelope, &head) // without an id, the reply has null
+	_ = json.Unmarshal(m.envelope, &outer) // without an id, the reply has null
 	response := struct {
 		Version string          `json:"jsonrpc"`
 		ID      json.RawMessage `json:"id"`
 		Result  any             `json:"result,omitempty"`
 		Error   *jsonrpc.Error  `json:"error,omitempty"`
-	}{Version: "2.0", ID: head.ID}
-	switch refusal, ok := errors.AsType[*sif.Error](cause); {
-	case ok && head.ID != nil && head.Method == "tools/call":
-		response.Result = resultOf(tools.Failure(m.w, refusal))
-	case ok || json.Valid(m.text):
+	}{Version: "2.0", ID: outer.ID}
+	switch {
+	case outer.ID != nil && outer.Method == "tools/call":
+		response.Result = resultOf(tools.Failure(m.w, cause))
+	case cause.Code == sif.LimitExceeded || json.Valid(m.text):
 		response.Error = &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: cause.Error()}
 	default:
 		response.Error = &jsonrpc.Error{Code: jsonrpc.CodeParseError, Message: cause.Error()}
 	}
 	reply, _ = json.Marshal(response) // its parts are valid JSON
-	return reply, head.ID != nil
+	return reply, outer.ID != nil
 }
