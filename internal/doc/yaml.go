@@ -6,6 +6,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -22,7 +23,7 @@ func ParseYAML(data []byte, depth int) (*Node, error) {
 		if err := dec.Decode(&document); errors.Is(err, io.EOF) {
 			return root, nil
 		} else if err != nil {
-			return nil, yamlError(err)
+			return nil, yamlError(err, depth)
 		}
 		for _, content := range document.Content {
 			n, err := c.convert(content, 0)
@@ -38,8 +39,11 @@ func ParseYAML(data []byte, depth int) (*Node, error) {
 	}
 }
 
-func yamlError(err error) error {
+func yamlError(err error, depth int) error {
 	if e, ok := errors.AsType[*yaml.LoadError](err); ok {
+		if strings.Contains(e.Message, "max depth") {
+			return tooDeep(max(1, e.Mark.Line), depth)
+		}
 		message := e.Message
 		if e.ContextMsg != "" {
 			message += " " + e.ContextMsg

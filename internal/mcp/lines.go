@@ -10,6 +10,8 @@ import (
 	"maps"
 	"strconv"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -20,8 +22,8 @@ import (
 	"github.com/ontogate/ontogate/sif"
 )
 
-// atOnce is how many tool calls of one client run together.
-const atOnce = 16
+// patience is how long a tool call may keep the input from being read.
+const patience = 5 * time.Millisecond
 
 // lines is the stdio transport. Unlike the SDK's own, it answers a line that it cannot read and
 // goes on, and at the end of its input it lets the requests in hand finish.
@@ -32,7 +34,9 @@ type lines struct {
 	w    *app.Workspace
 	call func(ctx context.Context, name string, arguments json.RawMessage) tools.Result
 
-	reading        sync.Mutex
+	// turn is odd while the reader runs a call. Whoever makes it even is the reader from then on.
+	turn           atomic.Int64
+	relief         *time.Timer
 	in             *bufio.Reader
 	ended, greeted bool
 
@@ -56,22 +60,28 @@ func newLines(w *app.Workspace, in io.Reader, out io.Writer, call func(context.C
 	return l
 }
 
-// Connect starts goroutines that take turns to read. One may outlast Close: a read of standard input cannot be interrupted.
+// Connect starts the reader, which may outlast Close: a read of standard input cannot be interrupted.
 func (l *lines) Connect(ctx context.Context) (sdk.Connection, error) {
-	var readers sync.WaitGroup
-	for range atOnce {
-		readers.Go(func() {
-			for run := l.next(ctx); run != nil; run = l.next(ctx) {
-				run()
-			}
-		})
-	}
-	go func() {
-		readers.Wait()
-		l.drain()
-		close(l.incoming)
-	}()
+	l.relief = time.AfterFunc(patience, func() {
+		if turn := l.turn.Load(); turn%2 == 1 && l.turn.CompareAndSwap(turn, turn+1) {
+			l.read(ctx)
+		}
+	})
+	go l.read(ctx)
 	return l, nil
+}
+
+// read runs each call itself, since waking another thread takes as long as a lookup. A slow call loses it its turn.
+func (l *lines) read(ctx context.Context) {
+	for run := l.next(ctx); run != nil; run = l.next(ctx) {
+		turn := l.turn.Add(1)
+		l.relief.Reset(patience)
+		if run(); !l.turn.CompareAndSwap(turn, turn+1) {
+			return
+		}
+	}
+	l.drain()
+	close(l.incoming)
 }
 
 func (l *lines) isClosed() bool {
@@ -108,8 +118,6 @@ type head struct {
 
 // next handles messages up to a tool call, and returns that to be run; or nil at the end of the input.
 func (l *lines) next(ctx context.Context) func() {
-	l.reading.Lock()
-	defer l.reading.Unlock()
 	for !l.ended && !l.isClosed() {
 		m := newMessage(l.w)
 		for err := bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {

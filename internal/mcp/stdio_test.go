@@ -2,14 +2,18 @@ package mcp_test
 
 import (
 	"bufio"
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"testing"
 
 	"github.com/ontogate/ontogate/internal/app"
+	"github.com/ontogate/ontogate/internal/engine"
 	"github.com/ontogate/ontogate/internal/mcp"
 	"github.com/ontogate/ontogate/internal/testspace"
+	"github.com/ontogate/ontogate/sif"
 )
 
 const hello = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}
@@ -50,6 +54,34 @@ func TestEveryLineIsAnswered(t *testing.T) {
 	if len(lines) != 8 {
 		t.Errorf("got %d replies", len(lines))
 	}
+}
+
+func TestSlowCallBlocksNoOtherAndCanBeCancelled(t *testing.T) {
+	t.Parallel()
+	slow := func(ctx context.Context, plan sif.Plan) (sif.Ruling, error) {
+		if plan.Uses[0].Entity == "Pet" {
+			<-ctx.Done()
+		}
+		return sif.Ruling{Allow: true}, ctx.Err()
+	}
+	patient := testspace.Env(map[string]string{"ONTOGATE_LIMITS_TIME": "1h"})
+	d := testspace.Domain(t, testspace.Open(t, testspace.Dir(t, "vet"), app.Options{Env: patient, Authorizers: []engine.Authorizer{slow}}), "vet")
+	in, requests := io.Pipe()
+	replies, out := io.Pipe()
+	ended := make(chan error)
+	go func() { ended <- mcp.Stdio(t.Context(), d, testspace.As(d, "", ""), in, out) }()
+	lines := bufio.NewScanner(replies)
+	for _, step := range [][2]string{
+		{hello, `"id":0`},
+		{callLine(1, "read_sif", `[{"op":"find","entity":"Pet"}]`) + callLine(2, "read_sif", `[{"op":"find","entity":"Vet"}]`), `"id":2`},
+		{`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}` + "\n", `"isError":true`},
+	} {
+		_, _ = io.WriteString(requests, step[0])
+		if lines.Scan(); !strings.Contains(lines.Text(), step[1]) {
+			t.Fatalf("got %s, want %s", lines.Text(), step[1])
+		}
+	}
+	testspace.Must(t, errors.Join(requests.Close(), <-ended))
 }
 
 // BenchmarkCall is for profiling. The figures that count come from bench/mcp.

@@ -1,0 +1,2 @@
+- {op: create, entity: AllowedRecipient, data: {address: oncall@example.org}}
+- {op: create, entity: AllowedRecipient, data: {address: billing@example.org}}

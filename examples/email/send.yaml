@@ -1,0 +1,2 @@
+- {op: create, entity: Email, data: {to: oncall@example.org, subject: Disk nearly full, body: The disk of db-2 is at 93%.}}
+- {op: transition, entity: Email, transition: Send}

@@ -1,0 +1,4 @@
+- {op: create, entity: Driver, data: {name: ada}}
+- {op: create, entity: Driver, data: {name: ben}}
+- {op: create, entity: Vehicle, data: {plate: VAN-1, driver: ada}}
+- {op: create, entity: Vehicle, data: {plate: VAN-2, driver: ben}}

@@ -1,0 +1,2 @@
+- {op: update, entity: Vehicle, data: {requestedSpeed: 90}}
+- {op: transition, entity: Vehicle, transition: applySpeed}
