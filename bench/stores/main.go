@@ -194,8 +194,10 @@ func measure(ctx context.Context, d *app.Domain, native store, shape int) (strin
 			sides[side]()
 			times[side] = append(times[side], time.Since(start))
 		}
-		if err != nil || ours.Status != sif.OK {
-			return "", fmt.Errorf("native: %w; ontogate: %v", err, ours.Errors)
+		if err != nil {
+			return "", err
+		} else if ours.Status != sif.OK {
+			return "", ours.Errors
 		}
 		if queries = max(queries, len(ours.Trace)); round < checked {
 			want, _ := json.Marshal(theirs)
