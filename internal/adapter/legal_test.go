@@ -3,13 +3,12 @@ package adapter_test
 import (
 	"encoding/json"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ontogate/ontogate/internal/testserver"
+	"github.com/ontogate/ontogate/internal/testspace"
 	"github.com/ontogate/ontogate/internal/trial"
 	"github.com/ontogate/ontogate/internal/trial/site"
 	"github.com/ontogate/ontogate/sif"
@@ -18,19 +17,7 @@ import (
 // legalAnswers runs the example domain, as it is shipped, on the stores that env names.
 // It returns each batch with its answer, and the queries of the first.
 func legalAnswers(t *testing.T, env map[string]string) (answers []string, first []sif.Statement) {
-	folder, files := os.DirFS("../../domains/legal"), map[string]string{}
-	err := fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		text, err := fs.ReadFile(folder, name)
-		files[name] = string(text)
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	s := site.Open(t, "legal", files, env)
+	s := site.At(t, testspace.Dir(t, "legal"), "legal", env)
 	s.Install()
 	send := func(batch string) sif.Response {
 		r := s.Send(batch)

@@ -14,6 +14,7 @@ import (
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/cli"
 	"github.com/ontogate/ontogate/internal/testserver"
+	"github.com/ontogate/ontogate/internal/testspace"
 	"github.com/ontogate/ontogate/internal/trial"
 	"github.com/ontogate/ontogate/internal/trial/site"
 )
@@ -49,11 +50,9 @@ func TestManual(t *testing.T) {
 				env["REVIEWS_URL"], env["CARRIER_URL"], env["CARRIER_TOKEN"] = reviews(t), carrier(t), "t0ken"
 			}
 			for _, b := range blocks(t, page) {
-				switch file, language, text := filepath.Join(dir, b[1]), b[2], b[3]; language {
+				switch file, language, text := b[1], b[2], b[3]; language {
 				case "yaml":
-					if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil || os.WriteFile(file, []byte(text), 0o600) != nil {
-						t.Fatalf("%s cannot be saved as %s", text, file)
-					}
+					testspace.Write(t, dir, file, text)
 				case "sql":
 					testserver.Exec(t, env["SHOP_URL"], text)
 				case "console":
@@ -76,7 +75,7 @@ func typed(t *testing.T, dir string, env map[string]string, input, line string) 
 	}
 	var out bytes.Buffer
 	cli.Run(t.Context(), append(words[1:], "-C", dir), strings.NewReader(input), &out, &out, app.Options{
-		Env: func(name string) (string, bool) { return env[name], env[name] != "" },
+		Env: testspace.Env(env),
 	})
 	return strings.ReplaceAll(out.String(), dir+string(filepath.Separator), "")
 }
@@ -89,11 +88,12 @@ func reviews(t *testing.T) string {
 
 func carrier(t *testing.T) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer t0ken" || r.URL.Path != "/parcels" {
+		switch {
+		case r.Header.Get("Authorization") != "Bearer t0ken" || r.URL.Path != "/parcels":
 			http.NotFound(w, r)
-		} else if r.URL.Query().Has("after") {
+		case r.URL.Query().Has("after"):
 			fmt.Fprint(w, `{"data": [{"code": "P2", "status": "delayed", "reference": 1}], "links": {}}`)
-		} else {
+		default:
 			fmt.Fprint(w, `{"data": [{"code": "P1", "status": "delivered", "reference": 2}], "links": {"next": "?after=P1"}}`)
 		}
 	}))

@@ -4,7 +4,6 @@ package site
 
 import (
 	"log/slog"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/access"
 	"github.com/ontogate/ontogate/internal/app"
+	"github.com/ontogate/ontogate/internal/testspace"
 	"github.com/ontogate/ontogate/internal/trial"
 	"github.com/ontogate/ontogate/sif"
 )
@@ -33,19 +33,23 @@ var noon = time.Date(2025, 6, 2, 12, 0, 0, 0, time.UTC)
 // Open makes a domain of some files, in which ${env.NAME} is looked up in env.
 func Open(t testing.TB, name string, files, env map[string]string) *Site {
 	t.Helper()
-	s, dir := &Site{t: t}, t.TempDir()
+	dir := t.TempDir()
 	for file, text := range files {
-		path := filepath.Join(dir, app.DomainsDir, name, file)
-		s.check(os.MkdirAll(filepath.Dir(path), 0o700))
-		s.check(os.WriteFile(path, []byte(text), 0o600))
+		testspace.Write(t, dir, filepath.Join(app.DomainsDir, name, file), text)
 	}
-	start := time.Now()
+	return At(t, dir, name, env)
+}
+
+// At is [Open] for a domain in a workspace's folder. Unlike [testspace.Open] it asks nothing of the stores.
+func At(t testing.TB, dir, name string, env map[string]string) *Site {
+	t.Helper()
+	s, start := &Site{t: t}, time.Now()
 	w, err := app.Open(t.Context(), dir, app.Options{
-		Env: func(name string) (string, bool) { return env[name], env[name] != "" },
+		Env: testspace.Env(env),
 		Now: func() time.Time { return noon.Add(time.Since(start)) },
 		Log: slog.New(slog.NewTextHandler(&s.log, nil)),
 	})
-	s.check(err)
+	testspace.Must(s.t, err)
 	t.Cleanup(func() {
 		if err := w.Close(); t.Failed() {
 			log := s.Log()
@@ -53,16 +57,9 @@ func Open(t testing.TB, name string, files, env map[string]string) *Site {
 		}
 	})
 	s.Domain, err = w.Domain(name)
-	s.check(err)
+	testspace.Must(s.t, err)
 	s.As("", "")
 	return s
-}
-
-func (s *Site) check(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
 }
 
 // As sends the batches that follow as that user, in that role.
@@ -72,7 +69,7 @@ func (s *Site) As(user, role string) { s.Who = s.Local(sif.Caller{User: user, Ro
 func (s *Site) Provision() *app.Provisioner {
 	s.t.Helper()
 	p, err := s.Provisioner(s.Who)
-	s.check(err)
+	testspace.Must(s.t, err)
 	return p
 }
 
@@ -80,9 +77,9 @@ func (s *Site) Provision() *app.Provisioner {
 func (s *Site) Install() {
 	s.t.Helper()
 	_, err := s.Provision().Install(s.t.Context(), false)
-	s.check(err)
+	testspace.Must(s.t, err)
 	_, err = s.Provision().Seed(s.t.Context())
-	s.check(err)
+	testspace.Must(s.t, err)
 }
 
 // Send runs a batch, and returns its answer with the trace.
