@@ -35,7 +35,7 @@ type Route struct {
 
 // Routes lists the routes of a domain.
 func Routes() []Route {
-	return slices.Concat(recordRoutes(), reviewRoutes(), memoryRoutes(), adminRoutes())
+	return slices.Concat(recordRoutes(), reviewRoutes(), memoryRoutes(), chatRoutes(), adminRoutes())
 }
 
 // A request has a known caller, and is about one version of a domain.

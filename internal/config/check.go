@@ -55,6 +55,8 @@ func (c *Config) check(k checker) {
 	}
 	k.valid("limits.time", c.Limits.Time > 0, "Give a time such as 30s.")
 
+	c.Chat.check(k)
+
 	k.needs("auth.oidc.", "auth.oidc.issuer", "auth.oidc.audience")
 	k.valid("auth.oidc.issuer", isHTTP(c.OIDC.Issuer), "Write the issuer's URL, as its JWTs have it.")
 	k.valid("auth.oidc.audience", c.OIDC.Audience != "", "Write what the JWTs for this server have in aud.")

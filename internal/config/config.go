@@ -28,7 +28,8 @@ type Config struct {
 	Retention time.Duration
 	// ViewHalfLife is the time in which the weight that an open gives a resource in searches halves; zero for never.
 	ViewHalfLife time.Duration
-	MCP          bool
+	Chat         Chat
+	MCP, Web     bool
 }
 
 // OIDC says which JWTs are accepted, and what their claims mean. It is off without an Issuer.
@@ -50,8 +51,9 @@ type SMTP struct {
 
 func defaults() Config {
 	return Config{
-		Addr: "127.0.0.1:8080", State: Embedded, Limits: limit.Defaults(), MCP: true, ViewHalfLife: 30 * 24 * time.Hour,
+		Addr: "127.0.0.1:8080", State: Embedded, Limits: limit.Defaults(), MCP: true, Web: true, ViewHalfLife: 30 * 24 * time.Hour,
 		OIDC: OIDC{UserClaim: "sub", RoleClaim: "role"},
+		Chat: Chat{MaxTokens: 8192, Window: 128_000, Rounds: 20},
 		SMTP: SMTP{Port: 587, TLS: "starttls"},
 	}
 }
@@ -65,6 +67,14 @@ func (c *Config) keys(r doc.Reader) doc.Fields {
 		"state":           r.Text(&c.State),
 		"audit.retention": r.Duration(&c.Retention),
 		"mcp.enabled":     r.Bool(&c.MCP),
+		"web.enabled":     r.Bool(&c.Web),
+
+		"chat.provider":  doc.Choice(r, &c.Chat.Provider, Anthropic, OpenAI),
+		"chat.model":     r.Text(&c.Chat.Model),
+		"chat.baseURL":   r.Text(&c.Chat.BaseURL),
+		"chat.maxTokens": count(&c.Chat.MaxTokens),
+		"chat.window":    count(&c.Chat.Window),
+		"chat.rounds":    count(&c.Chat.Rounds),
 
 		"search.viewHalfLife": r.Duration(&c.ViewHalfLife),
 

@@ -1,0 +1,25 @@
+package config
+
+// The providers of models.
+const (
+	Anthropic = "anthropic"
+	OpenAI    = "openai"
+)
+
+// Chat says which model the chat agent talks to. Keys for it come only from the environment.
+type Chat struct {
+	// Provider and Model may be empty: they then follow from the key that is set.
+	Provider, Model, BaseURL string
+	// MaxTokens bounds one reply and Window one request with its reply. Rounds bounds the replies of one turn.
+	MaxTokens, Window, Rounds int
+}
+
+func (c Chat) check(k checker) {
+	k.valid("chat.baseURL", isHTTP(c.BaseURL), "Write the API's address, such as http://127.0.0.1:11434/v1.")
+	if c.Provider != Anthropic {
+		k.needs("chat.baseURL", "chat.model")
+	}
+	const hint = "chat.window must be at least twice chat.maxTokens."
+	k.valid("chat.window", c.Window >= 2*c.MaxTokens, hint)
+	k.valid("chat.maxTokens", c.Window >= 2*c.MaxTokens, hint)
+}
