@@ -64,7 +64,7 @@ func (d *Domain) catchUp(ctx context.Context) {
 }
 
 func (d *Domain) redact(ctx context.Context, who access.Principal, r *audit.Record) (shown bool, err error) {
-	own, all := r.Caller == who.Caller && r.Surface != outboxSurface, d.gate.SeesAll(who)
+	own, all := r.Caller == who.Caller && r.Surface != outboxSurface, d.gate.SeesAll(who) && !d.hidesFacts(who, r)
 	if r.Payload == nil {
 		return own || all, nil
 	}

@@ -6,11 +6,13 @@ import (
 	"slices"
 
 	"github.com/ontogate/ontogate/internal/access"
+	"github.com/ontogate/ontogate/internal/audit"
 	"github.com/ontogate/ontogate/internal/doc"
 	"github.com/ontogate/ontogate/internal/domain"
 	"github.com/ontogate/ontogate/internal/fault"
 	"github.com/ontogate/ontogate/internal/gate"
 	"github.com/ontogate/ontogate/internal/memory"
+	"github.com/ontogate/ontogate/internal/memory/journal"
 	"github.com/ontogate/ontogate/internal/memory/vocabulary"
 )
 
@@ -79,10 +81,23 @@ func (d *Domain) seedGraph(ctx context.Context, who access.Principal, files []do
 	if problems, ok := errors.AsType[doc.Problems](err); ok {
 		return broken(d.Domain, problems)
 	} else if errors.Is(err, memory.ErrSeeded) {
-		if !slices.Contains(seeded.Skipped, "memory") {
-			seeded.Skipped = append(seeded.Skipped, "memory")
+		if !slices.Contains(seeded.Skipped, memory.Source) {
+			seeded.Skipped = append(seeded.Skipped, memory.Source)
 		}
 		return nil
 	}
 	return err
+}
+
+// hidesFacts reports whether a record is about statements or questions of a memory that the principal cannot read.
+func (d *Domain) hidesFacts(who access.Principal, r *audit.Record) bool {
+	return d.memory != nil && r.Payload != nil && r.Source == memory.Source && len(r.Changes) == 0 && !d.memory.SeesAll(who)
+}
+
+// replayMemory gives a fresh workspace the memory's changes, which have a log of their own.
+func (d *Domain) replayMemory(ctx context.Context, fresh *Domain) error {
+	if d.memory == nil {
+		return nil
+	}
+	return journal.Log{Domain: d.ID}.Copy(ctx, d.Workspace.DB, fresh.Workspace.DB)
 }

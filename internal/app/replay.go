@@ -39,6 +39,9 @@ func (d *Domain) Replay(ctx context.Context, into string) (done Replayed, err er
 		return done, err
 	}
 	defer func() { err = errors.Join(err, fresh.Workspace.Close()) }()
+	if err := d.replayMemory(ctx, fresh); err != nil {
+		return done, err
+	}
 	err = d.eachRecord(ctx, start, func(r audit.Record) error {
 		if len(r.Changes) == 0 && r.Fixture == "" {
 			return nil
@@ -47,7 +50,7 @@ func (d *Domain) Replay(ctx context.Context, into string) (done Replayed, err er
 		if i < 0 {
 			return fmt.Errorf("record %d: the domain no longer has the source %s", r.Seq, r.Source)
 		}
-		if slices.Contains(done.Skipped, r.Source) {
+		if slices.Contains(done.Skipped, r.Source) || fresh.Sources[i].URL == domain.Graph {
 			return nil
 		}
 		if err := fresh.gate.Replay(ctx, fresh.Sources[i], r); err != nil {
@@ -113,6 +116,7 @@ func (d *Domain) openReplica(ctx context.Context, into string, done *Replayed) (
 	}
 	for _, s := range files.Sources {
 		switch original := slices.ContainsFunc(d.Sources, func(o *domain.Source) bool { return o.URL == s.URL }); {
+		case s.URL == domain.Graph:
 		case !s.Managed:
 			done.Skipped = append(done.Skipped, s.Name)
 		case original && !embedded(s):

@@ -132,12 +132,24 @@ func (m *Memory) Instances(ctx context.Context, who access.Principal, class stri
 	if !m.words.Classes[term.Value] {
 		return nil, 0, fault.New(fault.NotFound, m.words.Suggest(term.Value, true), "the ontology declares no class %s", nearest.Clip(class))
 	}
+	all := s.instancesOf(s.dict.Intern(term))
+	var nodes []Node
+	for _, id := range page(all, max(0, offset), limit) {
+		nodes = append(nodes, m.node(s, id))
+	}
+	return nodes, len(all), nil
+}
+
+func (s *snapshot) instancesOf(class store.ID) []store.ID {
+	if known, ok := s.instances.Load(class); ok {
+		return known.([]store.ID)
+	}
 	type instance struct {
 		name string
 		id   store.ID
 	}
 	var all []instance
-	for t := range s.graph().Scan(store.Any, s.a, s.dict.Intern(term)) {
+	for t := range s.graph().Scan(store.Any, s.a, class) {
 		all = append(all, instance{strings.ToLower(cmp.Or(s.label(t.S), s.dict.Term(t.S).Value)), t.S})
 	}
 	slices.SortFunc(all, func(a, b instance) int {
@@ -146,11 +158,12 @@ func (m *Memory) Instances(ctx context.Context, who access.Principal, class stri
 		}
 		return rdf.Compare(s.dict.Term(a.id), s.dict.Term(b.id))
 	})
-	var nodes []Node
-	for _, i := range page(all, max(0, offset), limit) {
-		nodes = append(nodes, m.node(s, i.id))
+	ids := make([]store.ID, len(all))
+	for i, instance := range all {
+		ids[i] = instance.id
 	}
-	return nodes, len(all), nil
+	s.instances.Store(class, ids)
+	return ids
 }
 
 // Node returns a term, such as one of a query's answer, with its names. It gives no label to a principal who cannot read the memory.

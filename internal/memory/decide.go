@@ -155,7 +155,7 @@ func (m *Memory) approve(ctx context.Context, on *snapshot, seen *review.Stored,
 				return err
 			}
 			entry := audit.New(audit.Decision, "", who, m.opts.Now())
-			if s.Body = b.encode(); stale {
+			if entry.Source, s.Body = Source, b.encode(); stale {
 				entry.Errors = sif.Errors{{Code: sif.Stale, Message: findings.Error()}}
 			}
 			return m.close(ctx, tx, s, to, &decision, entry)

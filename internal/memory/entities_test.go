@@ -114,16 +114,17 @@ func TestStatementsCannotGetAroundAnEntitysRules(t *testing.T) {
 		{`permit:1 yard:stamp "x" .`, "", "forbidden", "read-only"},
 		{`permit:1 yard:number 5 .`, "permit:1 yard:number 1 .", "forbidden", "never changes"},
 		{`place:c yard:area 1.0 .`, "", "forbidden", "has checks"},
-		{"", "memo:1 a yard:Memo .", "forbidden", "approval rule"},
-		{"", `place:b a geo:Site .`, "shape_violation", "geo:within"},
-		{"", `place:c a geo:Site . place:b geo:within place:c .`, "forbidden", "outside the memory"},
+		{"", "memo:1 a yard:Memo ; yard:id 1 ; yard:author worker:ida .", "forbidden", "approval rule"},
+		{"", `place:b a geo:Site ; yard:code "b" .`, "shape_violation", "geo:within"},
+		{"", `place:c a geo:Site ; yard:code "c" . place:b geo:within place:c .`, "forbidden", "outside the memory"},
 		{`gauge:g a yard:Gauge ; yard:name "g" ; yard:feet 1 ; yard:inches 99 .`, "", "forbidden", "computed"},
+		{`permit:7 yard:stamp "ahead of its class" .`, "", "shape_violation", "only a row of Permit"},
 		{`<urn:x> a geo:Site ; yard:code "b" .`, "", "shape_violation", "the same code"},
 		{`place:e a geo:Site ; yard:code "e" ; yard:title "North" .`, "", "shape_violation", "the same title"},
 		{`place:e a geo:Site ; yard:code "f" .`, "", "shape_violation", "Place/f"},
 		{`place:e a geo:Site ; yard:code "e" ; yard:title "lower" .`, "", "shape_violation", "required form"},
 		{`place:e a geo:Site ; yard:code "e" ; yard:area 1.234 .`, "", "shape_violation", "decimal places"},
-		{`place:e a geo:Site ; yard:code "e" ; yard:note "closed" .`, "", "shape_violation", "must not have"},
+		{`place:e a geo:Site ; yard:code "e" ; rdfs:comment "x" ; yard:readers worker:ida .`, "", "shape_violation shape_violation", "must not have"},
 		{`<urn:x> a yard:Permit ; yard:number 01 ; yard:state "asked" .`, "", "shape_violation", "one spelling"},
 		{`memo:2 a yard:Memo ; yard:id 2 ; yard:author <urn:ida> .`, "", "shape_violation", "no row of Worker"},
 	} {
@@ -148,6 +149,17 @@ func TestABatchForTheMemoryIsCheckedAgainAndAppliedOnce(t *testing.T) {
 	}
 	_, err := s.d.VerifyAudit(t.Context(), "")
 	testspace.Must(t, err)
+}
+
+func TestAReplayHasTheMemoryToo(t *testing.T) {
+	s, into := yard(t), t.TempDir()
+	s.land(`place:c rdfs:comment "Windy." .`, "place:b geo:within place:c .")
+	_, err := s.d.Replay(t.Context(), into)
+	testspace.Must(t, err)
+	const all = "SELECT * { { ?s ?p ?o } UNION { GRAPH <ontogate://provenance> { ?s ?p ?o } } }"
+	copied := open(t, into, "yard", app.Options{})
+	copied.expect(all, s.rows(s.agent, all))
+	copied.intents("{op: find, entity: Worker, filters: {post.code: b}, fields: [name]}", `[{"name":"ida"}]`)
 }
 
 func TestAnApprovedOwnershipBarsAnEngagement(t *testing.T) {

@@ -118,6 +118,9 @@ func (m *Memory) mayPropose(who access.Principal) error {
 	return err
 }
 
+// Source is how the audit log names the memory.
+const Source = "memory"
+
 // A question is what the audit log keeps of a request.
 type question struct {
 	SPARQL   string `json:"sparql,omitempty"`
@@ -134,6 +137,7 @@ type question struct {
 
 func (m *Memory) entry(kind string, status sif.Status, who access.Principal, q question) audit.Entry {
 	e := audit.New(kind, string(status), who, m.opts.Now())
+	e.Source = Source
 	e.Intent, _ = json.Marshal(q) // it holds only text
 	return e
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/ontogate/ontogate/internal/app"
+	"github.com/ontogate/ontogate/internal/audit"
 	"github.com/ontogate/ontogate/internal/fault"
 	"github.com/ontogate/ontogate/internal/memory"
 	"github.com/ontogate/ontogate/internal/rdf/syntax"
@@ -156,8 +157,14 @@ roles: {both: {memory: [read, propose]}, reader: {memory: [read]}, writer: {memo
 		} {
 			equal(t, fmt.Sprint(role, " ", i), fault.KindOf(err), fault.Forbidden)
 		}
+		log, err := s.d.Audit(ctx, who, audit.Filter{Limit: 100})
+		testspace.Must(t, err)
+		equal(t, "facts in the audit log of "+role, strings.Contains(testspace.JSON(t, log), "Beatrix"), false)
 	}
-	_, err := s.Propose(t.Context(), reader, memory.Turtle(sif.Facts{TTL: ":x a :Port ."}))
+	log, err := s.d.Audit(t.Context(), reader, audit.Filter{Limit: 100})
+	testspace.Must(t, err)
+	contains(t, testspace.JSON(t, log), "Beatrix", `"search":"ada"`)
+	_, err = s.Propose(t.Context(), reader, memory.Turtle(sif.Facts{TTL: ":x a :Port ."}))
 	equal(t, "a reader proposes", fault.KindOf(err), fault.Forbidden)
 
 	r, err := s.Propose(t.Context(), writer, memory.Turtle(sif.Facts{TTL: `:x a :Tug ; rdfs:label "Beatrix" ; :tows :ada .`}))

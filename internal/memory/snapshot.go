@@ -3,6 +3,7 @@ package memory
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/ontogate/ontogate/internal/memory/binding"
 	"github.com/ontogate/ontogate/internal/memory/journal"
@@ -19,6 +20,8 @@ type snapshot struct {
 	// closure starts from the ontology and the assertions.
 	closure *rules.Closure
 	index   search.Index
+	// instances keeps, by class, the sorted IDs of those that have been listed.
+	instances sync.Map
 }
 
 // A ground is what all the snapshots of a memory share.

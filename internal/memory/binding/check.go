@@ -152,14 +152,20 @@ func (r *Rows) rowEffects(effects []Effect, was, is *ontology.Entity, s store.ID
 		return effects
 	}
 	effect := Effect{Subject: s, Entity: is, Verb: sif.Update}
+	if was != is { // what was said of it before it became a row counts too
+		effect.Verb = sif.Create
+		for _, t := range slices.Concat(r.Asserted.Match(s, store.Any, store.Any), r.Asserted.Match(store.Any, store.Any, s)) {
+			if effects = r.linkEffects(effects, r, sif.Link, t); t.S == s {
+				predicates = append(slices.Clip(predicates), t.P)
+			}
+		}
+	}
 	for _, p := range is.Properties {
 		if id, _ := r.id(r.Predicate(p)); p.Rollup == nil && p.Name != ontology.TypeName && slices.Contains(predicates, id) {
 			effect.Written = append(effect.Written, p)
 		}
 	}
-	if was != is {
-		effect.Verb = sif.Create
-	} else if len(effect.Written) == 0 {
+	if effect.Verb == sif.Update && len(effect.Written) == 0 {
 		return effects
 	}
 	return append(effects, effect)

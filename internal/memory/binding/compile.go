@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ontogate/ontogate/internal/nearest"
 	"github.com/ontogate/ontogate/internal/rdf"
 	"github.com/ontogate/ontogate/ontology"
 )
@@ -61,10 +62,10 @@ func (b *Binding) entities() (all []*ontology.Entity) {
 // Compile returns the entities as OWL, closed shapes and rules. Written is the domain's own
 // ontology: a shape also admits each property whose rdfs:domain there is its class.
 func (b *Binding) Compile(written []rdf.Triple) Compiled {
-	c := &compiler{Binding: b, uses: map[rdf.Term]int{}, written: written}
+	c := &compiler{Binding: b, users: map[rdf.Term][]*ontology.Entity{}, written: written}
 	for _, e := range b.entities() {
 		for _, m := range b.members(e) {
-			c.uses[m.predicate]++
+			c.users[m.predicate] = append(c.users[m.predicate], e)
 		}
 	}
 	for _, e := range b.entities() {
@@ -79,7 +80,7 @@ type compiler struct {
 	*Binding
 	Compiled
 	written []rdf.Triple
-	uses    map[rdf.Term]int
+	users   map[rdf.Term][]*ontology.Entity // the entities that declare each predicate
 	blanks  int
 }
 
@@ -108,7 +109,7 @@ func (c *compiler) declare(e *ontology.Entity) {
 		}
 		c.term(m.predicate, kind, m.bound, m.name, m.description)
 		// Two domains would say that each subject is of both classes.
-		if c.uses[m.predicate] == 1 && !m.bound {
+		if len(c.users[m.predicate]) == 1 && !m.bound {
 			if c.state(m.predicate, rdfs("domain"), class); m.to == nil || c.Holds(m.to) {
 				c.state(m.predicate, rdfs("range"), m.target)
 			}
@@ -176,7 +177,27 @@ func (c *compiler) shape(e *ontology.Entity) {
 		if m.property != nil {
 			c.facets(node, e, m.property)
 		}
+		if c.users[m.predicate][0] == e {
+			c.reserve(m)
+		}
 	}
+}
+
+// reserve keeps a predicate to the rows that have it: about a misspelt IRI, which has no class, no other shape would speak.
+// A predicate that the domain's own files describe may have other uses.
+func (c *compiler) reserve(m member) {
+	if m.bound || slices.ContainsFunc(c.written, func(t rdf.Triple) bool { return t.S == m.predicate }) {
+		return
+	}
+	shape, classes := c.blank(), []rdf.Term{}
+	for _, e := range c.users[m.predicate] {
+		classes = append(classes, c.blank())
+		c.constrain(classes[len(classes)-1], "class", c.Class(e))
+	}
+	c.constrain(shape, "targetSubjectsOf", m.predicate)
+	c.constrain(shape, "or", c.list(classes))
+	names := strings.Join(nearest.Names(c.users[m.predicate]), " or ")
+	c.constrain(shape, "message", rdf.NewString(fmt.Sprintf("only a row of %s has %s. Check the IRI, or state its class", names, m.name)))
 }
 
 // facets leaves out a pattern, whose syntax is not SHACL's. [Rows.Check] holds values to it.

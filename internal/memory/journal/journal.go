@@ -137,3 +137,17 @@ func (l Log) Load(ctx context.Context, q state.Querier, id string, dict *store.D
 	})
 	return statements, err
 }
+
+// Copy appends each change in one state store to the log in another, which must be empty.
+func (l Log) Copy(ctx context.Context, from, to *state.DB) error {
+	dict := store.NewDict()
+	return l.Read(ctx, from, 0, dict, func(c Change, statements store.Change) error {
+		blocks := Encode(dict, statements)
+		return to.Write(ctx, l.Domain, func(tx *state.Tx) error {
+			if err := l.Save(ctx, tx, c.ID, blocks); err != nil {
+				return err
+			}
+			return l.Append(ctx, tx, Head{Seq: c.Seq - 1}, &c)
+		})
+	})
+}

@@ -187,12 +187,8 @@ func (l *loader) read(kind string, files []domain.File, own rdf.Prefixes) (tripl
 	for i, file := range files {
 		known := maps.Clone(own)
 		maps.Copy(known, l.Prefixes)
-		format := FormatOf(file.Name)
-		if format == syntax.RDFXML && !bytes.HasPrefix(bytes.TrimSpace(file.Data), []byte("<")) {
-			format = syntax.Turtle // .owl is used for both
-		}
 		options := syntax.Options{Base: l.Binding.Base, Prefixes: known, BlankPrefix: fmt.Sprintf("%s%d_", kind, i)}
-		declared, err := syntax.Read(bytes.NewReader(file.Data), format, options, func(s syntax.Statement) error {
+		declared, err := syntax.Read(bytes.NewReader(file.Data), FormatOf(file.Name), options, func(s syntax.Statement) error {
 			triples = append(triples, s.Triple)
 			return nil
 		})

@@ -1,0 +1,56 @@
+package memory_test
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/ontogate/ontogate/internal/testspace"
+)
+
+var (
+	// block matches a fenced block, with the file name that ends the paragraph before it, if one does.
+	block    = regexp.MustCompile("(?s)(?:`([\\w./]+)`:\n\n)?```(\\w+)\n(.*?)```")
+	proposal = regexp.MustCompile(`review show \w+ (\w+)`)
+	moment   = regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d`)
+)
+
+// TestManual saves the files of the manual and runs its commands. A line of "..." stands for any lines.
+func TestManual(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile("../../docs/memory.md")
+	testspace.Must(t, err)
+	legal, err := os.ReadFile("../../domains/legal/legal.ontology.yaml")
+	testspace.Must(t, err)
+	dir, ran := t.TempDir(), 0
+	var ids []string // the manual's, each followed by the real one
+	for _, m := range block.FindAllStringSubmatch(string(page), -1) {
+		if file, language, text := m[1], m[2], m[3]; file != "" {
+			testspace.Write(t, dir, file, text)
+			continue
+		} else if language != "console" {
+			contains(t, string(legal), text)
+			continue
+		}
+		for _, step := range strings.Split("\n"+m[3], "\n$ ontogate ")[1:] {
+			line, want, _ := strings.Cut(strings.TrimSuffix(step, "\n")+"\n", "\n")
+			cmd := exec.CommandContext(t.Context(), os.Args[0], strings.Fields(strings.NewReplacer(ids...).Replace(line))...)
+			cmd.Dir, cmd.Env = dir, []string{dieAt + "=", "ONTOGATE_OUTPUT=text"}
+			out, err := cmd.CombinedOutput()
+			if shown, given := proposal.FindStringSubmatch(want), proposal.FindSubmatch(out); shown != nil && given != nil {
+				ids = append(ids, shown[1], string(given[1]))
+			}
+			want = moment.ReplaceAllString(strings.NewReplacer(ids...).Replace(want), "TIME")
+			pattern := strings.ReplaceAll(regexp.QuoteMeta(want), `\.\.\.`+"\n", `(.*\n)*`)
+			if !regexp.MustCompile(`^`+pattern+`$`).Match(moment.ReplaceAll(out, []byte("TIME"))) || (err != nil) != strings.HasPrefix(want, "Refused") {
+				t.Errorf("%s: got (%v)\n%s\nwant\n%s", line, err, out, want)
+			}
+			ran++
+		}
+	}
+	if ran == 0 {
+		t.Error("the page has no commands")
+	}
+}
