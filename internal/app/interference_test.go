@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ontogate/ontogate/internal/app"
+	"github.com/ontogate/ontogate/internal/testserver"
 	"github.com/ontogate/ontogate/internal/testspace"
 	"github.com/ontogate/ontogate/sif"
 )
@@ -169,8 +170,13 @@ const notAnns = `[{op: find, entity: Person, filters: {email: {ne: ann@x}}}, {op
 
 func TestOtherOwnersRowsChangeNoAnswer(t *testing.T) {
 	t.Parallel()
+	t.Run("sqlite", func(t *testing.T) { interfere(t, 8, testserver.SQLite) })
+	t.Run("mongodb", func(t *testing.T) { interfere(t, 2, testserver.Mongo) })
+}
+
+func interfere(t *testing.T, rounds int, newURL func(testing.TB) string) {
 	counts := map[string]int{}
-	for round := range uint64(8) {
+	for round := range uint64(rounds) {
 		var worlds [2]*app.Domain
 		var before [2]string
 		others := func(i int) string {
@@ -179,7 +185,8 @@ func TestOtherOwnersRowsChangeNoAnswer(t *testing.T) {
 		for i := range worlds {
 			dir := testspace.Dir(t, shop)
 			testspace.Write(t, dir, "domains/shop/seed.yaml", world(newDice(2*round+uint64(i))))
-			w := testspace.Open(t, dir, app.Options{Now: func() time.Time { return time.Date(2024, 6, 1, 0, 0, 0, 0, time.UTC) }})
+			env := testspace.Env(map[string]string{"SHOP_PRIMARY": newURL(t)})
+			w := testspace.Open(t, dir, app.Options{Env: env, Now: func() time.Time { return time.Date(2024, 6, 1, 0, 0, 0, 0, time.UTC) }})
 			worlds[i] = testspace.Domain(t, w, "shop")
 			before[i] = others(i)
 		}
@@ -212,7 +219,7 @@ func TestOtherOwnersRowsChangeNoAnswer(t *testing.T) {
 			}
 		}
 	}
-	if counts["ok"] < 800 || counts["wrote"] < 80 || counts["refused"] < 200 {
+	if counts["ok"] < 100*rounds || counts["wrote"] < 10*rounds || counts["refused"] < 25*rounds {
 		t.Errorf("the batches reach too little: %v", counts)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -93,7 +95,11 @@ func (p *program) stdioConnection(name string, caller sif.Caller) (connection, e
 	if caller.User != "" {
 		c.Args = append(c.Args, "--user", caller.User)
 	}
-	if c.Command, err = os.Executable(); strings.Contains(c.Command, "go-build") {
+	// A link on the path outlasts an upgrade, which the file behind it may not.
+	if c.Command, err = exec.LookPath(os.Args[0]); err == nil {
+		c.Command, err = filepath.Abs(c.Command)
+	}
+	if strings.Contains(c.Command, "go-build") {
 		p.note("`go run` does not keep this binary. Run `go install ./cmd/ontogate`, and connect with that one.")
 	}
 	return c, err
