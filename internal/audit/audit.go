@@ -103,15 +103,36 @@ func head(ctx context.Context, q state.Querier, domain string) (h Head, err erro
 
 // Has reports whether the entry with that id is in the log.
 func Has(ctx context.Context, q state.Querier, id string) (bool, error) {
-	return q.Get(ctx, "SELECT 1 FROM ontogate_audit WHERE id = $1", state.Args(id), new(int))
+	logged, err := Logged(ctx, q, id)
+	return logged[id], err
+}
+
+// Logged returns those of some entries' ids that are in the log.
+func Logged(ctx context.Context, q state.Querier, ids ...string) (map[string]bool, error) {
+	logged, rows := map[string]bool{}, make([][]any, len(ids))
+	for i, id := range ids {
+		rows[i] = state.Args(id)
+	}
+	return logged, inChunks(rows, func(placeholders string, args []any) error {
+		return q.Query(ctx, "SELECT id FROM ontogate_audit WHERE id IN ("+placeholders+")", args, func(row state.Scanner) error {
+			var id string
+			err := row.Scan(&id)
+			logged[id] = true
+			return err
+		})
+	})
 }
 
 // Append adds entries to a domain's chain, in a transaction that holds the domain's lock.
 func Append(ctx context.Context, tx *state.Tx, domain string, entries ...Entry) error {
+	if len(entries) == 0 {
+		return nil
+	}
 	h, err := head(ctx, tx, domain)
 	if err != nil {
 		return err
 	}
+	var records, changed [][]any
 	for i := range entries {
 		e := &entries[i]
 		encoded, err := json.Marshal(e.Payload)
@@ -121,18 +142,55 @@ func Append(ctx context.Context, tx *state.Tx, domain string, entries ...Entry) 
 		payload := state.Text(string(encoded))
 		payloadHash := digest(e.ID, payload)
 		h = h.next(domain, e, payloadHash)
-		if _, err := tx.Exec(ctx, `INSERT INTO ontogate_audit (domain, `+columns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
-			domain, h.Seq, e.ID, state.Millis(e.Time), e.Kind, e.Status, e.Caller.User, e.Caller.Role, e.Surface, e.Conversation, e.Proposal,
-			payloadHash, h.Hash, payload); err != nil {
-			return err
+		records = append(records, state.Args(domain, h.Seq, e.ID, state.Millis(e.Time), e.Kind, e.Status, e.Caller.User, e.Caller.Role,
+			e.Surface, e.Conversation, e.Proposal, payloadHash, h.Hash, payload))
+		for _, c := range e.Changes {
+			if c.Relation == "" {
+				changed = append(changed, state.Args(domain, RowName(c.Entity, c.Key.Values...), h.Seq))
+			}
 		}
-		if err := index(ctx, tx, domain, h.Seq, e.Changes); err != nil {
-			return err
-		}
+	}
+	if err := insert(ctx, tx, "ontogate_audit (domain, "+columns+")", records, ""); err != nil {
+		return err
+	}
+	if err := insert(ctx, tx, "ontogate_audit_rows (domain, row_hash, seq)", changed, " ON CONFLICT DO NOTHING"); err != nil {
+		return err
 	}
 	_, err = tx.Exec(ctx, `INSERT INTO ontogate_audit_heads (domain, seq, hash) VALUES ($1, $2, $3)
 		ON CONFLICT (domain) DO UPDATE SET seq = excluded.seq, hash = excluded.hash`, domain, h.Seq, h.Hash)
 	return err
+}
+
+// inChunks passes rows on with their placeholders, many at a time. Chunks have few sizes, so that their statements stay compiled.
+func inChunks(rows [][]any, send func(placeholders string, args []any) error) error {
+	for len(rows) > 0 {
+		size := 64
+		for size > len(rows) {
+			size /= 4
+		}
+		var text []byte
+		var args []any
+		for _, row := range rows[:size] {
+			text = append(text, ", ("...)
+			for _, v := range row {
+				args = append(args, v)
+				text = append(strconv.AppendInt(append(text, '$'), int64(len(args)), 10), ',')
+			}
+			text[len(text)-1] = ')'
+		}
+		if err := send(string(text[2:]), args); err != nil {
+			return err
+		}
+		rows = rows[size:]
+	}
+	return nil
+}
+
+func insert(ctx context.Context, tx *state.Tx, into string, rows [][]any, ending string) error {
+	return inChunks(rows, func(placeholders string, args []any) error {
+		_, err := tx.Exec(ctx, "INSERT INTO "+into+" VALUES "+placeholders+ending, args...)
+		return err
+	})
 }
 
 // RowName returns what [Filter.Row] knows a row by: its own entity, and its key.
@@ -142,17 +200,4 @@ func RowName(entity string, key ...sif.Value) string {
 		texts = append(texts, sif.Format(v))
 	}
 	return digest(texts...)[:32]
-}
-
-func index(ctx context.Context, tx *state.Tx, domain string, seq int64, changes []sif.Change) error {
-	for _, c := range changes {
-		if c.Relation != "" {
-			continue
-		}
-		if _, err := tx.Exec(ctx, "INSERT INTO ontogate_audit_rows (domain, row_hash, seq) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
-			domain, RowName(c.Entity, c.Key.Values...), seq); err != nil {
-			return err
-		}
-	}
-	return nil
 }

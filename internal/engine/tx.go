@@ -16,9 +16,10 @@ import (
 
 const (
 	// attempts is how often a batch runs before a lost race is reported.
-	attempts = 8
-	// aloneFor is how long the writers of a store take turns after one lost a
-	// race: under contention a queue gets more done than retries do.
+	attempts = 10
+	// Once a batch has lost so many races, the writers of its store take turns for aloneFor: under
+	// contention a queue gets more done than retries do. A single loss is more often chance.
+	losses   = 3
 	aloneFor = time.Second
 )
 
@@ -72,7 +73,7 @@ func (e *Engine) Transact(ctx context.Context, plan *Plan, trace *[]sif.Statemen
 		if failure, ok := errors.AsType[*source.Error](err); !ok || failure.Failure != source.Contended || attempt == attempts || ctx.Err() != nil {
 			return err
 		}
-		if plan.writes != nil {
+		if plan.writes != nil && attempt >= losses {
 			plan.writes.aloneUntil.Store(time.Now().Add(aloneFor).UnixNano())
 		}
 		if trace != nil {

@@ -124,10 +124,16 @@ func (g *Gate) absorb(ctx context.Context, tx *state.Tx, receipts ...*receipt) e
 		defer func() { entries = nil }()
 		return audit.Append(ctx, tx, g.Domain.ID, entries...)
 	}
+	ids := make([]string, len(receipts))
+	for i, r := range receipts {
+		ids[i] = r.Entry.ID
+	}
+	logged, err := audit.Logged(ctx, tx, ids...)
+	if err != nil {
+		return err
+	}
 	for _, r := range receipts {
-		if known, err := audit.Has(ctx, tx, r.Entry.ID); err != nil {
-			return err
-		} else if known {
+		if logged[r.Entry.ID] {
 			continue
 		}
 		if err := errors.Join(outbox.Enqueue(ctx, tx, g.Domain.ID, r.Deliveries...), g.keep(ctx, tx, r.Answer)); err != nil {

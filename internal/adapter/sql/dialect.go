@@ -59,6 +59,8 @@ type traits struct {
 	sortsBeforeJoining          bool
 	mayLackTransactions         bool
 	atomicDDL                   bool
+	// ordinal, if there is one, numbers a transaction after all whose writes it sees, and reads nothing.
+	ordinal string
 	// administer starts a session that changes tables.
 	administer []string
 	listTables string

@@ -30,7 +30,7 @@ const writeLock = "8029483127513117797"
 
 var postgresTraits = traits{
 	kind: "postgres", remote: true, connections: 16, writers: 8, quote: `"`, placeholder: "$", numbered: true,
-	nullsLast: true, noValues: "DEFAULT VALUES", atomicDDL: true,
+	nullsLast: true, noValues: "DEFAULT VALUES", atomicDDL: true, ordinal: "txid_current()",
 	administer: []string{"BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SELECT pg_advisory_xact_lock(" + writeLock + "); SET CONSTRAINTS ALL IMMEDIATE"},
 	listTables: "SELECT relname FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())",
 }

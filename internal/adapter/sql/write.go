@@ -14,15 +14,19 @@ import (
 	"github.com/ontogate/ontogate/source"
 )
 
-func (t *tx) Insert(ctx context.Context, e *ontology.Entity, row source.Row) (source.Row, error) {
-	row, err := layout.Generate(ctx, t.config, t, e, row)
-	if err != nil {
-		return nil, err
-	}
+func (t *tx) Insert(ctx context.Context, e *ontology.Entity, row source.Row) (_ source.Row, err error) {
 	q := t.writing()
 	s := &scope{table: q.table(e)}
+	var names, values []string
+	// Were receipts numbered by looking at the last, every two writers would conflict.
+	if ordinal := q.d.traits().ordinal; ordinal != "" && s.table.Internal() && e.Key[0].Generate == ontology.GenerateDatabase && s.table.columns[e.Key[0].Name] != nil {
+		names, values = []string{s.table.columns[e.Key[0].Name].name}, []string{ordinal}
+	} else if row, err = layout.Generate(ctx, t.config, t, e, row); err != nil {
+		return nil, err
+	}
 	text := "INSERT INTO " + s.table.name + " " + q.d.traits().noValues
-	if names, values := q.assignments(s.table, row); len(names) > 0 {
+	given, bound := q.assignments(s.table, row)
+	if names, values = append(names, given...), append(values, bound...); len(names) > 0 {
 		text = "INSERT INTO " + s.table.name + " (" + strings.Join(names, ", ") + ") VALUES (" + strings.Join(values, ", ") + ")"
 	}
 	if t.config.Managed || s.table.Internal() {

@@ -1,0 +1,172 @@
+// Writes measures 64 callers who write at once: through ontogate, and straight to the database.
+// It fails on any error and on any lost write.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ontogate/ontogate/internal/app"
+	"github.com/ontogate/ontogate/internal/audit"
+	"github.com/ontogate/ontogate/internal/review"
+	"github.com/ontogate/ontogate/internal/state"
+	"github.com/ontogate/ontogate/sif"
+)
+
+const (
+	callers  = 64
+	accounts = 10_000
+	// turns is how often the two sides take over from each other, so that both meet the same machine.
+	turns = 6
+)
+
+var (
+	postgres = flag.String("postgres", "", "an empty database, for both records and state; without it, SQLite")
+	duration = flag.Duration("time", time.Minute, "for each side of each job")
+	ctx      = context.Background()
+)
+
+func must(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func main() {
+	flag.Parse()
+	must(os.Setenv("ONTOGATE_STATE", *postgres))
+	dir, err := os.MkdirTemp("", "ontogate-bench-")
+	must(err)
+	create(dir)
+	// Two workspaces have their own connections, as two processes have.
+	var domains [2]*app.Domain
+	var direct [2]databases
+	for i := range domains {
+		domains[i] = open(dir)
+		direct[i] = connect(domains[i])
+	}
+	compare(domains[0], "a proposal", func(caller, n int) error {
+		return submit(domains[caller%2], fmt.Sprint(caller, "-", n/100), sif.Pending, `{"op": "delete", "entity": "Account", "filters": {"id": %d}}`)
+	}, func(caller, n int) error { return direct[caller%2].propose(fmt.Sprint(caller, "-", n/100)) }, func(ours, _ int64) {
+		stored, err := review.Count(ctx, domains[0].Workspace.DB, "bank", review.Filter{})
+		must(err)
+		same("proposals", int64(stored), ours)
+		same("audit records", logged(domains[0], sif.Pending), ours)
+	})
+	compare(domains[0], "an update", func(caller, _ int) error {
+		return submit(domains[caller%2], "", sif.OK, `{"op": "update", "entity": "Account", "filters": {"id": %d}, "data": {"balance": {"add": 1}}}`)
+	}, func(caller, _ int) error { return direct[caller%2].update(1 + rand.IntN(accounts)) }, func(ours, theirs int64) {
+		var sum int64
+		must(direct[0].records.QueryRow("SELECT CAST(sum(balance) AS bigint) FROM account").Scan(&sum))
+		same("the balances' sum", sum, ours+theirs)
+		same("audit records", logged(domains[0], sif.OK), ours)
+	})
+	must(errors.Join(domains[0].Workspace.Close(), domains[1].Workspace.Close(), os.RemoveAll(dir)))
+}
+
+func create(dir string) {
+	var seed strings.Builder
+	for i := range accounts {
+		fmt.Fprintf(&seed, "- {op: create, entity: Account, data: {id: %d, balance: 0}}\n", i+1)
+	}
+	folder := filepath.Join(dir, "domains", "bank")
+	must(os.MkdirAll(folder, 0o777))
+	for name, text := range map[string]string{
+		"domain.yaml": `{name: Bank, ontology: bank.yaml, seed: [seed.yaml], approvals: [{entity: Account, verbs: [delete]}], sources: {primary: {url: "${env.ONTOGATE_STATE:-embedded}"}}}`,
+		"bank.yaml":   "entities: {Account: {properties: {balance: integer}}}",
+		"seed.yaml":   seed.String(),
+	} {
+		must(os.WriteFile(filepath.Join(folder, name), []byte(text), 0o666))
+	}
+}
+
+func open(dir string) *app.Domain {
+	w, err := app.Open(ctx, dir, app.Options{Resident: true})
+	must(err)
+	d, err := w.Domain("bank")
+	must(err)
+	p, err := d.Provisioner(d.Local(sif.Caller{}, app.CLI))
+	must(err)
+	_, err = p.Install(ctx, false)
+	must(err)
+	_, err = p.Seed(ctx)
+	must(err)
+	return d
+}
+
+func submit(d *app.Domain, user string, want sif.Status, operation string) error {
+	r := d.Submit(ctx, d.Local(sif.Caller{User: user}, app.CLI), app.Submission{Text: fmt.Appendf(nil, "["+operation+"]", 1+rand.IntN(accounts))})
+	if r.Status != want {
+		return fmt.Errorf("%s: %w", r.Status, r.Errors)
+	}
+	return nil
+}
+
+func logged(d *app.Domain, status sif.Status) (n int64) {
+	_, err := d.VerifyAudit(ctx, "")
+	must(err)
+	_, err = d.Workspace.DB.Get(ctx, "SELECT count(*) FROM ontogate_audit WHERE domain = $1 AND kind = $2 AND status = $3", state.Args(d.ID, audit.Write, string(status)), &n)
+	must(err)
+	return n
+}
+
+func same(what string, got, want int64) {
+	if got != want {
+		log.Fatalf("%s: %d, for %d acknowledged writes", what, got, want)
+	}
+}
+
+// A side is one way to do a job.
+type side struct {
+	write   func(caller, n int) error
+	done    atomic.Int64
+	took    time.Duration
+	slowest [callers]time.Duration
+}
+
+func (s *side) run() {
+	var all sync.WaitGroup
+	start := time.Now()
+	for caller := range callers {
+		all.Go(func() {
+			for began := time.Now(); began.Sub(start) < *duration/turns; began = time.Now() {
+				must(s.write(caller, int(s.done.Add(1))))
+				s.slowest[caller] = max(s.slowest[caller], time.Since(began))
+			}
+		})
+	}
+	all.Wait()
+	s.took += time.Since(start)
+}
+
+func (s *side) rate() float64 { return float64(s.done.Load()) / s.took.Seconds() }
+
+func compare(d *app.Domain, job string, through, straight func(caller, n int) error, verify func(ours, theirs int64)) {
+	ours, theirs := &side{write: through}, &side{write: straight}
+	for range turns {
+		ours.run()
+		// What is left to relay counts as ontogate's time.
+		start := time.Now()
+		_, err := d.Audit(ctx, d.Local(sif.Caller{}, app.CLI), audit.Filter{Limit: 1})
+		must(err)
+		ours.took += time.Since(start)
+		theirs.run()
+	}
+	verify(ours.done.Load(), theirs.done.Load())
+	store := "SQLite"
+	if *postgres != "" {
+		store = "PostgreSQL"
+	}
+	fmt.Printf("| %s | %s | %.0f | %.0f | %.2f | %.1f s |\n", store, job, ours.rate(), theirs.rate(), ours.rate()/theirs.rate(), slices.Max(ours.slowest[:]).Seconds())
+}
