@@ -87,7 +87,14 @@ func TestAViolationThatWasThereBlocksOnlyIfItGrows(t *testing.T) {
 	testspace.Edit(t, s.d.Workspace.Dir, "domains/fleet/fleet.shapes", "sh:maxCount 1", "sh:maxCount 0")
 	s = s.another()
 	s.land(":ada rdfs:comment 'Small.' .", "")
-	equal(t, "worse", codes(s.propose(sif.Facts{TTL: ":ada :home :bergen ."}).Errors), "shape_violation")
+	var large strings.Builder // which is validated in another way
+	for i := range 1500 {
+		fmt.Fprintf(&large, ":p%d a :Port .\n", i)
+	}
+	for _, more := range []string{"", large.String()} {
+		equal(t, "worse", codes(s.propose(sif.Facts{TTL: more + ":ada :home :bergen ."}).Errors), "shape_violation")
+		s.stage(more+":ada :tons 1 .", "")
+	}
 }
 
 func TestWarnings(t *testing.T) {

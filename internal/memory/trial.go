@@ -50,7 +50,7 @@ func (d *draft) try(ctx context.Context, from origin) (*trial, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	diff, err := d.words.Shapes.ValidateChange(ctx, before.Asserted(), t.closure.Asserted(), change)
+	diff, err := d.validate(ctx, before.Asserted(), t.closure.Asserted(), change)
 	if err != nil && ctx.Err() == nil {
 		return nil, sif.Findings{{Code: sif.ShapeViolation, Message: "the shapes cannot be checked: " + err.Error()}}
 	} else if err != nil {
@@ -67,6 +67,23 @@ func (d *draft) try(ctx context.Context, from origin) (*trial, error) {
 		t.checkRows(d.rows(before), from)
 	}
 	return t, d.refusal()
+}
+
+// validate checks both graphs in full where that is quicker than finding out what a change can affect.
+func (d *draft) validate(ctx context.Context, before, after *store.Graph, change store.Change) (*shacl.Diff, error) {
+	const least, share = 1000, 16
+	if size := len(change.Add) + len(change.Remove); size < max(least, after.Len()/share) {
+		return d.words.Shapes.ValidateChange(ctx, before, after, change)
+	}
+	was, err := d.words.Shapes.Validate(ctx, before)
+	if err != nil {
+		return nil, err
+	}
+	is, err := d.words.Shapes.Validate(ctx, after)
+	if err != nil {
+		return nil, err
+	}
+	return &shacl.Diff{Before: was.Results, After: is.Results}, nil
 }
 
 func runaway(err error) error {

@@ -233,7 +233,7 @@ func (t *tx) Update(ctx context.Context, root *ontology.Entity, key, changes sou
 			object = rows.Term(p, v)
 			add = append(add, rdf.Triple{S: rows.Graph.Dict().Term(s), P: rows.Predicate(p), O: object})
 		}
-		asserted := rows.Objects(rows.Asserted, s, rows.Predicate(p))
+		asserted := rows.Stated(s, p)
 		if v == nil && len(asserted) == 0 && rows.Value(e, s, p.Name) != nil {
 			return inferred(p.Name + " of this " + e.Name)
 		}

@@ -28,7 +28,7 @@ func (r *Rows) Check(e *ontology.Entity, s store.ID) (misfits []Misfit) {
 			continue
 		}
 		row[p.Name] = r.Value(e, s, p.Name)
-		for _, t := range r.Objects(r.Asserted, s, r.Predicate(p)) {
+		for _, t := range r.Stated(s, p) {
 			if problem, ok := errors.AsType[*ontology.ValueError](r.fits(root, p, t.O)); ok {
 				misfits = append(misfits, Misfit{r.Predicate(p), problem.Message, problem.Hint})
 			}
@@ -100,10 +100,9 @@ func (r *Rows) Effects(before *Rows, change, inferred store.Change) (effects []E
 		}
 	}
 	// A rule may make a row of a resource that the change only refers to.
-	a, _ := r.id(rdf.Type)
 	for _, t := range slices.Concat(inferred.Add, inferred.Remove) {
-		if t.P == a {
-			note(t.S, a)
+		if t.P == r.a {
+			note(t.S, r.a)
 		}
 	}
 	for _, root := range r.Held {
@@ -127,10 +126,7 @@ func (r *Rows) keyed(root *ontology.Entity, s store.ID) *ontology.Entity {
 
 func (r *Rows) linkEffects(effects []Effect, in *Rows, verb sif.Verb, t store.Triple) []Effect {
 	for _, link := range r.Held {
-		if link.Link == nil {
-			continue
-		}
-		if p, _ := r.id(r.Link(link.Link)); p != t.P {
+		if link.Link == nil || r.class(link) != t.P {
 			continue
 		}
 		if from := in.TypeOf(link.Link.From, t.S); from != nil {
@@ -161,7 +157,7 @@ func (r *Rows) rowEffects(effects []Effect, was, is *ontology.Entity, s store.ID
 		}
 	}
 	for _, p := range is.Properties {
-		if id, _ := r.id(r.Predicate(p)); p.Rollup == nil && p.Name != ontology.TypeName && slices.Contains(predicates, id) {
+		if p.Rollup == nil && p.Name != ontology.TypeName && slices.Contains(predicates, r.predicate(p)) {
 			effect.Written = append(effect.Written, p)
 		}
 	}

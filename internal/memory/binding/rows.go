@@ -17,31 +17,42 @@ type Rows struct {
 	// Graph holds what is asserted and what is inferred. Where a property has both, Asserted decides.
 	Graph, Asserted *store.Graph
 
-	ids map[rdf.Term]store.ID
+	classes    map[*ontology.Entity]store.ID
+	predicates map[*ontology.Property]store.ID
+	a          store.ID
 }
 
 // Rows returns a reader of two graphs with one dictionary, for one goroutine.
 func (b *Binding) Rows(graph, asserted *store.Graph) *Rows {
-	return &Rows{Binding: b, Graph: graph, Asserted: asserted, ids: map[rdf.Term]store.ID{}}
+	a := graph.Dict().Intern(rdf.Type)
+	return &Rows{Binding: b, Graph: graph, Asserted: asserted, a: a, classes: map[*ontology.Entity]store.ID{}, predicates: map[*ontology.Property]store.ID{}}
 }
 
-// id looks up a class or a predicate.
-func (r *Rows) id(t rdf.Term) (store.ID, bool) {
-	id, known := r.ids[t]
-	if !known {
-		if id, known = r.Graph.Dict().Lookup(t); known {
-			r.ids[t] = id
-		}
+// id numbers a term of the ontology, which the graphs hold.
+func (r *Rows) id(t rdf.Term) store.ID { return r.Graph.Dict().Intern(t) }
+
+// class returns the class of an entity, or the predicate of a link entity.
+func (r *Rows) class(e *ontology.Entity) store.ID {
+	switch {
+	case r.classes[e] != store.Any:
+	case e.Link != nil:
+		r.classes[e] = r.id(r.Link(e.Link))
+	default:
+		r.classes[e] = r.id(r.Class(e))
 	}
-	return id, known
+	return r.classes[e]
 }
 
-// Objects returns a subject's triples with a predicate, in one of the two graphs.
-func (r *Rows) Objects(g *store.Graph, s store.ID, predicate rdf.Term) []store.Triple {
-	if p, known := r.id(predicate); known {
-		return g.Match(s, p, store.Any)
+func (r *Rows) predicate(p *ontology.Property) store.ID {
+	if r.predicates[p] == store.Any {
+		r.predicates[p] = r.id(r.Predicate(p))
 	}
-	return nil
+	return r.predicates[p]
+}
+
+// Stated returns the assertions that give a resource a value for a property.
+func (r *Rows) Stated(s store.ID, p *ontology.Property) []store.Triple {
+	return r.Asserted.Match(s, r.predicate(p), store.Any)
 }
 
 // TypeOf returns the most specific entity, of e and those that extend it, that a resource is a row of; or nil.
@@ -51,8 +62,7 @@ func (r *Rows) TypeOf(e *ontology.Entity, s store.ID) *ontology.Entity {
 			return found
 		}
 	}
-	a, typed := r.id(rdf.Type)
-	if class, known := r.id(r.Class(e)); typed && known && !e.Abstract && r.Graph.Has(store.Triple{S: s, P: a, O: class}) {
+	if !e.Abstract && r.Graph.Has(store.Triple{S: s, P: r.a, O: r.class(e)}) {
 		return e
 	}
 	return nil
@@ -66,9 +76,9 @@ func (r *Rows) Value(e *ontology.Entity, s store.ID, name string) sif.Value {
 	} else if name == ontology.TypeName {
 		return e.Name
 	}
-	triples := r.Objects(r.Graph, s, r.Predicate(p))
+	triples := r.Graph.Match(s, r.predicate(p), store.Any)
 	if len(triples) > 1 {
-		if asserted := r.Objects(r.Asserted, s, r.Predicate(p)); len(asserted) > 0 {
+		if asserted := r.Stated(s, p); len(asserted) > 0 {
 			triples = asserted
 		}
 	}
@@ -150,7 +160,7 @@ func (r *Rows) Scan(root *ontology.Entity, among map[string][]sif.Value) iter.Se
 func (r *Rows) subjects(root *ontology.Entity, among map[string][]sif.Value) (subjects []store.ID) {
 	var classes []store.Triple
 	for _, e := range root.Concrete() {
-		classes = r.pattern(classes, rdf.Type, r.Class(e))
+		classes = append(classes, store.Triple{P: r.a, O: r.class(e)})
 	}
 	best := classes
 	for name, values := range among {
@@ -162,7 +172,9 @@ func (r *Rows) subjects(root *ontology.Entity, among map[string][]sif.Value) (su
 			}
 			if indexed = indexed && (p.Relation != nil || p.Type.Textual() || identifies(root, p)); indexed {
 				for _, v := range values {
-					patterns = r.pattern(patterns, r.Predicate(p), r.Term(p, v))
+					if o, known := r.Graph.Dict().Lookup(r.Term(p, v)); known {
+						patterns = append(patterns, store.Triple{P: r.predicate(p), O: o})
+					}
 				}
 			}
 		}
@@ -177,14 +189,6 @@ func (r *Rows) subjects(root *ontology.Entity, among map[string][]sif.Value) (su
 	}
 	slices.Sort(subjects)
 	return slices.Compact(subjects)
-}
-
-func (r *Rows) pattern(patterns []store.Triple, predicate, object rdf.Term) []store.Triple {
-	p, hasP := r.id(predicate)
-	if o, hasO := r.Graph.Dict().Lookup(object); hasP && hasO {
-		return append(patterns, store.Triple{P: p, O: o})
-	}
-	return patterns
 }
 
 func (r *Rows) count(patterns []store.Triple) (n int) {
@@ -213,10 +217,7 @@ func own(e *ontology.Entity) []*ontology.Property {
 func (r *Rows) Pairs(link *ontology.Entity, among map[string][]sif.Value) iter.Seq2[sif.Value, sif.Value] {
 	from, to := link.Key[0], link.Key[1]
 	return func(yield func(from, to sif.Value) bool) {
-		p, known := r.id(r.Link(link.Link))
-		if !known {
-			return
-		}
+		p := r.class(link)
 		best := []store.Triple{{P: p}}
 		size := r.Graph.Count(store.Any, p, store.Any)
 		for _, end := range link.Key {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 
@@ -83,6 +84,8 @@ func (d *decoder) statements(raw string, change *store.Change) error {
 		switch t := (store.Triple{S: d.term(), P: d.term(), O: d.term()}); {
 		case d.bad || op > 1:
 			return errDamaged
+		case op == 0 && len(change.Add) == cap(change.Add): // append alone would copy a large import many times
+			change.Add = append(slices.Grow(change.Add, len(change.Add)), t)
 		case op == 0:
 			change.Add = append(change.Add, t)
 		default:
