@@ -18,6 +18,7 @@ import (
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/cli"
 	"github.com/ontogate/ontogate/internal/memory"
+	"github.com/ontogate/ontogate/internal/memory/vocabulary"
 	"github.com/ontogate/ontogate/internal/testserver"
 	"github.com/ontogate/ontogate/internal/testspace"
 	"github.com/ontogate/ontogate/sif"
@@ -147,6 +148,9 @@ func TestToolsAndResources(t *testing.T) {
 		}
 		equal(t, "tools", strings.Join(names, " "), want)
 	}
+	outline := result[struct{ Memory vocabulary.Outline }](a, "describe_domain").Memory
+	equal(t, "a prefix in the outline", outline.Prefixes["service"], "https://team.example/Service/")
+	equal(t, "a class", s.Vocabulary().Outline(true).Classes["t:Pitfall"], "a kind of t:Note; A mistake that is easy to make.")
 	for uri, want := range map[string]string{"ontogate://ontology": "t:ServiceShape", "ontogate://rules": "[transitive:"} {
 		read, err := a.ReadResource(t.Context(), &sdk.ReadResourceParams{URI: uri})
 		testspace.Must(t, err)

@@ -74,8 +74,10 @@ func (m *Memory) rank(s *snapshot, words []string, limit int) (results, suggesti
 func (m *Memory) hit(s *snapshot, h search.Hit, words []string) sif.Hit {
 	resource := m.node(s, h.Resource)
 	hit := sif.Hit{URI: resource.URI(), Label: resource.Label, Match: s.dict.Term(h.Literal).Value, Score: h.Score}
-	if utf8.RuneCountInString(hit.Match) > matchRunes {
-		hit.Match = search.Excerpt(hit.Match, words, matchRunes)
+	for _, text := range []*string{&hit.Label, &hit.Match} {
+		if utf8.RuneCountInString(*text) > matchRunes {
+			*text = search.Excerpt(*text, words, matchRunes)
+		}
 	}
 	for _, t := range s.closure.Asserted().Match(h.Resource, s.a, store.Any) {
 		hit.Types = append(hit.Types, s.dict.Term(t.O).Value)
