@@ -22,10 +22,13 @@ type Workspace struct{ w *app.Workspace }
 
 // Open opens the workspace in a folder that has domains/NAME for each domain.
 // Until it is closed, it follows edits to those files and delivers their actions.
+// It restores and takes backups as `ontogate serve` does.
 func Open(ctx context.Context, dir string, options ...Option) (*Workspace, error) {
-	opts := apply(options)
-	opts.Resident = true
-	w, err := app.Open(ctx, dir, opts)
+	f, err := app.Read(dir, apply(options))
+	if err != nil {
+		return nil, err
+	}
+	w, err := f.Start(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/ontogate/ontogate/internal/access"
 	"github.com/ontogate/ontogate/internal/adapter"
@@ -77,6 +78,7 @@ func (s *slot) open(files *domain.Domain) (*Domain, error) {
 	}
 	d.Inbox.Kinds[gate.Kind] = d.gate
 	d.courier = &outbox.Courier{DB: w.DB, Domain: d.ID, Deliver: d.deliver, Now: w.Now, Log: w.Log}
+	d.warnOfFiles()
 	return d, nil
 }
 
@@ -110,11 +112,12 @@ func (d *Domain) close() (err error) {
 }
 
 // Submit runs a batch and says how that went.
-func (d *Domain) Submit(ctx context.Context, who access.Principal, s Submission) sif.Response {
+func (d *Domain) Submit(ctx context.Context, who access.Principal, s Submission) (response sif.Response) {
+	defer func(start time.Time) { d.Workspace.Meter.batch(d.ID, who.Surface, response.Status, start) }(time.Now())
 	if err := d.installEmbedded(ctx); err != nil {
 		return d.engine.Answer(err)
 	}
-	response := d.gate.Submit(ctx, who, s)
+	response = d.gate.Submit(ctx, who, s)
 	if response.Status == sif.Failed && !response.Retryable {
 		d.installed.Store(false) // another process may have dropped them
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"github.com/ontogate/ontogate/internal/auth"
+	"github.com/ontogate/ontogate/internal/backup"
 	"github.com/ontogate/ontogate/internal/config"
 	"github.com/ontogate/ontogate/internal/domain"
 	"github.com/ontogate/ontogate/internal/engine"
@@ -37,7 +39,9 @@ const (
 type Options struct {
 	Env func(string) (string, bool)
 	Log *slog.Logger
-	Now func() time.Time
+	// LogTo, if Log is nil, gets the log in the form that the settings ask for.
+	LogTo io.Writer
+	Now   func() time.Time
 	// The Go code that domains may name.
 	Guards      map[string]engine.Guard
 	Actions     map[string]func(context.Context, sif.Event) error
@@ -75,15 +79,22 @@ type Folder struct {
 
 // Read reads the settings of the workspace in a folder.
 func Read(dir string, opts Options) (*Folder, error) {
+	if info, err := os.Stat(filepath.Join(dir, DomainsDir)); err != nil || !info.IsDir() {
+		dir, _ = filepath.Abs(dir) // only for the message
+		return nil, fault.New(fault.NotFound, "Run `ontogate init NAME` there, or name a workspace with -C.", "%s is not a workspace: it has no folder %s", dir, DomainsDir)
+	}
+	return readSettings(dir, opts)
+}
+
+func readSettings(dir string, opts Options) (*Folder, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(filepath.Join(dir, DomainsDir)); err != nil || !info.IsDir() {
-		return nil, fault.New(fault.NotFound, "Run `ontogate init NAME` there, or name a workspace with -C.", "%s is not a workspace: it has no folder %s", dir, DomainsDir)
-	}
 	f := &Folder{Dir: dir, Options: opts.complete()}
-	f.Config, err = config.Load(dir, f.Env)
+	if f.Config, err = config.Load(dir, f.Env); opts.Log == nil && opts.LogTo != nil {
+		f.Log = newLog(opts.LogTo, f.Config.Log)
+	}
 	return f, err
 }
 
@@ -120,10 +131,14 @@ func (f *Folder) Name(name string) (string, error) {
 // A Workspace is an open folder of domains, with its state store. It is safe for concurrent use.
 type Workspace struct {
 	*Folder
-	DB   *state.DB
-	Auth *auth.Authenticator
+	DB    *state.DB
+	Auth  *auth.Authenticator
+	Meter Meter
 
-	throwaway string // the folder of a state store that ends with the process
+	store backup.Store
+	// parting, unless it is nil, takes the last backup; release lets a restore in.
+	parting, release func() error
+	throwaway        string // the folder of a state store that ends with the process
 	// running ends when the workspace closes, and chores waits for what runs until then.
 	running context.Context
 	stop    context.CancelFunc
@@ -144,21 +159,46 @@ func Open(ctx context.Context, dir string, opts Options) (*Workspace, error) {
 }
 
 // Open opens the folder's state store.
-func (f *Folder) Open(ctx context.Context) (_ *Workspace, err error) {
-	w := &Workspace{Folder: f, slots: map[string]*slot{}}
-	location := f.Config.State
-	switch location {
+func (f *Folder) Open(ctx context.Context) (*Workspace, error) { return f.open(ctx, false) }
+
+// Start is [Folder.Open] for a server. As the settings say, it restores a backup first, and takes backups until the workspace has closed.
+func (f *Folder) Start(ctx context.Context) (*Workspace, error) {
+	f.Resident = true
+	w, err := f.open(ctx, true)
+	if err == nil && f.Config.Backup.Enabled {
+		w.scheduleBackups()
+	}
+	return w, err
+}
+
+func (f *Folder) stores() backup.Store {
+	store := backup.Store{Dir: filepath.Join(f.Dir, StoreDir), State: f.Config.State}
+	if store.State == config.Embedded {
+		store.State = f.StatePath()
+	}
+	return store
+}
+
+func (f *Folder) open(ctx context.Context, serving bool) (_ *Workspace, err error) {
+	w := &Workspace{Folder: f, store: f.stores(), slots: map[string]*slot{}, release: func() error { return nil }}
+	switch f.Config.State {
 	case config.Embedded:
-		location, err = f.StatePath(), os.MkdirAll(filepath.Join(f.Dir, StoreDir), 0o700)
+		err = os.MkdirAll(w.store.Dir, 0o700)
 	case config.Throwaway:
 		w.throwaway, err = os.MkdirTemp("", "ontogate-")
-		location = filepath.Join(w.throwaway, "state.db")
+		w.store.State = filepath.Join(w.throwaway, backup.StateFile)
+	}
+	if err == nil && serving {
+		err = f.prepareBackups(ctx, w.store)
 	}
 	if err == nil {
-		w.DB, err = state.Open(ctx, location)
+		w.release, err = w.store.Use(ctx)
+	}
+	if err == nil {
+		w.DB, err = state.Open(ctx, w.store.State)
 	}
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(w.throwaway))
+		return nil, errors.Join(err, w.release(), os.RemoveAll(w.throwaway))
 	}
 	w.Auth = &auth.Authenticator{DB: w.DB, Now: f.Now}
 	if f.Config.OIDC.Issuer != "" {
@@ -169,11 +209,11 @@ func (f *Folder) Open(ctx context.Context) (_ *Workspace, err error) {
 }
 
 // StatePath returns the file of an embedded state store.
-func (f *Folder) StatePath() string { return filepath.Join(f.Dir, StoreDir, "state.db") }
+func (f *Folder) StatePath() string { return filepath.Join(f.Dir, StoreDir, backup.StateFile) }
 
 // EmbeddedPath returns the file of a domain's embedded source.
 func (f *Folder) EmbeddedPath(domain, source string) string {
-	return filepath.Join(f.Dir, StoreDir, "sources", domain, strings.ToLower(source)+".db")
+	return filepath.Join(f.Dir, StoreDir, backup.SourcesDir, domain, strings.ToLower(source)+".db")
 }
 
 // Domain returns the newest sound version of a domain. Ask again for each
@@ -263,7 +303,10 @@ func (w *Workspace) Close() (err error) {
 	for _, s := range w.slots {
 		err = errors.Join(err, s.close())
 	}
-	return errors.Join(err, w.DB.Close(), os.RemoveAll(w.throwaway))
+	if w.parting != nil {
+		err = errors.Join(err, w.parting())
+	}
+	return errors.Join(err, w.DB.Close(), w.release(), os.RemoveAll(w.throwaway))
 }
 
 func exists(path string) bool {

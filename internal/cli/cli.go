@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -41,9 +40,7 @@ func Main(opts app.Options) int {
 
 // Run runs a command line, and returns 0 for success, 1 for a refusal and 2 for anything else.
 func Run(ctx context.Context, args []string, in io.Reader, out, errs io.Writer, opts app.Options) int {
-	if opts.Log == nil {
-		opts.Log = slog.New(slog.NewTextHandler(errs, nil))
-	}
+	opts.LogTo = errs
 	p := &program{opts: opts, in: in, out: out, errs: errs}
 	root := p.root()
 	root.SetArgs(append([]string{}, args...))
@@ -109,6 +106,7 @@ The exit status is 0 for done or pending, 1 for refused, and 2 for anything else
 	section("Build a domain", p.demo(), p.initialize(), p.check(), p.schema(), p.provision())
 	section("Let agents work", p.run(), p.serve(), p.mcp(), p.chat(), p.connect())
 	section("Oversee", p.review(), p.audit(), p.outbox(), p.token())
+	section("Keep the data", p.backup(), p.restore())
 	section("Work with graphs", p.memory(), rdfcmd.Command())
 	root.AddCommand(p.version())
 	return root

@@ -45,7 +45,6 @@ func addrFlag(cmd *cobra.Command, to *string) {
 
 // listen serves the workspace until the context ends. Requests wait until prepare has returned.
 func (p *program) listen(ctx context.Context, addr string, opts server.Options, prepare func(*app.Workspace) error) error {
-	p.opts.Resident = true
 	f, err := app.Read(p.dir, p.opts)
 	if err != nil {
 		return err
@@ -56,7 +55,7 @@ func (p *program) listen(ctx context.Context, addr string, opts server.Options, 
 	}
 	defer s.Close()
 	f.Address = s.URL
-	w, err := f.Open(ctx)
+	w, err := f.Start(ctx)
 	if err != nil {
 		return err
 	}

@@ -55,7 +55,10 @@ func (c *Config) check(k checker) {
 	}
 	k.valid("limits.time", c.Limits.Time > 0, "Give a time such as 30s.")
 
+	k.valid("metrics.token", len(c.MetricsToken) >= 16, "Use 16 random characters or more.")
+
 	c.Chat.check(k)
+	c.checkBackup(k)
 
 	k.needs("auth.oidc.", "auth.oidc.issuer", "auth.oidc.audience")
 	k.valid("auth.oidc.issuer", isHTTP(c.OIDC.Issuer), "Write the issuer's URL, as its JWTs have it.")

@@ -29,8 +29,16 @@ type Config struct {
 	// ViewHalfLife is the time in which the weight that an open gives a resource in searches halves; zero for never.
 	ViewHalfLife time.Duration
 	Chat         Chat
+	Backup       Backup
+	S3           S3
+	Log          Log
+	// MetricsToken, unless it is empty, is a bearer token that reads /metrics and nothing else.
+	MetricsToken string
 	MCP, Web     bool
 }
+
+// Log says what is logged, and in which form.
+type Log struct{ Level, Format string }
 
 // OIDC says which JWTs are accepted, and what their claims mean. It is off without an Issuer.
 type OIDC struct {
@@ -55,6 +63,10 @@ func defaults() Config {
 		OIDC: OIDC{UserClaim: "sub", RoleClaim: "role"},
 		Chat: Chat{MaxTokens: 8192, Window: 128_000, Rounds: 20},
 		SMTP: SMTP{Port: 587, TLS: "starttls"},
+		Log:  Log{Level: "info", Format: "text"},
+
+		Backup: Backup{Interval: time.Hour, Keep: 48, When: WhenEmpty},
+		S3:     S3{Endpoint: "https://s3.amazonaws.com", Region: "us-east-1", Auth: AuthStatic},
 	}
 }
 
@@ -68,6 +80,27 @@ func (c *Config) keys(r doc.Reader) doc.Fields {
 		"audit.retention": r.Duration(&c.Retention),
 		"mcp.enabled":     r.Bool(&c.MCP),
 		"web.enabled":     r.Bool(&c.Web),
+
+		"log.level":     doc.Choice(r, &c.Log.Level, "debug", "info", "warn", "error"),
+		"log.format":    doc.Choice(r, &c.Log.Format, "text", "json"),
+		"metrics.token": r.Text(&c.MetricsToken),
+
+		"backup.enabled":  r.Bool(&c.Backup.Enabled),
+		"backup.dir":      r.Text(&c.Backup.Dir),
+		"backup.interval": r.Duration(&c.Backup.Interval),
+		"backup.keep":     r.Int(&c.Backup.Keep, 0, math.MaxInt32),
+		"restore.enabled": r.Bool(&c.Backup.Restore),
+		"restore.when":    doc.Choice(r, &c.Backup.When, WhenEmpty, WhenAlways),
+
+		"s3.enabled":   r.Bool(&c.S3.Enabled),
+		"s3.endpoint":  r.Text(&c.S3.Endpoint),
+		"s3.region":    r.Text(&c.S3.Region),
+		"s3.bucket":    r.Text(&c.S3.Bucket),
+		"s3.prefix":    r.Text(&c.S3.Prefix),
+		"s3.pathStyle": r.Bool(&c.S3.PathStyle),
+		"s3.auth":      doc.Choice(r, &c.S3.Auth, AuthStatic, AuthEnv, AuthIAM, AuthAnonymous),
+		"s3.accessKey": r.Text(&c.S3.AccessKey),
+		"s3.secretKey": r.Text(&c.S3.SecretKey),
 
 		"chat.provider":  doc.Choice(r, &c.Chat.Provider, Anthropic, OpenAI),
 		"chat.model":     r.Text(&c.Chat.Model),

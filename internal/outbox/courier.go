@@ -27,7 +27,7 @@ var ErrWaiting = errors.New("waiting")
 // ErrFinal is wrapped by the error of a delivery that would fail in the same way again.
 var ErrFinal = errors.New("refused")
 
-// A Courier delivers the messages of one domain. Couriers in several processes never hold the same one.
+// A Courier delivers the messages of one domain. Of the couriers in several processes, one at a time has any in hand.
 type Courier struct {
 	DB      *state.DB
 	Domain  string
@@ -36,8 +36,9 @@ type Courier struct {
 	Log     *slog.Logger
 }
 
-// due selects the messages that are first in their queue, due, and in no one's hands.
-const due = ` WHERE domain = $1 AND state = 'pending' AND due <= $2 AND leased_until <= $2 AND NOT EXISTS
+// due selects the messages that are first in their queue and due, unless a courier is under way.
+const due = ` WHERE domain = $1 AND state = 'pending' AND due <= $2 AND NOT EXISTS
+	(SELECT 1 FROM ontogate_outbox l WHERE l.domain = $1 AND l.leased_until > 0 AND l.leased_until > $2) AND NOT EXISTS
 	(SELECT 1 FROM ontogate_outbox e WHERE e.domain = m.domain AND e.queue = m.queue AND e.state = 'pending' AND e.seq < m.seq)
 	ORDER BY seq LIMIT $3`
 

@@ -74,6 +74,12 @@ func List(ctx context.Context, q state.Querier, domain, inState string, most int
 	return query(ctx, q, fmt.Sprintf("%s ORDER BY seq DESC LIMIT $%d", &w, len(w.Args)+1), append(w.Args, most))
 }
 
+// Count returns how many of a domain's messages are in that state.
+func Count(ctx context.Context, q state.Querier, domain, inState string) (n int64, err error) {
+	_, err = q.Get(ctx, "SELECT count(*) FROM ontogate_outbox WHERE domain = $1 AND state = $2", state.Args(domain, inState), &n)
+	return n, err
+}
+
 func heldSetting(domain string) string { return "outbox.held." + domain }
 
 // Hold stops a domain's deliveries until [Retry] is called for all of them.

@@ -48,7 +48,7 @@ func Handler(w *app.Workspace, opts Options) http.Handler {
 			}
 		})
 	}
-	return guard(door, mux)
+	return measure(door, mux, guard(door, mux))
 }
 
 type health struct {

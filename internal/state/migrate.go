@@ -4,7 +4,9 @@ import (
 	"context"
 	"embed"
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 )
 
 // The store's version is the number of these that have run, in the order of their names. A released one never changes.
@@ -17,6 +19,19 @@ func Version() int {
 	files, _ := migrations.ReadDir("migrations") // embedded, so it is there
 	return len(files)
 }
+
+// tableNames lists the tables that the migrations create. A database may hold others beside them.
+var tableNames = sync.OnceValue(func() (names []string) {
+	create := regexp.MustCompile(`CREATE TABLE (\w+)`)
+	files, _ := migrations.ReadDir("migrations")
+	for _, file := range files {
+		text, _ := migrations.ReadFile("migrations/" + file.Name())
+		for _, m := range create.FindAllSubmatch(text, -1) {
+			names = append(names, string(m[1]))
+		}
+	}
+	return names
+})
 
 func (db *DB) version(ctx context.Context, q Querier) (version int, _ error) {
 	exists := "SELECT 1 FROM sqlite_schema WHERE name = 'ontogate_version'"

@@ -13,10 +13,10 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/gofrs/flock"
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/driver"
 )
@@ -24,7 +24,9 @@ import (
 // A DB is an open state store. It is safe for concurrent use.
 type DB struct {
 	runner
-	pool *sql.DB
+	file string // of a SQLite store
+	// generation is the one that a PostgreSQL store had when it was opened.
+	generation atomic.Pointer[string]
 	// turn queues this process's writers, which SQLite would leave to poll for its lock.
 	turn chan struct{}
 }
@@ -50,30 +52,33 @@ func IsURL(location string) bool {
 }
 
 // Open opens the store in a SQLite file or at a postgres:// URL, and brings its tables up to date.
-func Open(ctx context.Context, location string) (_ *DB, err error) {
+func Open(ctx context.Context, location string) (*DB, error) { return open(ctx, location, true) }
+
+// FileURI returns how SQLite names a file, whatever characters its path has.
+func FileURI(path string) string {
+	return (&url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path)}).String()
+}
+
+func open(ctx context.Context, location string, present bool) (_ *DB, err error) {
 	db := &DB{runner: runner{postgres: IsURL(location), statements: new(sync.Map)}}
 	if db.postgres {
-		config, err := pgx.ParseConfig(location)
-		if err != nil {
-			return nil, errors.New("the state store's URL is not a valid postgres:// URL") // the driver's words may repeat the password
-		}
-		if config.ConnectTimeout == 0 {
-			config.ConnectTimeout = 5 * time.Second
-		}
-		db.pool = stdlib.OpenDB(*config)
+		db.pool, err = db.connect(location, present)
 	} else {
-		file := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(location)}
-		file.RawQuery = "_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_txlock=immediate"
-		if db.pool, err = driver.Open(file.String()); err != nil {
-			return nil, err
-		}
-		db.turn = make(chan struct{}, 1)
+		db.file, db.turn = location, make(chan struct{}, 1)
+		db.pool, err = driver.Open(FileURI(location) + "?_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_txlock=immediate")
+	}
+	if err != nil {
+		return nil, err
 	}
 	db.pool.SetMaxOpenConns(16)
 	db.pool.SetMaxIdleConns(16)
 	db.pool.SetConnMaxIdleTime(5 * time.Minute)
-	db.runner.pool = db.pool
-	if err := db.migrate(ctx); err != nil {
+	if err = db.migrate(ctx); err == nil && db.postgres {
+		var generation string
+		generation, err = Generation(ctx, db)
+		db.generation.Store(&generation)
+	}
+	if err != nil {
 		_ = db.pool.Close()
 		return nil, fmt.Errorf("open the state store: %w", err)
 	}
@@ -113,12 +118,30 @@ func (db *DB) Write(ctx context.Context, lock string, work func(*Tx) error) erro
 	}
 	return db.transact(ctx, nil, func(tx *Tx) error {
 		if db.postgres {
-			if _, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock(hashtextextended('ontogate state ' || $1, 0))", lock); err != nil {
+			if _, err := tx.Exec(ctx, takeTurn, lock); err != nil {
 				return err
 			}
 		}
 		return work(tx)
 	})
+}
+
+// Alone runs work that may be long, and may use the store, once no process runs any under that name.
+func (db *DB) Alone(ctx context.Context, name string, work func() error) error {
+	if db.postgres {
+		return db.transact(ctx, nil, func(tx *Tx) error {
+			if _, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock(hashtextextended('ontogate alone ' || $1, 0))", name); err != nil {
+				return err
+			}
+			return work()
+		})
+	}
+	lock := flock.New(filepath.Join(filepath.Dir(db.file), name+".lock"))
+	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+		return err
+	}
+	defer lock.Close()
+	return work()
 }
 
 // Read runs work on one snapshot.
