@@ -74,6 +74,8 @@ func TestSyntaxErrorsHaveTheirLine(t *testing.T) {
 		{doc.ParseYAML, "a: 1\nb: [\n", "line "},
 		{doc.ParseYAML, "a: 1\na: 2", `line 2: the key "a" appears twice`},
 		{doc.ParseYAML, strings.Repeat("[", 1e6), "nest more than 16 deep"},
+		{doc.ParseYAML, "a:\n\tb: 1", "line 2: the line is indented with a tab"},
+		{doc.ParseYAML, "a:\u00a01\nb: 2", "no-break space"},
 		{doc.ParseYAML, bomb, "alias"},
 	} {
 		if _, err := c.parse([]byte(c.text), 16); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -23,7 +23,7 @@ func ParseYAML(data []byte, depth int) (*Node, error) {
 		if err := dec.Decode(&document); errors.Is(err, io.EOF) {
 			return root, nil
 		} else if err != nil {
-			return nil, yamlError(err, depth)
+			return nil, yamlError(err, data, depth)
 		}
 		for _, content := range document.Content {
 			n, err := c.convert(content, 0)
@@ -39,7 +39,7 @@ func ParseYAML(data []byte, depth int) (*Node, error) {
 	}
 }
 
-func yamlError(err error, depth int) error {
+func yamlError(err error, data []byte, depth int) error {
 	if e, ok := errors.AsType[*yaml.LoadError](err); ok {
 		if strings.Contains(e.Message, "max depth") {
 			return tooDeep(max(1, e.Mark.Line), depth)
@@ -48,7 +48,14 @@ func yamlError(err error, depth int) error {
 		if e.ContextMsg != "" {
 			message += " " + e.ContextMsg
 		}
-		return &SyntaxError{Line: max(1, e.Mark.Line), Message: message}
+		line := max(1, e.Mark.Line)
+		// What cannot be seen in an editor is named.
+		if lines := strings.Split(string(data), "\n"); line <= len(lines) && strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t") {
+			message = "the line is indented with a tab, and YAML needs spaces"
+		} else if strings.Contains(strings.Join(lines[max(0, min(line, len(lines))-2):min(line, len(lines))], ""), "\u00a0") {
+			message += "; this line or the one before has a no-break space where YAML may need a plain one"
+		}
+		return &SyntaxError{Line: line, Message: message}
 	}
 	return &SyntaxError{Line: 1, Message: err.Error()}
 }
