@@ -43,8 +43,8 @@ func (door Door) Enter(r *http.Request, domain, surface string) (*app.Domain, ac
 // MetadataPath is where OAuth clients learn who issues the tokens for the path that follows (RFC 9728).
 const MetadataPath = "/.well-known/oauth-protected-resource"
 
-// origin returns the server's address as the request's sender knows it.
-func (door Door) origin(r *http.Request) string {
+// Origin returns the server's address as the request's sender knows it.
+func (door Door) Origin(r *http.Request) string {
 	switch {
 	case door.Workspace.Config.URL != "":
 		return strings.TrimSuffix(door.Workspace.Config.URL, "/")
@@ -58,7 +58,7 @@ func (door Door) challenge(r *http.Request) string {
 	if door.Workspace.Config.OIDC.Issuer == "" {
 		return `Bearer realm="ontogate"`
 	}
-	return fmt.Sprintf(`Bearer realm="ontogate", resource_metadata=%q`, door.origin(r)+MetadataPath+r.URL.EscapedPath())
+	return fmt.Sprintf(`Bearer realm="ontogate", resource_metadata=%q`, door.Origin(r)+MetadataPath+r.URL.EscapedPath())
 }
 
 // Metadata serves the documents under [MetadataPath].
@@ -73,7 +73,7 @@ func (door Door) Metadata(w http.ResponseWriter, r *http.Request) {
 		Resource string   `json:"resource"`
 		Servers  []string `json:"authorization_servers"`
 		Methods  []string `json:"bearer_methods_supported"`
-	}{door.origin(r) + strings.TrimPrefix(r.URL.EscapedPath(), MetadataPath), []string{issuer}, []string{"header"}})
+	}{door.Origin(r) + strings.TrimPrefix(r.URL.EscapedPath(), MetadataPath), []string{issuer}, []string{"header"}})
 }
 
 func (door Door) listDomains(w http.ResponseWriter, r *http.Request) {

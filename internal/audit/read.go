@@ -50,6 +50,8 @@ type Filter struct {
 	Kind, Status, User, Role, Proposal, Conversation string
 	Row                                              string // a [RowName]
 	Since                                            time.Time
+	// SkipBrowsing leaves out the reads of that surface, except for those of a conversation.
+	SkipBrowsing string
 	// Before and After are positions in the chain. The newest records come first, unless Oldest is set.
 	Before, After int64
 	Oldest        bool
@@ -83,6 +85,7 @@ func List(ctx context.Context, q state.Querier, domain string, f Filter) ([]Reco
 	w.And(f.Proposal != "", "proposal = ?", state.Text(f.Proposal))
 	w.And(f.Conversation != "", "conversation = ?", state.Text(f.Conversation))
 	w.And(f.Row != "", "seq IN (SELECT seq FROM ontogate_audit_rows WHERE domain = $1 AND row_hash = ?)", f.Row)
+	w.And(f.SkipBrowsing != "", "(kind <> 'read' OR conversation <> '' OR surface <> ?)", f.SkipBrowsing)
 	w.And(!f.Since.IsZero(), "at >= ?", state.Millis(f.Since))
 	w.And(f.Before > 0, "seq < ?", f.Before)
 	w.And(f.After > 0, "seq > ?", f.After)
