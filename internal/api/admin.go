@@ -33,14 +33,16 @@ func adminRoutes() []Route {
 	}
 }
 
+type installRefusal struct {
+	Status sif.Status `json:"status"`
+	Errors sif.Errors `json:"errors"`
+	*provision.Refusal
+}
+
 // provisioned tells an administrator what stands in the way, in words that other callers never get.
 func provisioned(result any, err error) (any, error) {
 	if refusal, ok := errors.AsType[*provision.Refusal](err); ok {
-		return reply{http.StatusConflict, struct {
-			Status sif.Status `json:"status"`
-			Errors sif.Errors `json:"errors"`
-			*provision.Refusal
-		}{sif.Refused, sif.Errors{{Code: sif.Conflict, Message: refusal.Error()}}, refusal}}, nil
+		return reply{http.StatusConflict, installRefusal{sif.Refused, sif.Errors{{Code: sif.Conflict, Message: refusal.Error()}}, refusal}}, nil
 	}
 	if err != nil && fault.KindOf(err) == "" {
 		err = fault.New(fault.Unavailable, "", "%v", err)

@@ -57,6 +57,7 @@ func Mount(mux *http.ServeMux, door Door) {
 	for _, route := range Routes() {
 		mux.HandleFunc(route.Method+" "+Prefix+route.Path, func(w http.ResponseWriter, r *http.Request) { door.serve(w, r, route) })
 	}
+	mux.HandleFunc("GET "+OpenAPIPath, func(w http.ResponseWriter, _ *http.Request) { Send(w, http.StatusOK, openAPI()) })
 	mux.HandleFunc("GET /api/domains", door.listDomains)
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
 		for _, other := range []string{http.MethodGet, http.MethodPost} {

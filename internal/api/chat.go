@@ -14,14 +14,16 @@ func chatRoutes() []Route {
 		{Method: http.MethodPost, Path: "/chat", Summary: "Send a message to the chat agent", handle: chat},
 		{Method: http.MethodGet, Path: "/conversations", Summary: "List the caller's newest conversations", handle: func(r *request) (any, error) {
 			list, err := agent.Conversations(r.Context(), r.d, r.who)
-			return struct {
-				Conversations []agent.Conversation `json:"conversations"`
-			}{list}, err
+			return conversationList{list}, err
 		}},
 		{Method: http.MethodGet, Path: "/conversations/{id}", Summary: "One of the caller's conversations, with its messages", handle: func(r *request) (any, error) {
 			return agent.Load(r.Context(), r.d, r.who, r.PathValue("id"))
 		}},
 	}
+}
+
+type conversationList struct {
+	Conversations []agent.Conversation `json:"conversations"`
 }
 
 const eventStream = "text/event-stream"

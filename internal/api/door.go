@@ -76,6 +76,10 @@ func (door Door) Metadata(w http.ResponseWriter, r *http.Request) {
 	}{door.Origin(r) + strings.TrimPrefix(r.URL.EscapedPath(), MetadataPath), []string{issuer}, []string{"header"}})
 }
 
+type domainList struct {
+	Domains []app.Listing `json:"domains"`
+}
+
 func (door Door) listDomains(w http.ResponseWriter, r *http.Request) {
 	c, err := door.credential(r)
 	var domains []app.Listing
@@ -86,7 +90,5 @@ func (door Door) listDomains(w http.ResponseWriter, r *http.Request) {
 		door.Fail(w, r, err)
 		return
 	}
-	Send(w, http.StatusOK, struct {
-		Domains []app.Listing `json:"domains"`
-	}{domains})
+	Send(w, http.StatusOK, domainList{domains})
 }

@@ -118,6 +118,11 @@ func describeResource(r *request, m *memory.Memory) (any, error) {
 	return m.Describe(r.Context(), r.who, uri, memory.DescribeOptions{Why: why, Offset: int(offset), Limit: int(limit)})
 }
 
+type statementPage struct {
+	Subjects []memory.Subject `json:"subjects"`
+	Total    int              `json:"total"`
+}
+
 func statements(r *request, m *memory.Memory) (any, error) {
 	offset, badOffset := r.number("offset", 0, 0, math.MaxInt32)
 	limit, badLimit := r.number("limit", 0, 1, int64(r.d.Workspace.Config.Limits.Rows))
@@ -125,10 +130,7 @@ func statements(r *request, m *memory.Memory) (any, error) {
 		return nil, err
 	}
 	subjects, total, err := m.Statements(r.Context(), r.who, r.PathValue("id"), int(offset), int(limit))
-	return struct {
-		Subjects []memory.Subject `json:"subjects"`
-		Total    int              `json:"total"`
-	}{subjects, total}, err
+	return statementPage{subjects, total}, err
 }
 
 func edit(r *request, m *memory.Memory) (any, error) {

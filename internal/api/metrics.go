@@ -16,7 +16,7 @@ func (door Door) Watcher(r *http.Request) (string, error) {
 	if token := door.Workspace.Config.MetricsToken; token != "" && subtle.ConstantTimeCompare([]byte(strings.TrimSpace(bearer)), []byte(token)) == 1 {
 		return auth.AnyDomain, nil
 	}
-	c, err := door.Credential(r)
+	c, err := door.credential(r)
 	if err == nil && !c.Admin {
 		err = fault.New(fault.Forbidden, "That takes the setting metrics.token, or a token that was created with --admin.", "this credential cannot read the metrics")
 	}

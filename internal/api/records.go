@@ -18,15 +18,17 @@ func recordRoutes() []Route {
 	}
 }
 
+type domainDescription struct {
+	vocabulary.Domain
+	Examples []domain.Example `json:"examples,omitempty"`
+}
+
 func describe(r *request) (any, error) {
 	role, err := r.d.RoleOf(r.who)
 	if err != nil {
 		return nil, err
 	}
-	return struct {
-		vocabulary.Domain
-		Examples []domain.Example `json:"examples,omitempty"`
-	}{vocabulary.Whole(r.d.Domain, role), r.d.ExamplesFor(r.Context(), r.who)}, nil
+	return domainDescription{vocabulary.Whole(r.d.Domain, role), r.d.ExamplesFor(r.Context(), r.who)}, nil
 }
 
 func schema(r *request) (any, error) {

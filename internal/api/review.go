@@ -67,6 +67,10 @@ func decideOne(decide verdict) func(*request) (any, error) {
 	}
 }
 
+type outcomeList struct {
+	Proposals []app.Outcome `json:"proposals"`
+}
+
 func decideMany(decide verdict) func(*request) (any, error) {
 	return func(r *request) (any, error) {
 		var ids []string
@@ -86,9 +90,7 @@ func decideMany(decide verdict) func(*request) (any, error) {
 				status = Status(err)
 			}
 		}
-		return reply{status, struct {
-			Proposals []app.Outcome `json:"proposals"`
-		}{outcomes}}, nil
+		return reply{status, outcomeList{outcomes}}, nil
 	}
 }
 

@@ -34,7 +34,7 @@ func Handler(w *app.Workspace, opts Options) http.Handler {
 	api.Mount(mux, door)
 	mux.HandleFunc("GET "+api.MetadataPath, door.Metadata)
 	mux.HandleFunc("GET "+api.MetadataPath+"/", door.Metadata)
-	mux.HandleFunc("GET /healthz", func(rw http.ResponseWriter, _ *http.Request) { api.Send(rw, http.StatusOK, health{"ok"}) })
+	mux.HandleFunc("GET /healthz", func(rw http.ResponseWriter, _ *http.Request) { api.Send(rw, http.StatusOK, api.Health{Status: "ok"}) })
 	mux.HandleFunc("GET /readyz", func(rw http.ResponseWriter, r *http.Request) { ready(rw, r, w) })
 	if w.Config.MCP {
 		streams := mcp.NewHTTP()
@@ -51,19 +51,15 @@ func Handler(w *app.Workspace, opts Options) http.Handler {
 	return measure(door, mux, guard(door, mux))
 }
 
-type health struct {
-	Status string `json:"status"`
-}
-
 // ready looks only at the state store: a broken domain or an unreachable source must not take a replica out of service.
 func ready(rw http.ResponseWriter, r *http.Request, w *app.Workspace) {
 	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 	defer cancel()
 	if err := w.DB.Ping(ctx); err != nil {
-		api.Send(rw, http.StatusServiceUnavailable, health{"the state store cannot be reached"})
+		api.Send(rw, http.StatusServiceUnavailable, api.Health{Status: "the state store cannot be reached"})
 		return
 	}
-	api.Send(rw, http.StatusOK, health{"ok"})
+	api.Send(rw, http.StatusOK, api.Health{Status: "ok"})
 }
 
 // guard keeps out what a browser may send on behalf of another site, and contains a panic.
