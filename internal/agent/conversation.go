@@ -91,6 +91,18 @@ func Load(ctx context.Context, d *app.Domain, who access.Principal, id string) (
 	return c, err
 }
 
+// Await waits until a turn that has been cancelled has stored how it ended, or for as long as a call may take.
+func Await(ctx context.Context, d *app.Domain, who access.Principal, id string) {
+	ctx, cancel := context.WithTimeout(ctx, d.Workspace.Config.Limits.Time)
+	defer cancel()
+	for {
+		if _, busy, err := head(ctx, d.Workspace.DB, d, who, id); !busy || err != nil {
+			return
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
 var errBusy = fault.New(fault.Conflict, "Wait for it to end, or start a new conversation.", "a reply is still being written in this conversation")
 
 // Delete forgets a caller's conversation. The audit log keeps what was done in it.

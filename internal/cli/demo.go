@@ -48,6 +48,10 @@ func (p *program) demo() *cobra.Command {
 
 const welcome = `The demo is at %[1]s, and its files are in %[2]s. Stop it with Ctrl-C.
 
+Open it in a browser:
+  %[1]s/d/legal/chat        watch intents become SQL (with ANTHROPIC_API_KEY or OPENAI_API_KEY set, a model writes them)
+  %[1]s/d/legal/branches    review what an agent has proposed
+
 Connect an agent to the law firm, and ask it what is going on in MTR-2023-001:
   claude mcp add --transport http legal %[1]s/mcp/legal
   ontogate connect cursor legal --url %[1]s    (or claude-desktop, vscode)
@@ -68,6 +72,9 @@ func seedDemo(ctx context.Context, w *app.Workspace) error {
 		}
 		if err == nil {
 			_, err = provisioner.Seed(ctx)
+		}
+		if err == nil {
+			err = proposeSamples(ctx, d)
 		}
 		if err != nil {
 			return fmt.Errorf("prepare the domain %s: %w", name, err)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ontogate/ontogate/internal/agent"
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/mcp"
 	"github.com/ontogate/ontogate/internal/server"
@@ -16,7 +17,7 @@ func (p *program) serve() *cobra.Command {
 	var addr string
 	var opts server.Options
 	cmd := &cobra.Command{
-		Use: "serve", Short: "Serve every domain over HTTP and MCP", Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
+		Use: "serve", Short: "Serve every domain to browsers, over HTTP and over MCP", Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
 		Example: `  ontogate serve --no-auth
   ontogate serve --addr :8443 --tls-cert cert.pem --tls-key key.pem`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -28,6 +29,9 @@ func (p *program) serve() *cobra.Command {
 					}
 				}
 				w.Log.Info("serving", "url", w.Address, "domains", len(statuses), "auth", !opts.NoAuth)
+				if err == nil && w.Config.Web && !opts.NoAuth {
+					err = p.invite(cmd.Context(), w)
+				}
 				return err
 			})
 		},
@@ -46,6 +50,9 @@ func addrFlag(cmd *cobra.Command, to *string) {
 // listen serves the workspace until the context ends. Requests wait until prepare has returned.
 func (p *program) listen(ctx context.Context, addr string, opts server.Options, prepare func(*app.Workspace) error) error {
 	f, err := app.Read(p.dir, p.opts)
+	if err == nil {
+		err = agent.Check(f)
+	}
 	if err != nil {
 		return err
 	}

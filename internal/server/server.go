@@ -20,6 +20,7 @@ import (
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/fault"
 	"github.com/ontogate/ontogate/internal/mcp"
+	"github.com/ontogate/ontogate/internal/web"
 )
 
 // Options say how a server listens. Its address is the workspace's setting.
@@ -36,6 +37,9 @@ func Handler(w *app.Workspace, opts Options) http.Handler {
 	mux.HandleFunc("GET "+api.MetadataPath+"/", door.Metadata)
 	mux.HandleFunc("GET /healthz", func(rw http.ResponseWriter, _ *http.Request) { api.Send(rw, http.StatusOK, api.Health{Status: "ok"}) })
 	mux.HandleFunc("GET /readyz", func(rw http.ResponseWriter, r *http.Request) { ready(rw, r, w) })
+	if w.Config.Web {
+		web.Mount(mux, door)
+	}
 	if w.Config.MCP {
 		streams := mcp.NewHTTP()
 		mux.HandleFunc("/mcp/{domain}", func(rw http.ResponseWriter, r *http.Request) {

@@ -1,0 +1,105 @@
+package web
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+)
+
+// A change is what happens to one row, before and after.
+type change struct {
+	Op           sif.Verb
+	Verb, Entity string
+	Row          *cell
+	Cause        string
+	// Fields are those that differ, and Context those that stay.
+	Fields  []fieldChange
+	Context []field
+	// These are set for a link or an unlink.
+	Relation string
+	To       *cell
+}
+
+type fieldChange struct {
+	Name          string
+	Before, After *cell // nil for a row that does not exist then
+	Provisional   bool
+}
+
+func verbOf(c sif.Change) string { return words(cmp.Or(c.Transition, string(c.Op))) }
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+func (v *visit) change(c sif.Change) change {
+	out := change{Op: c.Op, Verb: verbOf(c), Entity: words(c.Entity), Row: &cell{Text: c.Label}}
+	if out.Cause = c.Cause; c.Cause == "onDelete" {
+		out.Cause = "follows from a delete"
+	} else if c.Cause != "" {
+		out.Cause = "by the action " + c.Cause
+	}
+	e := cmp.Or(v.d.Ontology.Entity(c.Entity), &ontology.Entity{Name: c.Entity})
+	if c.Relation != "" {
+		out.Relation, out.Row, out.To = words(c.Relation), v.end(e, c.Key.Get("from")), &cell{Text: sif.Format(c.Key.Get("to"))}
+		if r := e.Relation(c.Relation); r != nil {
+			out.To = v.end(r.To, c.Key.Get("to"))
+		}
+		return out
+	}
+	row := cmp.Or(c.After, c.Before, &c.Key)
+	if out.Row.Text = v.label(e, *row); c.Before != nil {
+		out.Row.Href = v.rowLink(e, c.Key)
+	}
+	side := func(row *sif.Row, name string) *cell {
+		if row == nil {
+			return nil
+		}
+		p := e.Property(name)
+		value := v.value(e, p, row.Get(name))
+		if p != nil && p.Relation != nil && value.Class == "" {
+			value.Class = keyed
+		}
+		return value
+	}
+	for _, name := range row.Names {
+		var before, after sif.Value
+		if c.Before != nil {
+			before = c.Before.Get(name)
+		}
+		if c.After != nil {
+			after = c.After.Get(name)
+		}
+		provisional := slices.Contains(c.Provisional, name)
+		switch {
+		case name == ontology.TypeName || (before == nil && after == nil && !provisional):
+		case before == after:
+			out.Context = append(out.Context, field{Name: words(name), Value: side(row, name)})
+		default:
+			out.Fields = append(out.Fields, fieldChange{words(name), side(c.Before, name), side(c.After, name), provisional})
+		}
+	}
+	return out
+}
+
+// end shows one end of a link.
+func (v *visit) end(e *ontology.Entity, key sif.Value) *cell {
+	c := &cell{Text: sif.Format(key), Class: keyed}
+	if len(e.Key) == 1 && key != nil {
+		v.refer(c, e, e.Key[0], key)
+	}
+	return c
+}
+
+const changesOnPage = 50
+
+// changes returns the page of some changes that the parameter "changes" asks for.
+func (v *visit) changes(all []sif.Change) (shown []change, _ pager, _ error) {
+	offset, err := v.number("changes")
+	offset = min(offset, len(all))
+	for _, c := range all[offset:min(len(all), offset+changesOnPage)] {
+		shown = append(shown, v.change(c))
+	}
+	return shown, v.pager("changes", offset, changesOnPage, len(shown), len(all), false), err
+}

@@ -1,0 +1,134 @@
+package web
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ontogate/ontogate/internal/rdf/syntax"
+	"github.com/ontogate/ontogate/internal/vocabulary"
+	"github.com/ontogate/ontogate/internal/web/diagram"
+	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
+)
+
+type ontologyView struct {
+	Role          string
+	Tabs          []tab
+	View          string
+	Diagram       *diagram.Picture
+	Entities      []entityView
+	Rules         []vocabulary.Section
+	Turtle, Rule  string
+	HasLifecycles bool
+}
+
+type entityView struct {
+	vocabulary.Entity
+	Href   string
+	States *diagram.Picture
+}
+
+func (v *visit) ontology() error {
+	whole := vocabulary.Whole(v.d.Domain, v.role)
+	view := ontologyView{Role: v.role.Name, View: v.param("view"), Rules: whole.Rules}
+	for i, e := range v.role.Entities() {
+		entity := entityView{Entity: whole.Entities[i]}
+		if v.role.Can(e, sif.Find) {
+			entity.Href = listLink(e)
+		}
+		if entity.Lifecycle != nil && (e.Parent == nil || e.Parent.Lifecycle == nil || entity.Extends == "") {
+			entity.States, view.HasLifecycles = v.lifecycle(e, ""), true
+		}
+		view.Entities = append(view.Entities, entity)
+	}
+	m, err := v.d.Graph()
+	hasGraph := err == nil && (v.role.MemoryRead || v.role.MemoryPropose)
+	var offered []string
+	for _, t := range []struct {
+		name, title string
+		has         bool
+	}{
+		{"entities", "Entities", len(view.Entities) > 0}, {"lifecycles", "Lifecycles", view.HasLifecycles},
+		{"rules", "Business rules", len(view.Rules) > 0}, {"turtle", "Turtle", hasGraph},
+	} {
+		if t.has {
+			offered, view.Tabs = append(offered, t.name), append(view.Tabs, tab{Name: t.title, Href: link("ontology", "view", t.name)})
+		}
+	}
+	if view.View = ""; len(offered) > 0 {
+		i := max(0, slices.Index(offered, v.param("view")))
+		view.View, view.Tabs[i].Current = offered[i], true
+	}
+	switch view.View {
+	case "entities":
+		view.Diagram = v.entityDiagram()
+	case "turtle":
+		var turtle strings.Builder
+		if err := m.Ontology(v.who, &turtle, syntax.Turtle); err != nil {
+			return err
+		}
+		view.Turtle, view.Rule = turtle.String(), m.Vocabulary().RuleText
+	}
+	return v.show(page{Title: "Ontology", Section: "ontology"}, "ontology", view)
+}
+
+func (v *visit) inMemory(e *ontology.Entity) bool {
+	return v.d.Memory != nil && slices.Contains(v.d.Memory.Entities, e.Root())
+}
+
+// entityDiagram draws each relation once, from the entity that declares it.
+func (v *visit) entityDiagram() *diagram.Picture {
+	entities := v.role.Entities()
+	var nodes []diagram.Node
+	var edges []diagram.Edge
+	drawn := map[*ontology.Relation]bool{}
+	for i, e := range entities {
+		n := diagram.Node{Title: e.Name, Href: "ontology#" + e.Name}
+		if v.inMemory(e) {
+			n.Class = "remembered"
+		}
+		if nodes = append(nodes, n); slices.Contains(entities, e.Parent) {
+			edges = append(edges, diagram.Edge{From: i, To: slices.Index(entities, e.Parent), Label: "is a", Class: "dashed"})
+		}
+		for _, r := range v.role.Relations(e) {
+			declares := r.Stored() || (r.Through != nil && r.Through[0].To.Link == r)
+			if to := slices.Index(entities, r.To); declares && to >= 0 && !drawn[r] {
+				edge := diagram.Edge{From: i, To: to, Label: r.Name}
+				if r.Many {
+					edge.Label += " ∗"
+				}
+				drawn[r], edges = true, append(edges, edge)
+			}
+		}
+	}
+	return diagram.Draw("The entities and their relations", nodes, edges)
+}
+
+// lifecycle draws an entity's states, with a row's own marked unless that is empty. It names only the transitions that the role may run.
+func (v *visit) lifecycle(e *ontology.Entity, current string) *diagram.Picture {
+	l := e.Lifecycle
+	states := append([]string{l.Initial}, slices.DeleteFunc(slices.Clone(l.Property.Values.Members), func(s string) bool { return s == l.Initial })...)
+	var nodes []diagram.Node
+	for _, state := range states {
+		n := diagram.Node{Title: state, Class: "state " + stateTone(l, state)}
+		if state == current {
+			n.Class = "state current"
+		} else if current != "" {
+			n.Class = "state"
+		}
+		nodes = append(nodes, n)
+	}
+	var edges []diagram.Edge
+	for _, t := range l.Transitions {
+		for _, from := range t.From {
+			edge := diagram.Edge{From: slices.Index(states, from), To: slices.Index(states, t.To)}
+			if slices.Contains(v.role.Transitions(e), t) {
+				if edge.Label = t.Name; from == current {
+					edge.Class = "open"
+				}
+			}
+			edges = append(edges, edge)
+		}
+	}
+	return diagram.Draw("The lifecycle of "+e.Name, nodes, edges)
+}
