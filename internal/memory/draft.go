@@ -103,13 +103,16 @@ func (d *draft) parse(path string, text io.Reader, format syntax.Format) ([]stor
 		return nil
 	})
 	f := sif.Finding{Path: path, Line: line, Message: "a memory is one graph, and this statement is in a named one", Hint: "Put it in the default graph."}
+	code := sif.Syntax
 	if mistake, ok := errors.AsType[*syntax.Error](err); ok {
-		f = sif.Finding{Path: path, Line: mistake.Line, Message: mistake.Message}
+		if f = (sif.Finding{Path: path, Line: mistake.Line, Message: mistake.Message}); mistake.TooDeep() {
+			code, f.Message = sif.LimitExceeded, f.Message+" (limits.nesting)"
+		}
 	} else if !errors.Is(err, errNamedGraph) {
 		d.written = append(d.written, p)
 		return p.triples, err
 	}
-	d.errors.add(sif.Syntax, func() sif.Finding { return f })
+	d.errors.add(code, func() sif.Finding { return f })
 	return nil, nil
 }
 

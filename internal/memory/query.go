@@ -40,8 +40,10 @@ func (m *Memory) Query(ctx context.Context, who access.Principal, text string) (
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := sparql.Parse(text, sparql.ParseOptions{Base: m.words.Base, Prefixes: m.words.Prefixes})
-	if errors.Is(err, sparql.ErrUpdate) {
+	parsed, err := sparql.Parse(text, sparql.ParseOptions{Base: m.words.Base, Prefixes: m.words.Prefixes, MaxDepth: m.opts.Limits.Nesting})
+	if mistake, ok := errors.AsType[*sparql.SyntaxError](err); ok && mistake.TooDeep {
+		return nil, fault.New(fault.TooLarge, "", "%v (limits.nesting)", err)
+	} else if errors.Is(err, sparql.ErrUpdate) {
 		return nil, fault.New(fault.Malformed, "Propose the facts instead.", "%v", err)
 	} else if err != nil {
 		return nil, fault.New(fault.Malformed, "", "%v", err)

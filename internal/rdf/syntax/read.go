@@ -44,6 +44,11 @@ type Error struct {
 	Message      string
 }
 
+const tooDeep = "nesting is deeper than the limit of "
+
+// TooDeep reports whether the document nests deeper than it may.
+func (e *Error) TooDeep() bool { return strings.HasPrefix(e.Message, tooDeep) }
+
 func (e *Error) Error() string {
 	if e.Line == 0 {
 		return e.Message
@@ -131,7 +136,7 @@ func (d *document) labelledBlank(label string) rdf.Term {
 }
 
 func (d *document) tooDeep() string {
-	return fmt.Sprintf("nesting is deeper than the limit of %d; name the inner nodes and describe them separately", d.MaxDepth)
+	return fmt.Sprintf(tooDeep+"%d; name the inner nodes and describe them separately", d.MaxDepth)
 }
 
 // langTagLength measures the language tag at the start of s.

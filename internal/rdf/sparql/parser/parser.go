@@ -3,6 +3,7 @@
 package parser
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -13,8 +14,8 @@ import (
 )
 
 const (
-	// MaxNesting is how deep brackets of any kind may nest.
-	MaxNesting = 128
+	// DefaultDepth is how deep brackets of any kind may nest, unless the options say otherwise.
+	DefaultDepth = 128
 	// MaxParts bounds the patterns, operators and variables of a query
 	// together, and with them the work and the stack of every later stage.
 	// The constants of VALUES and IN are free.
@@ -31,7 +32,9 @@ var (
 type Error struct {
 	Line, Column int
 	Message      string
-	cause        error
+	// TooDeep says that the query nests deeper than it may.
+	TooDeep bool
+	cause   error
 }
 
 func (e *Error) Error() string {
@@ -44,6 +47,8 @@ func (e *Error) Unwrap() error { return e.cause }
 type Options struct {
 	Base     string
 	Prefixes rdf.Prefixes
+	// MaxDepth is zero for [DefaultDepth].
+	MaxDepth int
 }
 
 type parser struct {
@@ -67,6 +72,7 @@ type parser struct {
 	aggregates *[]algebra.Aggregate
 	inTemplate bool
 	depth      int
+	maxDepth   int
 	parts      int
 }
 
@@ -76,6 +82,7 @@ func Parse(text string, opts Options) (q *algebra.Query, err error) {
 		src:         strings.TrimPrefix(text, "\ufeff"),
 		query:       &algebra.Query{Base: opts.Base, Names: make([]string, 1, 8)},
 		predeclared: opts.Prefixes,
+		maxDepth:    cmp.Or(opts.MaxDepth, DefaultDepth),
 		prefixes:    rdf.Prefixes{},
 		vars:        map[string]algebra.Var{},
 		scopes:      algebra.Scopes{},
@@ -85,7 +92,7 @@ func Parse(text string, opts Options) (q *algebra.Query, err error) {
 		switch r := recover().(type) {
 		case nil:
 		case *Error:
-			q, err = nil, r
+			q, err, r.TooDeep = nil, r, p.depth > p.maxDepth
 		default:
 			panic(r)
 		}
@@ -171,8 +178,8 @@ func (p *parser) expect(text string) {
 }
 
 func (p *parser) open(bracket string) {
-	if p.depth++; p.depth > MaxNesting {
-		p.fail("the query nests deeper than %d levels; flatten it", MaxNesting)
+	if p.depth++; p.depth > p.maxDepth {
+		p.fail("the query nests deeper than %d levels; flatten it", p.maxDepth)
 	}
 	p.expect(bracket)
 }
