@@ -1,17 +1,12 @@
 package server_test
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,29 +15,15 @@ import (
 
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/audit"
-	"github.com/ontogate/ontogate/internal/cli"
 	"github.com/ontogate/ontogate/internal/outbox"
 	"github.com/ontogate/ontogate/internal/review"
+	"github.com/ontogate/ontogate/internal/testprocess"
 	"github.com/ontogate/ontogate/internal/testserver"
 	"github.com/ontogate/ontogate/internal/testspace"
 	"github.com/ontogate/ontogate/sif"
 )
 
-// dieAt makes the test's binary the real program, which kills itself at the step of that name.
-const dieAt = "TEST_DIE_AT"
-
-func TestMain(m *testing.M) {
-	step, child := os.LookupEnv(dieAt)
-	if !child {
-		os.Exit(m.Run())
-	}
-	os.Exit(cli.Main(app.Options{Step: func(name string) {
-		if self, _ := os.FindProcess(os.Getpid()); name == step {
-			_ = self.Kill()
-			select {}
-		}
-	}}))
-}
+func TestMain(m *testing.M) { testprocess.Main(m) }
 
 // A ledger is a workspace whose entries are posted to a webhook. An entry has no key of its own, so a repeat would show.
 type ledger struct {
@@ -52,7 +33,7 @@ type ledger struct {
 	clock testspace.Clock
 
 	// victim is killed when the webhook is next called, before that has answered.
-	victim atomic.Pointer[process]
+	victim atomic.Pointer[testprocess.Process]
 	mu     sync.Mutex
 	posted map[string]map[string]bool // the ids of deliveries, by entry
 }
@@ -65,7 +46,7 @@ func newLedger(t *testing.T, env map[string]string) *ledger {
 			return // its sender was killed
 		}
 		if p := l.victim.Swap(nil); p != nil {
-			p.kill()
+			p.Kill()
 		}
 		l.mu.Lock()
 		defer l.mu.Unlock()
@@ -99,59 +80,11 @@ func (l *ledger) inspect(look func(*app.Domain)) {
 	testspace.Must(l.t, w.Close())
 }
 
-type process struct {
-	url  string
-	cmd  *exec.Cmd
-	dead chan struct{}
+func (l *ledger) start(step string) *testprocess.Process {
+	return testprocess.Program{Dir: l.dir, Env: l.env, DieAt: step}.Serve(l.t)
 }
 
-var serving = regexp.MustCompile(`url=(\S+)`)
-
-func (l *ledger) start(step string) *process {
-	p := &process{cmd: exec.CommandContext(l.t.Context(), os.Args[0], "-C", l.dir, "serve", "--no-auth", "--addr", "127.0.0.1:0"), dead: make(chan struct{})}
-	p.cmd.Env = []string{dieAt + "=" + step}
-	for name, value := range l.env {
-		p.cmd.Env = append(p.cmd.Env, name+"="+value)
-	}
-	log, err := p.cmd.StderrPipe()
-	testspace.Must(l.t, err)
-	testspace.Must(l.t, p.cmd.Start())
-	first, _ := bufio.NewReader(log).ReadString('\n')
-	if !serving.MatchString(first) {
-		l.t.Fatalf("the server says %s", first)
-	}
-	p.url = serving.FindStringSubmatch(first)[1] + "/api/domains/ledger"
-	go func() {
-		_, _ = io.Copy(io.Discard, log)
-		_ = p.cmd.Wait()
-		close(p.dead)
-	}()
-	return p
-}
-
-func (p *process) kill() {
-	_ = p.cmd.Process.Kill()
-	<-p.dead
-}
-
-// post returns zero if there is no answer.
-func (p *process) post(path, body string) (status int, text string) {
-	response, err := http.Post(p.url+path, "application/yaml", strings.NewReader(body))
-	if err != nil {
-		return 0, ""
-	}
-	defer response.Body.Close()
-	answer, _ := io.ReadAll(response.Body)
-	return response.StatusCode, string(answer)
-}
-
-func (l *ledger) awaitDeath(p *process, step string) {
-	select {
-	case <-p.dead:
-	case <-time.After(time.Minute):
-		l.t.Fatalf("the server never reached the step %q", step)
-	}
-}
+const yaml = "application/yaml"
 
 func entry(memo string, amount int, key string) string {
 	return fmt.Sprintf(`{idempotencyKey: %q, operations: [{op: create, entity: Entry, data: {memo: %q, amount: %d}}, {op: transition, entity: Entry, transition: Post}]}`, key, memo, amount)
@@ -237,8 +170,8 @@ func TestKillAtEachStepOfAWrite(t *testing.T) {
 			if step == "delivering" {
 				l.victim.Store(p)
 			}
-			p.post("/sif", entry(step, 1, step))
-			l.awaitDeath(p, step)
+			p.Post("ledger/sif", yaml, entry(step, 1, step))
+			p.Wait(l.t)
 			l.inspect(func(d *app.Domain) {
 				if committed := i >= 3; committed {
 					l.verify(d, step)
@@ -261,8 +194,8 @@ func TestKillAtEachStepOfAnApproval(t *testing.T) {
 			var id string
 			l.inspect(func(d *app.Domain) { id = testspace.Want(l.t, d, sif.Pending, entry(step, 500, "")).Proposal })
 			p := l.start(step)
-			p.post("/proposals/"+id+"/approve", "")
-			l.awaitDeath(p, step)
+			p.Post("ledger/proposals/"+id+"/approve", yaml, "")
+			p.Wait(l.t)
 			l.inspect(func(d *app.Domain) {
 				who, committed := testspace.As(d, "", ""), i >= 2
 				if _, err := d.Inbox.Approve(l.t.Context(), who, id, sif.Decision{}); (err != nil) != committed {
@@ -293,10 +226,10 @@ func TestKillAtRandomUnderLoad(t *testing.T) {
 				callers.Go(func() {
 					for n, status := 0, 1; status != 0; n++ {
 						memo := fmt.Sprint(round, "-", caller, "-", n)
-						status, _ = p.post("/sif", entry(memo, 1, []string{"", memo}[n%2]))
+						status, _ = p.Post("ledger/sif", yaml, entry(memo, 1, []string{"", memo}[n%2]))
 						if mu.Lock(); status == http.StatusOK {
 							if acknowledged = append(acknowledged, memo); len(acknowledged) == fatal {
-								time.AfterFunc(time.Duration(dice.IntN(5000))*time.Microsecond, p.kill)
+								time.AfterFunc(time.Duration(dice.IntN(5000))*time.Microsecond, p.Kill)
 							}
 						}
 						mu.Unlock()
@@ -304,7 +237,7 @@ func TestKillAtRandomUnderLoad(t *testing.T) {
 				})
 			}
 			callers.Wait()
-			l.awaitDeath(p, "its end")
+			p.Wait(l.t)
 		}
 		l.inspect(func(d *app.Domain) {
 			l.verify(d, acknowledged...)
@@ -320,8 +253,8 @@ func TestKilledWriteWithoutReceiptsWaitsForAPerson(t *testing.T) {
 	testspace.Edit(t, l.dir, "domains/ledger/ledger.yaml", "properties: {", "key: id\n    properties: {id: {type: integer, generate: next}, ")
 	for step, applied := range map[string]bool{"attempt recorded": false, "committed": true} {
 		p := l.start(step)
-		p.post("/sif", entry(step, 1, step))
-		l.awaitDeath(p, step)
+		p.Post("ledger/sif", yaml, entry(step, 1, step))
+		p.Wait(l.t)
 		l.inspect(func(d *app.Domain) {
 			who := testspace.As(d, "", "")
 			doubt := testspace.Want(t, d, sif.Unknown, entry(step, 1, step))

@@ -9,6 +9,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -27,8 +28,7 @@ type DB struct {
 	file string // of a SQLite store
 	// generation is the one that a PostgreSQL store had when it was opened.
 	generation atomic.Pointer[string]
-	// turn queues this process's writers, which SQLite would leave to poll for its lock.
-	turn chan struct{}
+	turns      []chan struct{}
 }
 
 // A Tx is a transaction of a state store.
@@ -60,11 +60,11 @@ func FileURI(path string) string {
 }
 
 func open(ctx context.Context, location string, present bool) (_ *DB, err error) {
-	db := &DB{runner: runner{postgres: IsURL(location), statements: new(sync.Map)}}
+	db := &DB{runner: runner{postgres: IsURL(location), statements: new(sync.Map)}, turns: newTurns(IsURL(location))}
 	if db.postgres {
 		db.pool, err = db.connect(location, present)
 	} else {
-		db.file, db.turn = location, make(chan struct{}, 1)
+		db.file = location
 		db.pool, err = driver.Open(FileURI(location) + "?_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_txlock=immediate")
 	}
 	if err != nil {
@@ -108,13 +108,12 @@ func (db *DB) Close() error { return db.pool.Close() }
 // with the same lock, which is mostly a domain's name, run at once in any process.
 // Work must be short, and must not wait for anything else.
 func (db *DB) Write(ctx context.Context, lock string, work func(*Tx) error) error {
-	if db.turn != nil {
-		select {
-		case db.turn <- struct{}{}:
-			defer func() { <-db.turn }()
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	turn := db.turns[crc32.ChecksumIEEE([]byte(lock))%uint32(len(db.turns))]
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 	return db.transact(ctx, nil, func(tx *Tx) error {
 		if db.postgres {
@@ -124,6 +123,18 @@ func (db *DB) Write(ctx context.Context, lock string, work func(*Tx) error) erro
 		}
 		return work(tx)
 	})
+}
+
+// newTurns returns the queues of a process's writers, which SQLite would leave to poll for its one lock. In PostgreSQL they
+// would wait on every connection of the pool, and leave none for readers: it is enough that one is ready to follow.
+func newTurns(postgres bool) (turns []chan struct{}) {
+	if !postgres {
+		return append(turns, make(chan struct{}, 1))
+	}
+	for range 64 {
+		turns = append(turns, make(chan struct{}, 2))
+	}
+	return turns
 }
 
 // Alone runs work that may be long, and may use the store, once no process runs any under that name.
