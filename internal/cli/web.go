@@ -29,10 +29,9 @@ var samples = map[string][]sample{
 		{reason: "The owner has closed the brewery and no longer answers, so there is no one left to chase.", operations: `[
 			{op: transition, entity: Invoice, filters: {invoiceNumber: INV-2024-0003}, transition: WriteOff},
 			{op: transition, entity: Task, filters: {title: Chase the open invoice}, transition: Cancel}]`},
-		{reason: "The deposition was entered for the wrong week. The court reporter has confirmed 23 July.", operations: `[
-			{op: delete, entity: Hearing, filters: {matter: MTR-2023-001, kind: deposition}},
-			{op: create, entity: Hearing, data: {matter: MTR-2023-001, kind: deposition, attending: derek@hartwell-okafor.example,
-				startsAt: "2024-07-23T09:00:00-05:00", endsAt: "2024-07-23T16:00:00-05:00"}}]`},
+		{reason: "Derek says that Tomasz revised the motion himself, so those hours belong on his entry.", operations: `[
+			{op: delete, entity: TimeEntry, filters: {description: Revise the motion to compel}},
+			{op: update, entity: TimeEntry, filters: {description: Draft the motion to compel}, data: {hours: "4.9"}}]`},
 		{reason: "Named as the landlord in the draft of the Birchwood lease.", ttl: `
 			party:wheaton-llc a l:Party ; l:handle "wheaton-llc" ; l:name "Wheaton Commons" .`},
 		{reason: "Frostway's annual report, page 4: Arctic Cold Storage bought 61% of it in March.", ttl: `

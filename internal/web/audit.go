@@ -37,6 +37,11 @@ func eventOf(r audit.Record) event {
 		return e
 	}
 	intent := parseJSON(r.Intent)
+	if intent.Kind == doc.String {
+		if batch, err := doc.ParseYAML([]byte(intent.Text), doc.DefaultDepth); err == nil && batch != nil {
+			intent = batch
+		}
+	}
 	switch {
 	case r.Kind == audit.Seed || r.Kind == audit.Provision:
 		e.Summary += " " + r.Source
@@ -44,8 +49,8 @@ func eventOf(r audit.Record) event {
 		e.Summary = gate.Summarize(r.Changes)
 	case r.Kind == audit.Decision:
 		e.Summary = "Decision on " + r.Proposal
-	case intent.Member("operations") != nil:
-		e.Summary = agent.Step{Tool: "batch", Arguments: r.Intent}.Summary()
+	case intent.Member("operations") != nil || intent.Kind == doc.List:
+		e.Summary = agent.Step{Tool: "batch", Arguments: intent.JSON()}.Summary()
 	case intent.Member("ttl") != nil || intent.Member("retract") != nil || intent.Member("upload") != nil:
 		e.Summary = strings.TrimSuffix("Facts: "+member(intent, "reason").Text, ": ")
 	case len(intent.Items) > 0:

@@ -195,6 +195,9 @@ func (v *visit) run() error {
 	_, step := agent.Run(v.Context(), tools.For(v.d, v.role), who, model.Call{ID: id, Name: "submit_sif", Arguments: v.PostForm.Get("text")})
 	v.patchMessage(message{ID: newElementID(), Kind: "user", Text: cmp.Or(v.PostForm.Get("title"), "Your own batch")})
 	v.patchStep(id, step)
+	if view := stepViewOf(id, step); view.Status != sif.Pending {
+		v.patch(patch{Pane: "messages", HTML: v.html("answer", view)})
+	}
 	return nil
 }
 

@@ -57,30 +57,35 @@ func pretty(n *doc.Node) string {
 }
 
 func writePretty(out *strings.Builder, n *doc.Node, indent string, used int) {
-	const width = 68
+	const width = 76
 	if len(n.Items) == 0 {
 		out.Write(n.JSON())
 		return
 	}
-	brackets, inner, outer := "[]", indent+"  ", indent
+	brackets, inner := "[]", indent+" "
 	if n.Kind == doc.Object {
 		brackets = "{}"
 	}
-	inline := indent == "" || spare(n, width-len(indent)-used) >= 0
-	if inline {
-		inner, outer = "", ""
-	}
+	inline := spare(n, width-len(indent)-used) >= 0
 	out.WriteByte(brackets[0])
-	for i, item := range n.Items {
-		if i > 0 {
-			out.WriteString(map[bool]string{true: ", ", false: ","}[inline])
-		}
-		if out.WriteString(inner); n.Kind == doc.Object {
-			out.Write(append(doc.AppendString(nil, item.Key), ": "...))
-		}
-		writePretty(out, item, inner, len(item.Key)+4)
+	if !inline && used > 0 { // a member's value starts below its name
+		inner = indent + "  "
+		out.WriteString(inner)
 	}
-	out.WriteString(outer + brackets[1:])
+	for i, item := range n.Items {
+		if i > 0 && inline {
+			out.WriteString(", ")
+		} else if i > 0 {
+			out.WriteString("," + inner)
+		}
+		name := ""
+		if n.Kind == doc.Object {
+			name = string(doc.AppendString(nil, item.Key)) + ": "
+		}
+		out.WriteString(name)
+		writePretty(out, item, inner, len(name))
+	}
+	out.WriteByte(brackets[1])
 }
 
 // spare returns about how much of some room a value leaves on one line. It stops once that is below zero.

@@ -61,6 +61,11 @@ func nodeCell(n memory.Node, exact bool) *cell {
 	return c
 }
 
+// seeded reports whether a change came with the domain's files, and so has no proposal.
+func seeded(c journal.Change) bool {
+	return c.ID == "seed" || c.ID == "seed-rows"
+}
+
 type assertionsView struct {
 	Stats     memory.Stats
 	Classes   []classView

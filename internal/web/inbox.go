@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"html/template"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,7 +45,7 @@ type inboxItem struct {
 
 // HTML renders what the list says of a proposal. It is not a template because most of a full inbox is this.
 func (i inboxItem) HTML() template.HTML {
-	text := `<b class="clip">` + reveal(i.Summary) + `</b>`
+	text := `<b class="clip">` + reveal(capital(i.Summary)) + `</b>`
 	if i.Reason != "" {
 		text += `<span class="muted clip">` + reveal(fmt.Sprintf("%.200s", i.Reason)) + `</span>`
 	}
@@ -105,7 +106,7 @@ func (v *visit) showInbox(id string, f *flash, refusal error) error {
 		view.Older = link("branches", "state", v.param("state"), "after", strconv.FormatInt(list.Next, 10))
 	}
 	p := page{Title: "Inbox", Section: "branches", Script: "inbox", Fills: true}
-	if v.Method != "GET" {
+	if v.Method != http.MethodGet {
 		p.Address = v.inList(strings.TrimSuffix("branches/"+id, "/"))
 	}
 	if id == "" && len(list.Proposals) > 0 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,6 +34,8 @@ type proposalView struct {
 	Barred   string
 	Reviewer bool
 	Refusal  []problem
+	// labels are those that the proposal would give.
+	labels map[rdf.Term]string
 }
 
 // A subject is what a proposal says about one resource.
@@ -107,6 +110,12 @@ func (v *visit) facts(view *proposalView) error {
 		return err
 	}
 	f, pending := view.Facts, view.State == sif.StatePending
+	view.labels = map[rdf.Term]string{}
+	for _, s := range m.Nodes(v.who, slices.Concat(f.Infer, f.Add)) {
+		if s.P.Term == rdf.Label {
+			view.labels[s.S.Term] = s.O.Value
+		}
+	}
 	if view.Kind == memory.Kind {
 		if pending && view.Barred == "" {
 			view.EditAction = linkWith("branches/"+view.ID+"/edit", v.URL.Query())
@@ -115,15 +124,9 @@ func (v *visit) facts(view *proposalView) error {
 			return err
 		}
 	}
-	labels := map[rdf.Term]string{}
-	for _, s := range m.Nodes(v.who, f.Add) {
-		if s.P.Term == rdf.Label {
-			labels[s.S.Term] = s.O.Value
-		}
-	}
 	list := func(triples []sif.Triple) (shown []triple) {
 		for _, s := range m.Nodes(v.who, triples[:min(len(triples), inferredShown)]) {
-			s.S.Label, s.O.Label = cmp.Or(s.S.Label, labels[s.S.Term]), cmp.Or(s.O.Label, labels[s.O.Term])
+			s.S.Label, s.O.Label = cmp.Or(s.S.Label, view.labels[s.S.Term]), cmp.Or(s.O.Label, view.labels[s.O.Term])
 			shown = append(shown, tripleOf(s))
 		}
 		return shown
@@ -170,11 +173,14 @@ func (v *visit) subjects(m *memory.Memory, view *proposalView) error {
 	view.Pager = v.pager("offset", offset, size, len(subjects), total, false)
 	for i, s := range subjects {
 		field := strconv.Itoa(i)
+		s.Node.Label = cmp.Or(s.Node.Label, view.labels[s.Node.Term])
 		out := subject{Name: nodeCell(s.Node, true), New: s.New, URI: s.Node.URI(), Field: field, Total: len(s.Add) + len(s.Retract), Editable: view.EditAction != ""}
 		if len(s.Add) > 0 && s.Node.Kind == rdf.IRI {
 			out.Rename = v.input("rename."+field, s.Node.Short)
 		}
-		if s.New {
+		if s.Node.IsZero() {
+			out.Name = &cell{Text: "Statements"}
+		} else if s.New {
 			out.Name.Href = ""
 		}
 		for n := from; n < min(out.Total, from+most); n++ {
@@ -206,6 +212,9 @@ func (v *visit) input(name, was string) input {
 func (v *visit) line(field string, s memory.Statement, retracts bool) line {
 	named, _ := json.Marshal(s.Triple) // it holds only text
 	l := line{triple: tripleOf(s), Predicate: s.P.Short, Retracts: retracts, Field: field, Statement: string(named), Deleted: v.PostForm.Has("delete." + field)}
+	if !v.role.MemoryRead { // its statements are not grouped
+		l.P.Text = s.S.Short + " " + l.P.Text
+	}
 	if l.O = nodeCell(s.O, true); !retracts {
 		l.Object = v.input("object."+field, editable(s.O))
 	}

@@ -68,7 +68,7 @@ func (v *visit) list(e *ontology.Entity) error {
 	if err != nil {
 		return err
 	}
-	columns := v.columnsOf(e, 8, nil)
+	columns := v.columnsOf(e, 7, nil)
 	view := listView{Entity: e, Address: listLink(e), Query: v.param("q"), Searchable: len(v.containing(e, "")) > 0, Properties: v.role.Properties(e), Operators: operators}
 	op := sif.Op{Entity: e.Name, Fields: v.naming(e, columns...), Offset: offset, Limit: new(v.pageSize(listRows))}
 	if view.Query != "" {

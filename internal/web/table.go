@@ -260,7 +260,7 @@ func (v *visit) resolve() {
 // keyed marks a reference whose key stays in sight, since two rows may have one label.
 const keyed = "keyed"
 
-// columnsOf chooses up to so many properties for a list: the names first, the state, then the short ones.
+// columnsOf chooses up to so many properties for a list: the names first, the state, the required ones, then other short ones.
 func (v *visit) columnsOf(e *ontology.Entity, most int, without *ontology.Property) []*ontology.Property {
 	first := slices.Concat(e.Label, e.Key)
 	if len(e.Key) > 0 && e.Key[0].Generate != "" && e.Key[0].Type.Textual() {
@@ -274,7 +274,8 @@ func (v *visit) columnsOf(e *ontology.Entity, most int, without *ontology.Proper
 	rest := slices.DeleteFunc(slices.Clone(e.Properties), func(p *ontology.Property) bool {
 		return p == without || p.Type == ontology.Text || p.Type == ontology.JSON || slices.Contains(e.Key, p) || (p.Name == ontology.TypeName && len(e.Subtypes) == 0)
 	})
-	all := v.seen(e, slices.Concat(first, rest)...)
+	required := slices.DeleteFunc(slices.Clone(rest), func(p *ontology.Property) bool { return !p.Required })
+	all := v.seen(e, slices.Concat(first, required, rest)...)
 	if len(all) == 0 {
 		all = v.role.Properties(e)
 	}

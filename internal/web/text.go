@@ -19,8 +19,8 @@ func functions(now func() time.Time) template.FuncMap {
 		"icon": icon, "reveal": reveal, "words": words, "sentence": sentence, "thousands": thousands, "count": count, "who": who, "link": link,
 		"home": home, "initial": initial, "join": strings.Join, "badge": badge, "code": highlight, "millis": millis,
 		"lower": strings.ToLower, "markdown": markdown, "day": func(t time.Time) string { return t.UTC().Format("2 Jan 2006") },
-		"seeded": func(change string) bool { return change == "seed" },
-		"when":   func(t time.Time) template.HTML { return when(t, now()) },
+		"capital": capital, "seeded": seeded,
+		"when": func(t time.Time) template.HTML { return when(t, now()) },
 	}
 }
 
@@ -70,12 +70,16 @@ func words(name string) string {
 
 var plainStart = regexp.MustCompile(`^[a-z]+ `)
 
-// sentence gives an error's message a full stop and, unless it starts with a name, a capital.
-func sentence(s string) string {
+// capital starts a text with a capital, unless it starts with a name.
+func capital(s string) string {
 	if plainStart.MatchString(s) {
-		s = strings.ToUpper(s[:1]) + s[1:]
+		return strings.ToUpper(s[:1]) + s[1:]
 	}
-	if s == "" || strings.ContainsAny(s[len(s)-1:], ".?!") {
+	return s
+}
+
+func sentence(s string) string {
+	if s = capital(s); s == "" || strings.ContainsAny(s[len(s)-1:], ".?!") {
 		return s
 	}
 	return s + "."

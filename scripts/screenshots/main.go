@@ -11,13 +11,17 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"image"
+	"image/color"
 	"image/png"
 	"io"
 	"log"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"github.com/ontogate/ontogate/internal/agent/standin"
 	"github.com/ontogate/ontogate/internal/app"
@@ -53,7 +57,7 @@ func main() {
 	site, stop := serve(model.Env(config.Anthropic), "demo")
 	defer stop()
 
-	b.Resize(1280, 800, 1.5)
+	b.Resize(1400, 875, 1.5)
 	b.Prefer("light")
 	b.Go(site + "/d/legal/chat")
 	for _, turn := range [][2]string{{"Log 3.5 hours for Derek on MTR-2023-001, preparing for the deposition.", "Logged"}, {"How much work have we not billed yet, by client?", "Shall I"}} {
@@ -106,8 +110,33 @@ func save(b *browser.Browser, path string) {
 	picture, err := png.Decode(bytes.NewReader(b.Screenshot()))
 	must(err)
 	var small bytes.Buffer
-	must((&png.Encoder{CompressionLevel: png.BestCompression}).Encode(&small, picture))
+	must((&png.Encoder{CompressionLevel: png.BestCompression}).Encode(&small, reduce(picture)))
 	must(os.WriteFile(path, small.Bytes(), 0o666))
+}
+
+// reduce draws a picture in the 256 colours that it has most of. Near ones count as one.
+func reduce(picture image.Image) *image.Paletted {
+	bounds, counts := picture.Bounds(), map[color.RGBA]int{}
+	each := func(do func(x, y int, c color.RGBA)) {
+		for i := range bounds.Dx() * bounds.Dy() {
+			x, y := i%bounds.Dx(), i/bounds.Dx()
+			do(x, y, color.RGBAModel.Convert(picture.At(x, y)).(color.RGBA))
+		}
+	}
+	each(func(_, _ int, c color.RGBA) { counts[c]++ })
+	var palette color.Palette
+	taken := map[[3]uint8]bool{}
+	for _, c := range slices.SortedFunc(maps.Keys(counts), func(a, b color.RGBA) int { return counts[b] - counts[a] }) {
+		if near := [3]uint8{c.R / 12, c.G / 12, c.B / 12}; len(palette) < 256 && (!taken[near] || counts[c] > 2000) {
+			palette, taken[near] = append(palette, c), true
+		}
+	}
+	small, places := image.NewPaletted(bounds, palette), map[color.RGBA]uint8{}
+	for c := range counts {
+		places[c] = uint8(palette.Index(c))
+	}
+	each(func(x, y int, c color.RGBA) { small.SetColorIndex(x, y, places[c]) })
+	return small
 }
 
 func takeAll(b *browser.Browser, site, chat, dir string) {
@@ -127,7 +156,7 @@ func takeAll(b *browser.Browser, site, chat, dir string) {
 		{"chat", site + chat, nil}, {"chat-new", legal + "chat", nil},
 		{"console", plain + "/d/legal/chat", func() { b.Click(".examples button", "with its notes"); b.See(".step") }},
 		{"inbox", legal + "branches", nil}, {"inbox-empty", legal + "branches?state=rejected", nil},
-		{"proposal-rows", legal + "branches", open(".items a", "wrong week")}, {"proposal-states", legal + "branches", open(".items a", "brewery")},
+		{"proposal-rows", legal + "branches", open(".items a", "Tomasz")}, {"proposal-states", legal + "branches", open(".items a", "brewery")},
 		{"proposal-edit", legal + "branches", func() { open(".items a", "landlord")(); b.Click("[data-merge]", ""); b.Click(".drop", "") }},
 		{"records", legal + "records/Matter", nil}, {"record", legal + "records/Matter?key=MTR-2023-001", nil},
 		{"ontology", legal + "ontology", nil}, {"lifecycles", legal + "ontology?view=lifecycles", nil}, {"rules", legal + "ontology?view=rules", nil}, {"turtle", team + "ontology?view=turtle", nil},
@@ -151,7 +180,7 @@ func takeAll(b *browser.Browser, site, chat, dir string) {
 			if b.Go(page.address); page.then != nil {
 				page.then()
 			}
-			b.Resize(size[0], browser.Eval[int64](b, "scrollTo(0, 0), Math.min(1800, document.documentElement.scrollHeight)"), 1)
+			b.Resize(size[0], browser.Eval[int64](b, "scrollTo(0, 0), document.querySelector('.fills') ? innerHeight : Math.min(1800, document.documentElement.scrollHeight)"), 1)
 			for _, scheme := range []string{"light", "dark"} {
 				b.Prefer(scheme)
 				must(os.WriteFile(filepath.Join(dir, fmt.Sprintf("%s-%s-%s.png", page.name, name, scheme)), b.Screenshot(), 0o666))

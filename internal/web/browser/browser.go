@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 )
@@ -152,8 +153,17 @@ func (b *Browser) Click(selector, text string) {
 	b.do(chromedp.MouseClickXY(at[0], at[1]))
 }
 
-// Press presses some keys.
-func (b *Browser) Press(keys string) { b.do(chromedp.KeyEvent(keys)) }
+// Press presses some keys, of which \r is Enter. The text goes with the key, so a page that takes the key gets no text.
+func (b *Browser) Press(keys string) {
+	for _, r := range keys {
+		key := input.DispatchKeyEventParams{Type: "keyDown", Key: string(r), Text: string(r)}
+		if r == '\r' {
+			key.Key, key.WindowsVirtualKeyCode = "Enter", 13
+		}
+		_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, key)
+		b.must(err)
+	}
+}
 
 // Fill replaces the text of a field, and leaves the cursor there.
 func (b *Browser) Fill(selector, text string) {

@@ -7,6 +7,7 @@ package diagram
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -46,7 +47,7 @@ type Line struct {
 
 const (
 	margin    = 12
-	columnGap = 26
+	columnGap = 40
 	rowGap    = 8
 	longest   = 34 // characters
 )
@@ -77,6 +78,9 @@ func Draw(name string, nodes []Node, edges []Edge) *Picture {
 	for _, e := range edges {
 		l.route(e)
 	}
+	for _, s := range l.boxes {
+		s.h = max(s.h, 8*float64(max(len(s.left), len(s.right)))+rowGap+8)
+	}
 	l.order()
 	l.place()
 	p := &Picture{Name: name}
@@ -92,7 +96,10 @@ func Draw(name string, nodes []Node, edges []Edge) *Picture {
 	for i, s := range l.boxes {
 		n, h := nodes[i], s.h-rowGap
 		b := Box{Node: n, Full: strings.TrimSpace(n.Title + " " + n.Sub), X: int(l.x[s.column]), Y: int(s.y - h/2), W: int(l.w[s.column]), H: int(h)}
-		b.Title, b.Sub, b.Middle, b.TitleY, b.SubY = clip(n.Title), clip(n.Sub), b.X+b.W/2, b.Y+21, b.Y+37
+		b.Title, b.Sub, b.Middle, b.TitleY, b.SubY = clip(n.Title), clip(n.Sub), b.X+b.W/2, int(s.y)+5, int(s.y)+14
+		if n.Sub != "" {
+			b.TitleY -= 8
+		}
 		p.Boxes = append(p.Boxes, b)
 	}
 	for i, e := range edges {
@@ -254,7 +261,7 @@ func (l *layout) place() {
 	}
 	for range 40 {
 		for _, column := range l.columns {
-			settle(column, func(s *slot) float64 { return mean(slices.Concat(s.left, s.right), s.y) })
+			settle(column, func(s *slot) float64 { return pull(s) })
 		}
 	}
 	top := 0.0
@@ -266,6 +273,16 @@ func (l *layout) place() {
 	for _, s := range slices.Concat(l.columns...) {
 		s.y += margin - top
 	}
+}
+
+// pull is where a slot's neighbours want it. One with many edges pulls less on each, so that they fan out from it.
+func pull(s *slot) float64 {
+	sum, weights := s.y*1e-6, 1e-6
+	for _, n := range slices.Concat(s.left, s.right) {
+		weight := 1 / math.Pow(float64(len(n.left)+len(n.right)), 1.5)
+		sum, weights = sum+weight*n.y, weights+weight
+	}
+	return sum / weights
 }
 
 // settle is an isotonic regression: slots that would overlap move as one block, to the mean of their wishes.

@@ -55,6 +55,18 @@ function loadParts(root) {
   }
 }
 loadParts(document);
+for (const marked of document.querySelectorAll('.picture .current')) {
+  const picture = /** @type {Element} */ (marked.closest('.picture')), box = marked.getBoundingClientRect();
+  picture.scrollLeft = box.x + box.width / 2 - picture.getBoundingClientRect().x - picture.clientWidth / 2;
+}
+
+// Pointing at a box of a picture brings out its lines.
+document.addEventListener('pointerover', event => {
+  const node = /** @type {Element} */ (event.target).closest('.node');
+  document.querySelectorAll('.near').forEach(edge => edge.classList.remove('near'));
+  const svg = node?.closest('svg');
+  if (node && svg) svg.querySelectorAll(`[data-ends~="${[...svg.querySelectorAll('.node')].indexOf(node)}"]`).forEach(edge => edge.classList.add('near'));
+});
 document.addEventListener('toggle', event => loadParts(/** @type {Element} */ (event.target)), true);
 
 // The answer to a form takes the address at which it can be loaded again.

@@ -28,6 +28,7 @@ function apply({pane, html, conversation}) {
   if (old) old.replaceWith(fresh);
   else into.append(fresh);
   if (pane === 'steps') into.scrollTop = fresh.offsetTop - 20;
+  else if (isConsole) into.scrollTop = /** @type {HTMLElement} */ ([...into.querySelectorAll('.user')].pop() ?? fresh).offsetTop - 130;
   else if (following || fresh.matches('.user, .notice')) into.scrollTop = into.scrollHeight;
 }
 

@@ -1,0 +1,130 @@
+// Web times pages of the legal domain on its demo data and, in the same run, on a million rows and a million facts.
+//
+//	go run ./bench/web [-rows N] [-facts N] [-pending N] [-profile FILE]
+package main
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"runtime"
+	"runtime/pprof"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ontogate/ontogate/internal/server"
+)
+
+// A page's address may hold {rows} and {facts}, for the oldest proposal of that kind.
+type page struct{ name, address string }
+
+var (
+	listsAndDetails = []page{
+		{"overview", ""},
+		{"list of time entries", "records/TimeEntry"},
+		{"list of matters, with a rollup", "records/Matter"},
+		{"list of one matter's time entries", "records/TimeEntry?matter.eq=MTR-2023-001"},
+		{"list of parties, from the memory", "records/Party"},
+		{"a time entry", "records/TimeEntry?key=1"},
+		{"a matter, with 8 relations", "records/Matter?key=MTR-2023-001"},
+		{"a lawyer, who has a sixth of all time entries", "records/Lawyer?key=derek@hartwell-okafor.example"},
+		{"a party", "records/Party?key=frostway"},
+		{"inbox", "branches"},
+		{"a proposal of rows", "branches/{rows}"},
+		{"a proposal of facts", "branches/{facts}"},
+		{"instances of a class", "assertions?class=l:Party"},
+		{"a resource's facts", "describe?uri=party:frostway"},
+		{"search of the memory", "search?q=frostway"},
+		{"audit log", "audit"},
+	}
+	scans = []page{
+		{"counts of rows, which follow the overview", "counts"},
+		{"search of the records, which follows that of the memory", "search/records?q=frostway"},
+		{"time entries sorted by date, which has no index", "records/TimeEntry?sort=-date"},
+	}
+)
+
+func must(err error) {
+	if err != nil {
+		log.Panic(err)
+	}
+}
+
+func main() {
+	rows, facts := flag.Int("rows", 1_000_000, "rows to add"), flag.Int("facts", 1_000_000, "facts to add")
+	pending, profile := flag.Int("pending", 1000, "proposals that wait"), flag.String("profile", "", "a file for a CPU profile of the lists and details")
+	flag.Parse()
+	ctx := context.Background()
+	demo, large := newSpace(ctx), newSpace(ctx)
+	defer demo.close()
+	defer large.close()
+	demo.propose(ctx, 4)
+	large.addRows(ctx, *rows)
+	large.addFacts(ctx, *facts)
+	large.propose(ctx, *pending)
+	for _, s := range []*space{demo, large} {
+		listener := httptest.NewServer(server.Handler(s.d.Workspace, server.Options{NoAuth: true}))
+		defer listener.Close()
+		s.home = listener.URL + "/d/legal/"
+	}
+	runtime.GC()
+	if *profile != "" {
+		f, err := os.Create(*profile)
+		must(cmp.Or(err, pprof.StartCPUProfile(f)))
+	}
+	compare(listsAndDetails, demo, large, 41)
+	pprof.StopCPUProfile()
+	compare(scans, demo, large, 3)
+
+	id := large.stage(ctx, parties("late", 25_000))
+	fmt.Println("| a proposal of 100,000 triples | ms | KB |\n|---|--:|--:|")
+	for _, p := range []page{{"first page", "branches/" + id}, {"last page", "branches/" + id + "?offset=24980"}} {
+		var times []float64
+		size := 0
+		for range 5 {
+			ms, n := large.get(p.address)
+			times, size = append(times, ms), n
+		}
+		fmt.Printf("| %s | %.0f | %d |\n", p.name, median(times), size/1000)
+	}
+}
+
+// compare asks both workspaces in turn, so that a busy machine slows both.
+func compare(pages []page, demo, large *space, rounds int) {
+	fmt.Println("| page | demo, ms | large, ms | ratio | large, first request, ms |\n|---|--:|--:|--:|--:|")
+	for _, p := range pages {
+		demo.get(p.address)
+		first, _ := large.get(p.address)
+		var small, big []float64
+		for start := time.Now(); len(big) < rounds && (len(big) < 3 || time.Since(start) < 3*time.Second); {
+			a, _ := demo.get(p.address)
+			b, _ := large.get(p.address)
+			small, big = append(small, a), append(big, b)
+		}
+		fmt.Printf("| %s | %.1f | %.1f | %.1f | %.0f |\n", p.name, median(small), median(big), median(big)/median(small), first)
+	}
+	fmt.Println()
+}
+
+func median(times []float64) float64 { return slices.Sorted(slices.Values(times))[len(times)/2] }
+
+func (s *space) get(address string) (ms float64, size int) {
+	address = strings.NewReplacer("{rows}", s.rowProposal, "{facts}", s.factProposal).Replace(address)
+	start := time.Now()
+	response, err := http.Get(s.home + address)
+	must(err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	ms = float64(time.Since(start).Microseconds()) / 1000
+	if must(err); response.StatusCode != http.StatusOK || strings.Contains(string(body), "notice bad") {
+		log.Panicf("%s: status %d\n%s", address, response.StatusCode, body)
+	}
+	return ms, len(body)
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"strings"
+
+	"github.com/ncruces/go-sqlite3/driver"
+
+	"github.com/ontogate/ontogate/internal/access"
+	"github.com/ontogate/ontogate/internal/app"
+	"github.com/ontogate/ontogate/internal/memory"
+	"github.com/ontogate/ontogate/internal/scaffold"
+	"github.com/ontogate/ontogate/sif"
+)
+
+// A space is a workspace with the legal domain, seeded.
+type space struct {
+	d                         *app.Domain
+	who                       access.Principal
+	home                      string
+	rowProposal, factProposal string
+}
+
+func newSpace(ctx context.Context) *space {
+	dir, err := os.MkdirTemp("", "ontogate-bench-")
+	must(err)
+	files, err := scaffold.Template("legal")
+	must(err)
+	_, err = scaffold.Write(dir, "legal", files)
+	must(err)
+	w, err := app.Open(ctx, dir, app.Options{Resident: true, Env: func(string) (string, bool) { return "", false }})
+	must(err)
+	s := new(space)
+	s.d, err = w.Domain("legal")
+	must(err)
+	s.who = s.d.Local(sif.Caller{User: "agent"}, app.CLI)
+	p, err := s.d.Provisioner(s.who)
+	must(err)
+	_, err = p.Install(ctx, false)
+	must(err)
+	_, err = p.Seed(ctx)
+	must(err)
+	return s
+}
+
+func (s *space) close() {
+	must(s.d.Workspace.Close())
+	must(os.RemoveAll(s.d.Workspace.Dir))
+}
+
+// addRows writes to the source's file itself: one client for ten matters, and the rest as their time entries.
+func (s *space) addRows(ctx context.Context, n int) {
+	db, err := driver.Open("file:" + s.d.Workspace.EmbeddedPath("legal", "primary"))
+	must(err)
+	defer db.Close()
+	clients, matters := n/200, n/20
+	insert := func(count int, into, values string) {
+		_, err := db.ExecContext(ctx, fmt.Sprintf("WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < %d) INSERT INTO %s SELECT %s FROM n", count, into, values))
+		must(err)
+	}
+	insert(clients, "client (client_number, name, kind, email)", "'CL-9' || i, 'Client ' || i, 'company', i || '@clients.example'")
+	insert(matters, "matter (matter_number, title, practice_area, status, client, lead_lawyer, opened_date)",
+		fmt.Sprintf("'MTR-2025-' || i, 'Matter ' || i, 'litigation', 'active', 'CL-9' || (i %% %d), 'derek@hartwell-okafor.example', '2025-01-01'", clients))
+	insert(n-clients-matters, "time_entry (id, date, hours, description, rate, amount, matter, timekeeper)",
+		fmt.Sprintf(`100 + i, date('2025-01-01', (i %% 365) || ' days'), '2.00', 'Work ' || i, '100.00', '200.00', 'MTR-2025-' || (i %% %d),
+			json_array('miriam', 'derek', 'priya', 'tom', 'sofia', 'jonah') ->> (i %% 6) || '@hartwell-okafor.example'`, matters))
+}
+
+// parties returns four statements for each of so many parties, each of which opposes the next of its hundred.
+func parties(prefix string, n int) string {
+	var ttl strings.Builder
+	for i := range n {
+		fmt.Fprintf(&ttl, `party:%s-%d a l:Party ; l:handle "%[1]s-%[2]d" ; l:name "Holding %[1]s %[2]d" ; l:opposes party:%[1]s-%[3]d .`+"\n", prefix, i, i/100*100+(i+1)%min(n, 100))
+	}
+	return ttl.String()
+}
+
+func (s *space) stage(ctx context.Context, ttl string) string {
+	m, err := s.d.Graph()
+	must(err)
+	who := s.who
+	who.User = "importer"
+	response, err := m.Propose(ctx, who, memory.Turtle(sif.Facts{TTL: ttl, Reason: "From the register of companies."}))
+	if must(err); response.Status != sif.Pending {
+		log.Panic(response)
+	}
+	return response.Proposal
+}
+
+// addFacts takes the path of any import: proposed, validated and approved.
+func (s *space) addFacts(ctx context.Context, n int) {
+	for i := 0; i < n; i += 100_000 {
+		_, err := s.d.Inbox.Approve(ctx, s.who, s.stage(ctx, parties(fmt.Sprint("p", i), min(n-i, 100_000)/4)), sif.Decision{})
+		must(err)
+	}
+}
+
+// propose leaves proposals waiting, of rows and of facts in turn.
+func (s *space) propose(ctx context.Context, n int) {
+	for i := range n / 2 {
+		response := s.d.Submit(ctx, s.who, app.Submission{YAML: true, Text: fmt.Appendf(nil, "{reason: It was entered twice., operations: [{op: delete, entity: Task, filters: {id: %d}}]}", 1+i%8)})
+		if response.Status != sif.Pending {
+			log.Panic(response.Errors)
+		}
+		facts := s.stage(ctx, fmt.Sprintf(`party:new-%d a l:Party ; l:handle "new-%[1]d" ; l:name "Newcomer %[1]d" ; l:owns party:frostway .`, i))
+		if i == 0 {
+			s.rowProposal, s.factProposal = response.Proposal, facts
+		}
+	}
+}
