@@ -130,7 +130,7 @@ func begin(ctx context.Context, path, script string) (*sqlite3.Conn, error) {
 		err = conn.Exec(script)
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), conn.Close())
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, state.Explain(err)), conn.Close())
 	}
 	return conn, nil
 }

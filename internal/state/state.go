@@ -80,9 +80,17 @@ func open(ctx context.Context, location string, present bool) (_ *DB, err error)
 	}
 	if err != nil {
 		_ = db.pool.Close()
-		return nil, fmt.Errorf("open the state store: %w", err)
+		return nil, fmt.Errorf("open the state store: %w", Explain(err))
 	}
 	return db, nil
+}
+
+// Explain names the cause of an error of SQLite's that does not say that the disk is full.
+func Explain(err error) error {
+	if errors.Is(err, sqlite3.IOERR_SHMSIZE) {
+		return fmt.Errorf("its disk is full: %w", err)
+	}
+	return err
 }
 
 // useWAL lets readers go on beside a writer. SQLite does not wait for the lock that the switch needs.

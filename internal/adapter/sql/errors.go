@@ -30,6 +30,7 @@ const (
 	badLogin    reason = "refused the login: check the user and password in its URL"
 	noDatabase  reason = "has no database of the name in its URL"
 	tooSlow     reason = "did not answer in time"
+	noSpace     reason = "has run out of disk space"
 	notAllowed  reason = "does not grant its user the right to do this"
 	needsValue  reason = "needs a value"
 	misfit      reason = "cannot hold a value that long, that large or of that form"

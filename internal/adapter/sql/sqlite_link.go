@@ -188,8 +188,8 @@ func (*sqlite) diagnose(err error) fault {
 		f.failure = source.Contended
 	case is(sqlite3.CANTOPEN, sqlite3.NOTADB):
 		f.failure, f.reason = source.Unreachable, "cannot be opened: its file is missing, closed to this user, or not a database"
-	case is(sqlite3.FULL):
-		f.failure, f.reason = source.Unreachable, "has run out of disk space"
+	case is(sqlite3.FULL, sqlite3.IOERR_SHMSIZE):
+		f.failure, f.reason = source.Unreachable, noSpace
 	case is(sqlite3.IOERR, sqlite3.CORRUPT):
 		return lost
 	case is(errExhausted):

@@ -7,6 +7,8 @@ import (
 
 	"github.com/jackc/puddle/v2"
 
+	"github.com/ncruces/go-sqlite3"
+
 	"github.com/ontogate/ontogate/source"
 )
 
@@ -132,8 +134,9 @@ func (t *tx) Commit(ctx context.Context) error {
 		t.open = false
 		return nil
 	}
+	undone := errors.Is(err, sqlite3.FULL) // its log lacks the commit's frame
 	err = t.explain(ctx, err, nil)
-	if e, ok := errors.AsType[*source.Error](err); ok && e.Failure == source.Unreachable && t.mode >= source.Write {
+	if e, ok := errors.AsType[*source.Error](err); ok && e.Failure == source.Unreachable && t.mode >= source.Write && !undone {
 		e.Failure, e.Message = source.Uncertain, "the source "+t.config.Name+" went away while it was committing"
 	}
 	return err
