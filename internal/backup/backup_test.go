@@ -88,7 +88,7 @@ func (s site) loads() (rows, logged int64) {
 // goOn holds that a restored site takes up its work: with the old token, keys and proposals, and with new rows in every numbered table.
 func (s site) goOn(token string) {
 	s.t.Helper()
-	w, err := app.Open(s.t.Context(), s.Dir, app.Options{Env: testspace.Env(s.Env)})
+	w, err := app.Open(s.t.Context(), s.Dir, s.options())
 	testspace.Must(s.t, err)
 	if c, err := w.Auth.Authenticate(s.t.Context(), token); err != nil || c.User != "bot" {
 		s.t.Errorf("the token: %v", err)

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -27,11 +28,12 @@ func TestMain(m *testing.M) { testprocess.Main(m) }
 type site struct {
 	t *testing.T
 	testprocess.Program
+	now func() time.Time // nil for the real clock
 }
 
 // newSite returns an empty one. Later settings win.
 func newSite(t *testing.T, settings ...map[string]string) site {
-	s := site{t, testprocess.Program{Dir: testspace.Dir(t, "testdata/workspace/domains/desk"), Env: map[string]string{}}}
+	s := site{t: t, Program: testprocess.Program{Dir: testspace.Dir(t, "testdata/desk"), Env: map[string]string{}}}
 	for _, env := range settings {
 		maps.Copy(s.Env, env)
 	}
@@ -67,11 +69,13 @@ func bucket(t *testing.T) map[string]string {
 	}
 }
 
+func (s site) options() app.Options { return app.Options{Env: testspace.Env(s.Env), Now: s.now} }
+
 // want runs a command in this process, and ends the test unless it has that exit status and says that.
 func (s site) want(status int, says, input string, args ...string) string {
 	s.t.Helper()
 	var out strings.Builder
-	got := cli.Run(s.t.Context(), append([]string{"-C", s.Dir}, args...), strings.NewReader(input), &out, &out, app.Options{Env: testspace.Env(s.Env)})
+	got := cli.Run(s.t.Context(), append([]string{"-C", s.Dir}, args...), strings.NewReader(input), &out, &out, s.options())
 	if got != status || !strings.Contains(out.String(), says) {
 		s.t.Fatalf("ontogate %s: status %d\n%s\nwant %d and %q", strings.Join(args, " "), got, &out, status, says)
 	}

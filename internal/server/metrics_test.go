@@ -16,7 +16,8 @@ func TestMetricsLogAndShutdown(t *testing.T) {
 	t.Parallel()
 	const scraper = "a-secret-for-the-scraper"
 	program := testprocess.Program{Dir: testspace.Dir(t, "vet", "team"), Env: map[string]string{
-		"ONTOGATE_METRICS_TOKEN": scraper, "ONTOGATE_LOG_FORMAT": "json", "ONTOGATE_LOG_LEVEL": "debug", "ONTOGATE_WEB_ENABLED": "false",
+		"ONTOGATE_METRICS_TOKEN": scraper, "ONTOGATE_LOG_FORMAT": "json", "ONTOGATE_LOG_LEVEL": "debug",
+		"ONTOGATE_WEB_ENABLED": "false", "ONTOGATE_MCP_ENABLED": "false",
 	}}
 	token := func(args string) string {
 		p := program.Start(t, strings.Fields("token create --user bot "+args)...)
@@ -42,8 +43,10 @@ func TestMetricsLogAndShutdown(t *testing.T) {
 	if status, _ := send(scraper, "GET /api/domains", nil); status != http.StatusUnauthorized {
 		t.Errorf("the scraper's token gets %d elsewhere", status)
 	}
-	if page, _ := send(admin, "GET /signin", nil); page != http.StatusNotFound {
-		t.Errorf("with web.enabled off, a page answers %d", page)
+	for _, request := range []string{"GET /signin", "POST /mcp/vet"} {
+		if status, _ := send(admin, request, nil); status != http.StatusNotFound {
+			t.Errorf("%s is switched off, and answers %d", request, status)
+		}
 	}
 	if _, own := send(admin, "GET /metrics", nil); strings.Contains(own, `"team"`) || !strings.Contains(own, `ontogate_domain_up{domain="vet"} 1`) {
 		t.Errorf("the administrator of one domain sees\n%s", own)
