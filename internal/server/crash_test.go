@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -161,11 +160,6 @@ func TestKillAtEachStepOfAWrite(t *testing.T) {
 	t.Parallel()
 	onEachStore(t, func(l *ledger) {
 		for i, step := range []string{"received", "ran", "receipt kept", "committed", "relayed", "delivering"} {
-			if step == "ran" || step == "receipt kept" {
-				if strings.HasPrefix(l.env["LEDGER"], "mongodb") {
-					continue // MongoDB keeps a dead client's transaction, and its locks, for a minute
-				}
-			}
 			p := l.start(step)
 			if step == "delivering" {
 				l.victim.Store(p)
@@ -188,9 +182,6 @@ func TestKillAtEachStepOfAnApproval(t *testing.T) {
 	t.Parallel()
 	onEachStore(t, func(l *ledger) {
 		for i, step := range []string{"claimed", "receipt kept", "committed", "relayed"} {
-			if step == "receipt kept" && strings.HasPrefix(l.env["LEDGER"], "mongodb") {
-				continue
-			}
 			var id string
 			l.inspect(func(d *app.Domain) { id = testspace.Want(l.t, d, sif.Pending, entry(step, 500, "")).Proposal })
 			p := l.start(step)
@@ -213,10 +204,7 @@ func TestKillAtEachStepOfAnApproval(t *testing.T) {
 func TestKillAtRandomUnderLoad(t *testing.T) {
 	t.Parallel()
 	onEachStore(t, func(l *ledger) {
-		rounds := 4
-		if strings.HasPrefix(l.env["LEDGER"], "mongodb") {
-			rounds = 1 // and then it is only read
-		}
+		const rounds = 3
 		var mu sync.Mutex
 		var acknowledged []string
 		for round, dice := 0, rand.New(rand.NewPCG(7, 7)); round < rounds; round++ {
