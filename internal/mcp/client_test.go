@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -15,21 +13,13 @@ import (
 
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/auth"
-	"github.com/ontogate/ontogate/internal/cli"
 	"github.com/ontogate/ontogate/internal/server"
+	"github.com/ontogate/ontogate/internal/testprocess"
 	"github.com/ontogate/ontogate/internal/testspace"
 	"github.com/ontogate/ontogate/sif"
 )
 
-// asProgram makes the test's binary the real program.
-const asProgram = "TEST_AS_PROGRAM"
-
-func TestMain(m *testing.M) {
-	if os.Getenv(asProgram) != "" {
-		os.Exit(cli.Main(app.Options{}))
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testprocess.Main(m) }
 
 type agent struct {
 	t *testing.T
@@ -51,8 +41,8 @@ type way struct{ transport, version string }
 var ways = []way{{"stdio", "2025-11-25"}, {"stdio", "2026-07-28"}, {"http", "2025-11-25"}, {"http", "2026-07-28"}}
 
 func (way way) connect(t *testing.T, d *app.Domain, caller sif.Caller) agent {
-	cmd := exec.Command(os.Args[0], "-C", d.Workspace.Dir, "mcp", d.ID, "--role", caller.Role, "--user", caller.User)
-	cmd.Env, cmd.Stderr = []string{asProgram + "=1"}, t.Output()
+	cmd := testprocess.Program{Dir: d.Workspace.Dir}.Command("mcp", d.ID, "--role", caller.Role, "--user", caller.User)
+	cmd.Stderr = t.Output()
 	var transport sdk.Transport = &sdk.CommandTransport{Command: cmd}
 	if way.transport == "http" {
 		s := httptest.NewServer(server.Handler(d.Workspace, server.Options{}))

@@ -2,11 +2,11 @@ package memory_test
 
 import (
 	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/ontogate/ontogate/internal/testprocess"
 	"github.com/ontogate/ontogate/internal/testspace"
 )
 
@@ -36,8 +36,8 @@ func TestManual(t *testing.T) {
 		}
 		for _, step := range strings.Split("\n"+m[3], "\n$ ontogate ")[1:] {
 			line, want, _ := strings.Cut(strings.TrimSuffix(step, "\n")+"\n", "\n")
-			cmd := exec.CommandContext(t.Context(), os.Args[0], strings.Fields(strings.NewReplacer(ids...).Replace(line))...)
-			cmd.Dir, cmd.Env = dir, []string{dieAt + "=", "ONTOGATE_OUTPUT=text"}
+			cmd := testprocess.Program{Dir: ".", Env: map[string]string{"ONTOGATE_OUTPUT": "text"}}.Command(strings.Fields(strings.NewReplacer(ids...).Replace(line))...)
+			cmd.Dir = dir
 			out, err := cmd.CombinedOutput()
 			if shown, given := proposal.FindStringSubmatch(want), proposal.FindSubmatch(out); shown != nil && given != nil {
 				ids = append(ids, shown[1], string(given[1]))

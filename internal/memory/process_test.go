@@ -1,14 +1,11 @@
 package memory_test
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -16,39 +13,23 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/ontogate/ontogate/internal/app"
-	"github.com/ontogate/ontogate/internal/cli"
 	"github.com/ontogate/ontogate/internal/memory"
 	"github.com/ontogate/ontogate/internal/memory/vocabulary"
+	"github.com/ontogate/ontogate/internal/testprocess"
 	"github.com/ontogate/ontogate/internal/testserver"
 	"github.com/ontogate/ontogate/internal/testspace"
 	"github.com/ontogate/ontogate/sif"
 )
 
-// dieAt makes the test's binary the real program, which kills itself at the step of that name.
-const dieAt = "TEST_DIE_AT"
+func TestMain(m *testing.M) { testprocess.Main(m) }
 
-func TestMain(m *testing.M) {
-	step, child := os.LookupEnv(dieAt)
-	if !child {
-		os.Exit(m.Run())
-	}
-	os.Exit(cli.Main(app.Options{Step: func(name string) {
-		if self, _ := os.FindProcess(os.Getpid()); name == step {
-			_ = self.Kill()
-			select {}
-		}
-	}}))
-}
-
-func (s *site) command(step string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(s.t.Context(), os.Args[0], append([]string{"-C", s.d.Workspace.Dir}, args...)...)
-	cmd.Env = []string{dieAt + "=" + step, "ONTOGATE_STATE=" + s.d.Workspace.Config.State}
-	return cmd
+func (s *site) program(dieAt string) testprocess.Program {
+	return testprocess.Program{Dir: s.d.Workspace.Dir, DieAt: dieAt, Env: map[string]string{"ONTOGATE_STATE": s.d.Workspace.Config.State}}
 }
 
 func (s *site) approveElsewhere(id string) {
 	s.t.Helper()
-	if out, err := s.command("", "review", "approve", s.d.ID, id, "--user", "ann").CombinedOutput(); err != nil {
+	if out, err := s.program("").Command("review", "approve", s.d.ID, id, "--user", "ann").CombinedOutput(); err != nil {
 		s.t.Fatalf("%v: %s", err, out)
 	}
 }
@@ -61,7 +42,7 @@ type agent struct {
 }
 
 func (s *site) connect(args ...string) *agent {
-	a := &agent{t: s.t, server: s.command("", append([]string{"mcp", s.d.ID, "--user", "bot"}, args...)...)}
+	a := &agent{t: s.t, server: s.program("").Command(append([]string{"mcp", s.d.ID, "--user", "bot"}, args...)...)}
 	var err error
 	a.ClientSession, err = sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(s.t.Context(), &sdk.CommandTransport{Command: a.server}, nil)
 	testspace.Must(s.t, err)
@@ -195,7 +176,7 @@ func TestAnApprovalThatIsKilledAppliesOnceOrNotAtAll(t *testing.T) {
 				s.intents(fmt.Sprintf("{op: create, entity: Incident, data: {title: Outage %d, severity: sev3, service: auth}}", i), "pending").Proposal,
 			} {
 				before := len(s.describe("service:auth").Changes)
-				if s.command(step, "review", "approve", "team", id).Run() == nil {
+				if s.program(step).Command("review", "approve", "team", id).Run() == nil {
 					t.Fatal("the process never reached the step " + step)
 				}
 				equal(t, step, fmt.Sprint(s.show(id).State, len(s.describe("service:auth").Changes)-before), []string{"pending0", "approved1"}[i])
@@ -212,24 +193,8 @@ func TestAnApprovalThatIsKilledAppliesOnceOrNotAtAll(t *testing.T) {
 	})
 }
 
-var serving = regexp.MustCompile(`url=(\S+)`)
-
 // serve starts a server process, and returns the address of the domain there.
-func (s *site) serve() string {
-	cmd := s.command("", "serve", "--no-auth", "--addr", "127.0.0.1:0")
-	log, err := cmd.StderrPipe()
-	testspace.Must(s.t, err)
-	testspace.Must(s.t, cmd.Start())
-	s.t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it
-	for lines := bufio.NewScanner(log); lines.Scan(); {
-		if found := serving.FindStringSubmatch(lines.Text()); found != nil {
-			go func() { _, _ = io.Copy(io.Discard, log) }()
-			return found[1] + "/api/domains/" + s.d.ID
-		}
-	}
-	s.t.Fatal("the server did not start")
-	return ""
-}
+func (s *site) serve() string { return s.program("").Serve(s.t).URL + "/api/domains/" + s.d.ID }
 
 // send returns the status, the type and the body of a response. The headers are names and values.
 func send(method, url, body string, headers ...string) (int, string, string) {

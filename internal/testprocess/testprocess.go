@@ -57,18 +57,25 @@ type Process struct {
 	output bytes.Buffer
 }
 
-// Start starts a command.
-func (p Program) Start(t testing.TB, args ...string) *Process {
-	t.Helper()
+// Command returns a command that has not started.
+func (p Program) Command(args ...string) *exec.Cmd {
 	args = append([]string{os.Args[0], "-C", p.Dir}, args...)
 	if p.Ulimit != "" {
 		args = append([]string{"sh", "-c", "ulimit " + p.Ulimit + ` && exec "$@"`, "sh"}, args...)
 	}
-	process := &Process{cmd: exec.Command(args[0], args[1:]...), Ended: make(chan struct{})}
-	process.cmd.Env, process.cmd.Stdout, process.cmd.Stderr = []string{dieAt + "=" + p.DieAt}, process, process
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Env = []string{dieAt + "=" + p.DieAt}
 	for name, value := range p.Env {
-		process.cmd.Env = append(process.cmd.Env, name+"="+value)
+		cmd.Env = append(cmd.Env, name+"="+value)
 	}
+	return cmd
+}
+
+// Start starts a command.
+func (p Program) Start(t testing.TB, args ...string) *Process {
+	t.Helper()
+	process := &Process{cmd: p.Command(args...), Ended: make(chan struct{})}
+	process.cmd.Stdout, process.cmd.Stderr = process, process
 	testspace.Must(t, process.cmd.Start())
 	go func() {
 		_ = process.cmd.Wait() // Wait returns the status
