@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -191,15 +192,13 @@ func (s Store) settle(ctx context.Context, step func(string)) error {
 func (s Store) Use(ctx context.Context) (release func() error, _ error) {
 	const pause = 50 * time.Millisecond
 	lock := flock.New(s.path(lockFile))
-	if !exists(s.Dir) { // all is on servers, and the folder may be read-only
-		return lock.Close, nil
-	}
 	for {
-		if _, err := lock.TryRLockContext(ctx, pause); err != nil {
-			return lock.Close, err
+		_, err := lock.TryRLockContext(ctx, pause)
+		if !s.ownsState() && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)) {
+			return lock.Close, nil // a replica needs no folder that it can write
 		}
-		if !exists(s.path(staged)) {
-			return lock.Close, nil
+		if err != nil || !exists(s.path(staged)) {
+			return lock.Close, err
 		}
 		if err := lock.Unlock(); err != nil {
 			return lock.Close, err

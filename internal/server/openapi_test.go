@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"mime"
+	"net/http"
 	"net/http/httptest"
 	"regexp"
 	"slices"
@@ -73,7 +74,7 @@ func TestOpenAPIDescribesTheRealRoutes(t *testing.T) {
 	open, guarded := server.Handler(w, server.Options{NoAuth: true}), server.Handler(w, server.Options{})
 	var d openAPI
 	served := httptest.NewRecorder()
-	guarded.ServeHTTP(served, httptest.NewRequest("GET", api.OpenAPIPath, nil))
+	guarded.ServeHTTP(served, httptest.NewRequest(http.MethodGet, api.OpenAPIPath, nil))
 	testspace.Must(t, json.Unmarshal([]byte(strings.ReplaceAll(served.Body.String(), "#/components/schemas/", "#/$defs/")), &d))
 
 	conforms := d.checker(t)

@@ -144,7 +144,7 @@ func (s *Server) Close() error { return s.listener.Close() }
 // Run serves a workspace until the context ends, and then lets the requests in hand finish.
 func (s *Server) Run(ctx context.Context, w *app.Workspace) error {
 	server := &http.Server{
-		Handler: Handler(w, s.opts), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		Handler: Handler(w, s.opts), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 10 * time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(w.Log.Handler(), slog.LevelWarn),
 	}
 	w.Watch()
