@@ -206,7 +206,7 @@ func fromCEL(v ref.Val) (sif.Value, error) {
 		return sif.Decimal(decimal.Round(v.Decimal, max(0, int(-v.Exponent)))), nil
 	case types.Timestamp:
 		if v.Location() == calendar && v.Equal(types.Timestamp{Time: v.Truncate(24 * time.Hour)}) == types.True {
-			return sif.Date(v.Time.Format(time.DateOnly)), nil
+			return sif.Date(v.Format(time.DateOnly)), nil
 		}
 		return time.UnixMilli(v.UnixMilli()).UTC(), nil
 	case object:
