@@ -31,7 +31,26 @@ func (s *Session) Find(ctx context.Context, q *source.Query) ([][]sif.Value, err
 	if exact && sortable {
 		return s.fetch(ctx, c, &local, true)
 	}
+	if pager, ok := c.tx.(keyPager); ok && !s.overlaid(q.Entity.Root()) && allByKey(&local) {
+		keys, err := pager.Keys(ctx, q.Entity.Root(), q.Offset, q.Limit)
+		if err != nil || len(keys) == 0 {
+			return nil, err
+		}
+		local.Where, local.Offset = source.In{Field: q.Sort[0].Field, Values: keys}, 0
+	}
 	return s.arrange(ctx, c, &local, exact)
+}
+
+// A keyPager is a transaction that cannot sort, but can say which keys are on a page of a whole family.
+type keyPager interface {
+	Keys(ctx context.Context, root *ontology.Entity, offset, limit int) ([]sif.Value, error)
+}
+
+// allByKey reports whether a query pages through a whole family in the order of its one key.
+func allByKey(q *source.Query) bool {
+	key := q.Entity.Root().Key
+	return len(conjuncts(q.Where)) == 0 && q.Per == nil && len(key) == 1 && len(q.Sort) == 1 &&
+		!q.Sort[0].Desc && q.Sort[0].Field.Via == nil && q.Sort[0].Field.Property == key[0]
 }
 
 // Joins reports whether the store of an entity can work out these fields of its rows by itself.

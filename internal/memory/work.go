@@ -53,6 +53,7 @@ func (m *Memory) Begin(ctx context.Context, alone bool) (_ *Work, err error) {
 	w.terms = w.on.dict.Fork()
 	w.closure = w.on.closure.Scratch(w.terms)
 	w.rows = m.rows(w.closure)
+	w.rows.Origin = w.on.graph()
 	return w, nil
 }
 

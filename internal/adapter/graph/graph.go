@@ -119,6 +119,15 @@ func (t *tx) Find(ctx context.Context, q *source.Query) (found [][]sif.Value, _ 
 	return found, ctx.Err()
 }
 
+// Keys lets the engine page through all the rows of a family without loading them.
+func (t *tx) Keys(ctx context.Context, root *ontology.Entity, offset, limit int) ([]sif.Value, error) {
+	rows, err := t.rows(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	return rows.Keys(root, offset, limit), nil
+}
+
 // pattern says, in the manner of SPARQL, what a find looked up.
 func pattern(rows *binding.Rows, root *ontology.Entity, among map[string][]sif.Value) string {
 	parts := []string{"?row a " + rows.Class(root).String()}

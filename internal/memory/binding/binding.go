@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
@@ -24,6 +25,8 @@ type Binding struct {
 	Namespace, Base string
 	// Held lists the roots and the link entities whose rows are in the graph.
 	Held []*ontology.Entity
+
+	orders sync.Map // the last keyOrder of each root
 }
 
 // Holds reports whether the rows of e are in the graph.

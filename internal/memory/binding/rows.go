@@ -16,6 +16,8 @@ type Rows struct {
 	*Binding
 	// Graph holds what is asserted and what is inferred. Where a property has both, Asserted decides.
 	Graph, Asserted *store.Graph
+	// Origin, unless it is nil, is a graph of which Graph is an unchanged copy.
+	Origin *store.Graph
 
 	classes    map[*ontology.Entity]store.ID
 	predicates map[*ontology.Property]store.ID
