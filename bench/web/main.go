@@ -34,7 +34,8 @@ var (
 		{"list of parties, from the memory", "records/Party"},
 		{"a time entry", "records/TimeEntry?key=1"},
 		{"a matter, with 8 relations", "records/Matter?key=MTR-2023-001"},
-		{"a lawyer, who has a sixth of all time entries", "records/Lawyer?key=derek@hartwell-okafor.example"},
+		{"a paralegal, who has a sixth of all time entries", "records/Paralegal?key=sofia@hartwell-okafor.example"},
+		{"a lawyer, who also leads all 50,000 matters", "records/Lawyer?key=derek@hartwell-okafor.example"},
 		{"a party", "records/Party?key=frostway"},
 		{"inbox", "branches"},
 		{"a proposal of rows", "branches/{rows}"},
@@ -124,7 +125,8 @@ func (s *space) get(address string) (ms float64, size int) {
 	body, err := io.ReadAll(response.Body)
 	ms = float64(time.Since(start).Microseconds()) / 1000
 	if must(err); response.StatusCode != http.StatusOK || strings.Contains(string(body), "notice bad") {
-		log.Panicf("%s: status %d\n%s", address, response.StatusCode, body)
+		_, shown, _ := strings.Cut(string(body), "notice bad")
+		log.Panicf("%s: status %d\n%.600s", address, response.StatusCode, shown)
 	}
 	return ms, len(body)
 }

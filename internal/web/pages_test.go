@@ -155,3 +155,17 @@ func TestTheSwitchAndThePolicy(t *testing.T) {
 	off.ask(off.home, nil, 404)
 	off.ask(off.root+"/api/domains/vet", nil, 200)
 }
+
+func TestAMemoryEntityIsPagedWithoutHoldingItsRows(t *testing.T) {
+	s := newSite(t, "legal", open, map[string]string{"ONTOGATE_LIMITS_ROWS_HELD": "40"})
+	for _, prefix := range []string{"b", "a"} {
+		var ttl strings.Builder
+		for i := range 24 {
+			fmt.Fprintf(&ttl, `party:%s%02d a l:Party ; l:handle "%[1]s%02[2]d" ; l:name "Named %[1]s%02[2]d" .`+"\n", prefix, 23-i)
+		}
+		s.approve(s.proposeFacts(ttl.String(), ""))
+		s.ask(s.home+"records/Party", nil, 200, "Named "+prefix+"23", "!Coldline")
+	}
+	s.ask(s.home+"records/Party?offset=25", nil, 200, "Named b01", "!Named b00", "Coldline", "!Frostway")
+	s.ask(s.home+"records/Party?offset=99", nil, 200, "No rows")
+}

@@ -224,26 +224,33 @@ func (v *visit) record(e *ontology.Entity) error {
 // related reads one relation by itself, so that a source that is away takes only its own rows off the page.
 func (v *visit) related(of sif.Op, row sif.Row, r *ontology.Relation) related {
 	columns := v.columnsOf(r.To, 6, r.Remote)
-	step := sif.Step{Rel: r.Name, Fields: v.naming(r.To, columns...)}
-	if r.Many {
-		step.Limit = new(v.pageSize(relatedRows))
+	section := related{Name: words(r.Name), Table: new(table)}
+	fields, limit := v.naming(r.To, columns...), new(v.pageSize(relatedRows))
+	// A find stops at its limit, where a step would first number all the related rows.
+	if r.Remote != nil && v.role.Sees(r.To, r.Remote) && row.Get(r.Local.Name) != nil {
+		key := row.Get(r.Local.Name)
+		results, err := v.find(sif.Op{Entity: r.To.Name, Filters: sif.Filters{r.Remote.Name: sif.Is(key)}, Fields: fields, Limit: limit})
+		if section.Problems = v.problems(err); err == nil {
+			section.Table, section.More = v.table(r.To, columns, results[0].Rows), results[0].More
+			section.All = link(listLink(r.To), r.Remote.Name+".eq", sif.Format(key))
+		}
+		return section
 	}
-	of.Fields, of.Relations = sortedKeys(of.Filters), []sif.Step{step}
+	if !r.Many {
+		limit = nil
+	}
+	of.Fields, of.Relations = sortedKeys(of.Filters), []sif.Step{{Rel: r.Name, Fields: fields, Limit: limit}}
 	results, err := v.find(of)
-	if err != nil || len(results[0].Rows) == 0 {
-		return related{Name: words(r.Name), Table: new(table), Problems: v.problems(err)}
+	if section.Problems = v.problems(err); err != nil || len(results[0].Rows) == 0 {
+		return section
 	}
-	var rows []sif.Row
 	switch found := results[0].Rows[0].Get(r.Name).(type) {
 	case []sif.Row:
-		rows = found
+		section.Table, section.More = v.table(r.To, columns, found), len(results[0].Truncated) > 0
 	case sif.Row:
-		rows = []sif.Row{found}
+		section.Table = v.table(r.To, columns, []sif.Row{found})
 	}
-	section := related{Name: words(r.Name), Table: v.table(r.To, columns, rows), More: len(results[0].Truncated) > 0}
-	if r.Remote != nil && v.role.Sees(r.To, r.Remote) {
-		section.All = link(listLink(r.To), r.Remote.Name+".eq", sif.Format(row.Get(r.Local.Name)))
-	} else if r.Inverse.Name != "" && len(r.From.Key) == 1 {
+	if r.Inverse.Name != "" && len(r.From.Key) == 1 {
 		section.All = link(listLink(r.To), r.Inverse.Name+".has", sif.Format(row.Get(r.From.Key[0].Name)))
 	}
 	return section
