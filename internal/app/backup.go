@@ -147,7 +147,6 @@ func (f *Folder) planRestore(ctx context.Context, from string) (r backup.Restore
 	if r.Domains, err = f.Names(); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return r, err
 	}
-	r.Step = f.Step
 	if r.From, r.Name, err = f.place(from); err != nil || r.Name != "" {
 		return r, err
 	}

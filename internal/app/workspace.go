@@ -172,7 +172,7 @@ func (f *Folder) Start(ctx context.Context) (*Workspace, error) {
 }
 
 func (f *Folder) stores() backup.Store {
-	store := backup.Store{Dir: filepath.Join(f.Dir, StoreDir), State: f.Config.State}
+	store := backup.Store{Dir: filepath.Join(f.Dir, StoreDir), State: f.Config.State, Step: f.Step}
 	if store.State == config.Embedded {
 		store.State = f.StatePath()
 	}

@@ -29,6 +29,8 @@ type Store struct {
 	Dir string
 	// State is the state store's file or URL.
 	State string
+	// Step is called at each point where a crash or a delay makes a difference.
+	Step func(name string)
 }
 
 func (s Store) path(name string) string { return filepath.Join(s.Dir, name) }

@@ -43,8 +43,6 @@ type Restore struct {
 	Replace bool
 	// Domains have their deliveries held, beside those that the backup knows.
 	Domains []string
-	// Step is called at each point where a crash leaves something different behind.
-	Step func(name string)
 }
 
 // Restored describes a backup that has been restored.
@@ -66,7 +64,7 @@ func (s Store) Restore(ctx context.Context, r Restore) (done Restored, err error
 		return done, ErrInUse
 	}
 	defer lock.Close()
-	if err := s.settle(ctx, r.Step); err != nil {
+	if err := s.settle(ctx); err != nil {
 		return done, err
 	}
 	if !r.Replace {
@@ -81,10 +79,10 @@ func (s Store) Restore(ctx context.Context, r Restore) (done Restored, err error
 	if done, err = s.stage(ctx, r); err != nil {
 		return done, fmt.Errorf("%s was not restored, and nothing has changed: %w", done.Backup, err)
 	}
-	r.Step("backup unpacked")
+	s.Step("backup unpacked")
 	err = s.commit(ctx, r)
-	r.Step("restore committed")
-	if failure := s.settle(context.WithoutCancel(ctx), r.Step); err == nil {
+	s.Step("restore committed")
+	if failure := s.settle(context.WithoutCancel(ctx)); err == nil {
 		err = failure
 	}
 	return done, err
@@ -138,7 +136,7 @@ func (s Store) commit(ctx context.Context, r Restore) error {
 	if err := rename(s.path(staging), s.path(staged)); err != nil {
 		return err
 	}
-	r.Step("sources staged")
+	s.Step("sources staged")
 	err := state.Replace(ctx, s.State, s.path(staged+"/"+StateFile), generation, func(tx *state.Tx) error {
 		empty, err := state.Empty(ctx, tx) // another machine may have been first
 		if err == nil && !empty && !r.Replace {
@@ -153,7 +151,7 @@ func (s Store) commit(ctx context.Context, r Restore) error {
 }
 
 // settle finishes a restore that has committed, and forgets one that has not. It can be repeated after a crash at any point.
-func (s Store) settle(ctx context.Context, step func(string)) error {
+func (s Store) settle(ctx context.Context) error {
 	if !exists(s.path(staged)) {
 		return nil
 	}
@@ -177,7 +175,7 @@ func (s Store) settle(ctx context.Context, step func(string)) error {
 		if err := errors.Join(os.RemoveAll(to+"-wal"), os.RemoveAll(to+"-shm"), os.RemoveAll(to)); err != nil {
 			return err
 		}
-		step(name + " removed")
+		s.Step(name + " removed")
 		if err := rename(from, to); err != nil {
 			return err
 		}
@@ -205,7 +203,7 @@ func (s Store) Use(ctx context.Context) (release func() error, _ error) {
 		}
 		alone, err := lock.TryLock()
 		if alone {
-			err = errors.Join(s.settle(ctx, func(string) {}), lock.Unlock())
+			err = errors.Join(s.settle(ctx), lock.Unlock())
 		}
 		if err != nil {
 			return lock.Close, fmt.Errorf("finish an interrupted restore: %w", err)

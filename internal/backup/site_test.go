@@ -69,7 +69,14 @@ func bucket(t *testing.T) map[string]string {
 	}
 }
 
-func (s site) options() app.Options { return app.Options{Env: testspace.Env(s.Env), Now: s.now} }
+// options draw out the time between a backup's snapshots, in which a write must not get through.
+func (s site) options() app.Options {
+	return app.Options{Env: testspace.Env(s.Env), Now: s.now, Step: func(name string) {
+		if name == "snapshot opened" {
+			time.Sleep(100 * time.Millisecond)
+		}
+	}}
+}
 
 // want runs a command in this process, and ends the test unless it has that exit status and says that.
 func (s site) want(status int, says, input string, args ...string) string {

@@ -72,6 +72,7 @@ func (s Store) copyAll(ctx context.Context, db *state.DB, sources []string, dir 
 			return err
 		}
 		readers[name] = conn
+		s.Step("snapshot opened")
 	}
 	resume := func() error {
 		defer pauses.close()
