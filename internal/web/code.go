@@ -57,7 +57,7 @@ func pretty(n *doc.Node) string {
 }
 
 func writePretty(out *strings.Builder, n *doc.Node, indent string, used int) {
-	const width = 76
+	const width = 82
 	if len(n.Items) == 0 {
 		out.Write(n.JSON())
 		return

@@ -96,7 +96,13 @@ func (v *visit) showInbox(id string, f *flash, refusal error) error {
 		return err
 	}
 	view := inboxView{State: filter.State, Action: v.inList("branches"), Reviewer: v.who.Reviewer, Asked: id != "", Flash: f}
-	for _, state := range []string{"pending", "approved", "rejected", "stale", "all"} {
+	states := []string{"pending", "approved", "rejected", "stale", "all"}
+	if unknown, err := v.d.Inbox.List(v.Context(), v.who, review.Filter{State: sif.StateUnknown, Limit: 1}); err != nil {
+		return err
+	} else if len(unknown.Proposals) > 0 { // these are rare, and need a person too
+		states = slices.Insert(states, 1, "unknown")
+	}
+	for _, state := range states {
 		view.Tabs = append(view.Tabs, tab{words(state), link("branches", "state", state), state == cmp.Or(string(filter.State), "all")})
 	}
 	if filter.After > 0 {

@@ -12,7 +12,9 @@ import (
 
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/auth"
+	"github.com/ontogate/ontogate/internal/review"
 	"github.com/ontogate/ontogate/internal/server"
+	"github.com/ontogate/ontogate/internal/state"
 	"github.com/ontogate/ontogate/internal/testserver"
 	"github.com/ontogate/ontogate/internal/testspace"
 	"github.com/ontogate/ontogate/sif"
@@ -168,4 +170,24 @@ func TestAMemoryEntityIsPagedWithoutHoldingItsRows(t *testing.T) {
 	}
 	s.ask(s.home+"records/Party?offset=25", nil, 200, "Named b01", "!Named b00", "Coldline", "!Frostway")
 	s.ask(s.home+"records/Party?offset=99", nil, 200, "No rows")
+}
+
+func TestWhatWentWrongComesToAPerson(t *testing.T) {
+	t.Parallel()
+	s := serve(t, testspace.Dir(t, "legal"), "legal", open, app.Options{Resident: true})
+	testspace.Want(t, s.d, sif.OK, "[{op: transition, entity: Invoice, filters: {invoiceNumber: INV-2024-0004}, transition: Issue}]")
+	testspace.Eventually(t, "the mail is listed", func() bool { return strings.Contains(s.ask(s.home+"audit", nil, 200), "smtp.host") })
+	s.ask(s.home+"audit/retry", url.Values{}, 200, "Audit log")
+	s.ask(s.home+"audit/retry", url.Values{"delivery": {"none"}}, 404)
+
+	id := s.propose("[{op: delete, entity: Task, filters: {id: 1}}]")
+	s.ask(s.home+"branches", nil, 200, "!state=unknown")
+	testspace.Must(t, s.d.Workspace.DB.Write(t.Context(), "legal", func(tx *state.Tx) error {
+		stored, err := review.Load(t.Context(), tx, "legal", id)
+		testspace.Must(t, err)
+		stored.State = sif.StateUnknown
+		return review.Save(t.Context(), tx, "legal", stored)
+	}))
+	s.ask(s.home+"branches/"+id, nil, 200, "state=unknown", "It was not applied")
+	s.ask(s.home+"branches/"+id+"/settle", url.Values{"applied": {"false"}}, 200, "!state=unknown", "!notice bad")
 }

@@ -261,7 +261,7 @@ func (l *layout) place() {
 	}
 	for range 40 {
 		for _, column := range l.columns {
-			settle(column, func(s *slot) float64 { return pull(s) })
+			settle(column, pull)
 		}
 	}
 	top := 0.0
