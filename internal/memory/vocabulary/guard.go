@@ -55,8 +55,7 @@ func (l *loader) knownPath(g *ontology.Guard, p *algebra.Path) {
 }
 
 func (l *loader) known(g *ontology.Guard, t rdf.Term, class bool) {
-	standard := slices.ContainsFunc([]string{rdf.NS, rdf.RDFSNS, rdf.OWLNS, PROV, Reserved}, func(ns string) bool { return strings.HasPrefix(t.Value, ns) })
-	if t.Kind == rdf.IRI && !standard && !l.Classes[t.Value] && !l.Properties[t.Value] {
+	if t.Kind == rdf.IRI && !isStandard(t) && !l.Classes[t.Value] && !l.Properties[t.Value] {
 		l.problems.Add(g.Pos, l.Suggest(t.Value, class), "the guard asks about %s, which the ontology does not declare", l.Prefixes.Format(t))
 	}
 }

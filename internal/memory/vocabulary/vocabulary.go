@@ -64,6 +64,7 @@ func Load(d *domain.Domain) (*Vocabulary, doc.Problems) {
 type loader struct {
 	*Vocabulary
 	problems doc.Problems
+	uses     []use // by the shapes
 }
 
 func newLoader(b *binding.Binding) *loader {
@@ -98,6 +99,7 @@ func (l *loader) load(id string, m *domain.Memory) {
 		l.problems.Add(doc.Position{File: m.Ontologies[0].Name}, "Write `ex:Thing a owl:Class .` for each class, and likewise for properties.", "the ontology declares no class and no property")
 	}
 	l.compileShapes(m.Shapes)
+	l.spellShapes()
 	l.compileRules(append(slices.Clone(m.Rules), domain.File{Name: "entities", Data: []byte(compiled.Rules)}))
 }
 
@@ -189,7 +191,9 @@ func (l *loader) read(kind string, files []domain.File, own rdf.Prefixes) (tripl
 		maps.Copy(known, l.Prefixes)
 		options := syntax.Options{Base: l.Binding.Base, Prefixes: known, BlankPrefix: fmt.Sprintf("%s%d_", kind, i)}
 		declared, err := syntax.Read(bytes.NewReader(file.Data), FormatOf(file.Name), options, func(s syntax.Statement) error {
-			triples = append(triples, s.Triple)
+			if triples = append(triples, s.Triple); s.P == shTargetClass || s.P == shPath {
+				l.uses = append(l.uses, use{s.O, s.P == shTargetClass, doc.Position{File: file.Name, Line: s.Line}})
+			}
 			return nil
 		})
 		if mistake, ok := errors.AsType[*syntax.Error](err); ok {
@@ -230,6 +234,9 @@ func (l *loader) compileRules(files []domain.File) {
 		parsed, err := rules.Parse(file.Name, string(file.Data), l.Prefixes)
 		report(err)
 		all, l.RuleText = append(all, parsed...), strings.TrimSpace(l.RuleText+"\n\n"+string(file.Data))
+	}
+	if len(l.problems) == 0 { // or terms would seem to be missing
+		l.spellRules(all)
 	}
 	var err error
 	l.Program, err = rules.Compile(all)

@@ -42,6 +42,17 @@ type call struct {
 	inputs, outputs []int
 }
 
+// Patterns returns what the rule matches, noValue included, and what it concludes. A variable is the zero Term.
+func (r *Rule) Patterns() (reads, concludes []rdf.Triple) {
+	triples := func(patterns []pattern) (all []rdf.Triple) {
+		for _, p := range patterns {
+			all = append(all, rdf.Triple{S: r.terms[p[0]], P: r.terms[p[1]], O: r.terms[p[2]]})
+		}
+		return all
+	}
+	return triples(slices.Concat(r.body, r.absent)), triples(r.head)
+}
+
 // computes reports whether r makes terms.
 func (r *Rule) computes() bool {
 	return slices.ContainsFunc(r.calls, func(c call) bool { return len(c.outputs) > 0 })
