@@ -108,6 +108,9 @@ func TestWebhookOutageLosesNothingAndKeepsTheOrder(t *testing.T) {
 		clock.Skip(time.Minute)
 		testspace.Eventually(t, "all is delivered", func() bool { return len(deliveries(t, d, outbox.Pending)) == 0 })
 		events := received[sif.Event](t, h)
+		if row := testspace.JSON(t, events[0].Row); !strings.Contains(row, `"total":"13.50"`) {
+			t.Errorf("the row lacks its rollup: %s", row)
+		}
 		if len(events) != 2 || events[0].Transition != "Place" || events[1].Transition != "Ship" || events[0].Row.Get("status") != "placed" || events[1].Row.Get("note") != nil {
 			t.Fatalf("got %+v", events)
 		}

@@ -40,7 +40,7 @@ func (t *Tx) act(a *ontology.Action, c *change) (err error) {
 	case a.Email != nil:
 		d.Mail, err = t.compose(a.Email, c)
 	default:
-		d.Event = t.event(a.Name, c)
+		d.Event, err = t.event(a.Name, c)
 	}
 	if t.fault != nil || errors.Is(err, ErrUnverified) {
 		return cmp.Or(t.fault, err)

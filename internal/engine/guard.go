@@ -8,6 +8,7 @@ import (
 	"github.com/ontogate/ontogate/internal/expr"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
 )
 
 // ErrUnverified goes with the refusal of a guard whose service gave no answer. Another try may pass.
@@ -26,11 +27,21 @@ func (t *Tx) expander(c *change) expander {
 	return t.engine.evaluator(c.record.entity, c.vars(), &t.reads)
 }
 
-func (t *Tx) event(name string, c *change) *sif.Event {
-	e := c.record.entity
+func (t *Tx) event(name string, c *change) (*sif.Event, error) {
+	e, rollups := c.record.entity, source.Row{}
+	for _, p := range e.Properties {
+		if p.Rollup == nil || (c.record.gone && c.after != nil) { // an earlier action has deleted it
+			continue
+		}
+		v, err := c.record.Value(p)
+		if err != nil {
+			return nil, err
+		}
+		rollups[p.Name] = v
+	}
 	event := &sif.Event{
 		Domain: t.engine.domain.ID, Name: name, Time: c.view.now.UTC(), Caller: c.view.caller,
-		Op: c.verb, Entity: e.Name, Row: *image(e, c.record.values),
+		Op: c.verb, Entity: e.Name, Row: *image(e, with(c.record.values, rollups)),
 	}
 	if c.transition != nil {
 		event.Transition = c.transition.Name
@@ -38,7 +49,7 @@ func (t *Tx) event(name string, c *change) *sif.Event {
 	if c.before != nil && c.after != nil {
 		event.Old = image(e, c.before)
 	}
-	return event
+	return event, nil
 }
 
 // guard refuses a change unless the guard allows it. One that cannot be evaluated does not.
@@ -74,7 +85,11 @@ func (t *Tx) decide(g *ontology.Guard, c *change) (v sif.Verdict, err error) {
 	case g.Ask != "":
 		v.Allow, err = t.ask(g, c)
 	default:
-		return t.engine.opts.Guard(g)(t.ctx, *t.event(g.Name, c))
+		event, err := t.event(g.Name, c)
+		if err != nil {
+			return v, err
+		}
+		return t.engine.opts.Guard(g)(t.ctx, *event)
 	}
 	return v, err
 }
