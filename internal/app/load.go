@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ontogate/ontogate/internal/adapter/layout"
 	"github.com/ontogate/ontogate/internal/doc"
 	"github.com/ontogate/ontogate/internal/domain"
 	"github.com/ontogate/ontogate/internal/engine"
@@ -46,8 +47,14 @@ func (f *Folder) load(id string) (*domain.Domain, doc.Problems) {
 	if !domain.ValidID.MatchString(id) {
 		problems.Add(doc.Position{File: "."}, "Start it with a letter, and use up to 40 letters, digits, - and _.", "%q cannot be the name of a domain's folder", id)
 	}
-	problems = append(problems, checkMemory(d, len(problems) == 0)...)
+	sound := len(problems) == 0
+	problems = append(problems, checkMemory(d, sound)...)
 	for _, s := range d.Sources {
+		if sound && s.Database() {
+			if _, err := layout.Derive(s.Config); err != nil {
+				problems.Add(s.Pos, "", "%v", err)
+			}
+		}
 		if name := goSource(s); name != "" && f.Sources[name] == nil {
 			problems.Add(s.Pos, "Register it with ontogate.WithSource in a binary of your own.", "this program has no Go source %q", nearest.Clip(name))
 		}

@@ -39,6 +39,25 @@ func TestAllMistakesAreReportedAtOnce(t *testing.T) {
 	}
 }
 
+func TestCheckFindsWhatAStoreCouldNotHold(t *testing.T) {
+	t.Parallel()
+	for _, c := range [][3]string{
+		{"fooBar: string, foo_bar: string", "{}", "domain.yaml:4: fooBar and foo_bar of Pet would both be stored as foo_bar"},
+		{"name: string", `{Pet: {table: zoo.pets}}`, "mapped into the schema zoo"},
+		{"name: string", `{Pet: {table: 'public."Pets"'}}`, ""},
+	} {
+		dir := testspace.Dir(t)
+		testspace.Write(t, dir, "domains/zoo/domain.yaml", "name: Zoo\nontology: o.yaml\nmapping: m.yaml\nsources: {primary: embedded}")
+		testspace.Write(t, dir, "domains/zoo/o.yaml", "entities: {Pet: {properties: {"+c[0]+"}}}")
+		testspace.Write(t, dir, "domains/zoo/m.yaml", c[1])
+		if err := check(t, dir, "zoo"); (err == nil) != (c[2] == "") || err != nil && !strings.Contains(err.Error(), c[2]) {
+			t.Errorf("got %v, want %q", err, c[2])
+		} else if err == nil {
+			testspace.Want(t, testspace.Domain(t, testspace.Open(t, dir, app.Options{}), "zoo"), sif.OK, "[{op: create, entity: Pet}]")
+		}
+	}
+}
+
 func TestEveryExampleRuns(t *testing.T) {
 	t.Parallel()
 	w := testspace.Open(t, testspace.Dir(t, scaffold.Templates()...), app.Options{})

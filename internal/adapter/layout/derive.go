@@ -47,6 +47,9 @@ func deriveTable(config source.Config, e *ontology.Entity) (*Table, error) {
 			t.Namespace, t.Name = "", mapping.Table
 		}
 	}
+	if config.Managed && t.Namespace == "public" && !strings.Contains(config.URL, "search_path") {
+		t.Namespace = "" // which is where the URL points
+	}
 	if t.Namespace != "" && config.Managed {
 		return nil, fmt.Errorf("%s is mapped into the schema %s, but a managed source keeps its tables where its URL points: "+
 			"drop the qualifier, or set managed: false", e.Name, t.Namespace)
