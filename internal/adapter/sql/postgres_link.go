@@ -16,7 +16,9 @@ const (
 	// Values print the same whatever the server's defaults. A pooler keeps these for each of its clients.
 	postgresSettings = `SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET client_encoding = 'UTF8'; SET standard_conforming_strings = on`
 	// In a session that is ours alone, a statement outside a transaction cannot write.
-	ownSettings = postgresSettings + `; SET default_transaction_read_only = on; SET extra_float_digits = 3; SET jit = off`
+	ownSettings = postgresSettings + `; SET default_transaction_read_only = on; SET extra_float_digits = 3; SET jit = off` + keepalives
+	// A machine that dies says nothing, and the server would keep its locks for two hours.
+	keepalives = `; SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3; SET tcp_user_timeout = 30000`
 )
 
 func (d *postgres) dial(ctx context.Context) (link, error) {
