@@ -83,6 +83,21 @@ func TestReplayReachesTheSameRows(t *testing.T) {
 	})
 }
 
+func TestReplayComputesAsTheOntologyNowDoes(t *testing.T) {
+	t.Parallel()
+	dir, into := testspace.Dir(t, shop), t.TempDir()
+	testspace.Want(t, testspace.Domain(t, testspace.Open(t, dir, app.Options{}), "shop"), sif.OK, everything)
+	testspace.Edit(t, dir, "domains/shop/shop.ontology.yaml", "row.price - row.cost", "row.price - 2 * row.cost")
+	d, err := testspace.Open(t, dir, app.Options{}).Domain("shop")
+	testspace.Must(t, err)
+	_, err = d.Replay(t.Context(), into)
+	testspace.Must(t, err)
+	again := testspace.Domain(t, testspace.Open(t, into, app.Options{}), "shop")
+	if got := testspace.JSON(t, testspace.Want(t, again, sif.OK, "[{op: find, entity: Product, filters: {sku: axe}}]")); !strings.Contains(got, `"margin":"-20.00"`) {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestRetentionErasesPayloadsAndKeepsTheChain(t *testing.T) {
 	t.Parallel()
 	onEachStore(t, func(t *testing.T, env map[string]string) {

@@ -81,6 +81,16 @@ func (e *Engine) PlanReplay(s *domain.Source, changes []sif.Change) (*Plan, erro
 		if e.home(r.entity) != plan.writes {
 			return nil, fmt.Errorf("%s is no longer in the source %s", c.Entity, s.Name)
 		}
+		for _, p := range e.computed[r.entity] { // as a migration does, if the expression is new
+			for _, row := range []source.Row{r.before, r.after} {
+				if row == nil {
+					continue
+				}
+				if v, err := e.Recompute(r.entity, p, row); err == nil {
+					row[p.Name] = v
+				}
+			}
+		}
 		plan.ops = append(plan.ops, r)
 	}
 	return plan, nil
