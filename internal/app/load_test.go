@@ -39,10 +39,12 @@ func TestAllMistakesAreReportedAtOnce(t *testing.T) {
 	}
 }
 
-func TestCheckFindsWhatAStoreCouldNotHold(t *testing.T) {
+func TestCheckFindsWhatWouldGoWrongLater(t *testing.T) {
 	t.Parallel()
 	for _, c := range [][3]string{
 		{"fooBar: string, foo_bar: string", "{}", "domain.yaml:4: fooBar and foo_bar of Pet would both be stored as foo_bar"},
+		{"m: integer, h: {type: decimal, compute: 1.5 * (row.m / 60)}", "{}", "h divides one integer by another"},
+		{"m: integer, h: {type: decimal, compute: row.m / 60.0 + int(row.m / 60)}, i: {type: integer, compute: row.m / 60}", "{}", ""},
 		{"name: string", `{Pet: {table: zoo.pets}}`, "mapped into the schema zoo"},
 		{"name: string", `{Pet: {table: 'public."Pets"'}}`, ""},
 	} {

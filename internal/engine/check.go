@@ -115,6 +115,9 @@ func (c *checker) compute(p *ontology.Property) {
 			"%s can be computed only from the row's own stored properties", p.Name)
 	case !program.Fits(p.Type):
 		c.problems.Add(p.Pos, "", "the expression does not yield a value for %s, whose type is %s", p.Name, p.Type)
+	case program.Truncates && (p.Type == ontology.Decimal || p.Type == ontology.Float):
+		c.problems.Add(p.Pos, "Write 60.0 for 60, or decimal(…) around one side. If that is meant, write int(a / b).",
+			"%s divides one integer by another, which drops the fraction", p.Name)
 	}
 }
 

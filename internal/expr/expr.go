@@ -64,6 +64,8 @@ type Program struct {
 	Variables []string
 	// Reads are the names that it selects from row itself.
 	Reads []string
+	// Truncates is set if it divides two integers other than directly inside int(…), and so may drop a fraction unawares.
+	Truncates bool
 }
 
 // Compile checks an expression in which row and old are rows of the entity, or
@@ -89,7 +91,7 @@ func (c *Compiler) Compile(entity *ontology.Entity, text string) (*Program, erro
 	if err := c.checkEqualities(checked.NativeRep()); err != nil {
 		return nil, err
 	}
-	p := &Program{result: checked.OutputType()}
+	p := &Program{result: checked.OutputType(), Truncates: truncates(checked.NativeRep())}
 	if p.program, err = env.Program(checked, cel.CostLimit(costLimit), cel.CustomDecoratorV2(exactOperators)); err != nil {
 		return nil, &Mistake{Message: err.Error()}
 	}

@@ -52,6 +52,13 @@ func rewrite(tree *ast.AST, text []rune, widenBranches bool) {
 	}))
 }
 
+func truncates(tree *ast.AST) bool {
+	return slices.ContainsFunc(ast.MatchDescendants(ast.NavigateAST(tree), ast.FunctionMatcher(operators.Divide)), func(e ast.NavigableExpr) bool {
+		parent, nested := e.Parent()
+		return e.Type().Kind() == types.IntKind && (!nested || parent.AsCall().FunctionName() != "int")
+	})
+}
+
 // checkEqualities does for equalsFunction what the checker does for ==, and also
 // refuses to compare a value set with a string that is not among its members.
 func (c *Compiler) checkEqualities(tree *ast.AST) (mistake error) {
