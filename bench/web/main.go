@@ -29,7 +29,7 @@ var (
 	listsAndDetails = []page{
 		{"overview", ""},
 		{"list of time entries", "records/TimeEntry"},
-		{"list of matters, with a rollup", "records/Matter"},
+		{"list of matters", "records/Matter"},
 		{"list of one matter's time entries", "records/TimeEntry?matter.eq=MTR-2023-001"},
 		{"list of parties, from the memory", "records/Party"},
 		{"a time entry", "records/TimeEntry?key=1"},

@@ -146,6 +146,9 @@ func (v *visit) auditRecord() error {
 			view.Queries = append(view.Queries, queryOf(s))
 		}
 		view.Problems = problemsOf(p.Errors)
+		for i := range p.Changes {
+			p.Changes[i].Provisional = nil // in the log they are final
+		}
 		if view.Changes, view.Pager, err = v.changes(p.Changes); err != nil {
 			return err
 		}

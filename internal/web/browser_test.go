@@ -69,6 +69,7 @@ func TestTheConsoleRunsExamples(t *testing.T) {
 	b.Settle()
 	b.Click(".examples button", "Write an invoice off")
 	b.Click("#send", "")
+	b.See("#waiting", "1")
 	b.Click("#messages a", "Review it")
 	b.See("#pane", "INV-2024-0003", "issued", "written_off")
 }

@@ -101,6 +101,7 @@ type patch struct {
 	Pane         string        `json:"pane,omitempty"`
 	HTML         template.HTML `json:"html,omitempty"`
 	Conversation string        `json:"conversation,omitempty"`
+	Waiting      string        `json:"waiting,omitempty"` // the new number beside the inbox
 }
 
 func (v *visit) patch(p patch) {
@@ -117,6 +118,9 @@ func (v *visit) patchStep(id string, s agent.Step) {
 	step := stepViewOf(id, s)
 	v.patchMessage(message{ID: id, Kind: "step", Step: &step})
 	v.patch(patch{Pane: "steps", HTML: v.html("step", step)})
+	if step.Proposal != "" {
+		v.patch(patch{Waiting: v.waiting()})
+	}
 }
 
 func newElementID() string { return "m" + review.NewID() }

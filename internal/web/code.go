@@ -57,7 +57,7 @@ func pretty(n *doc.Node) string {
 }
 
 func writePretty(out *strings.Builder, n *doc.Node, indent string, used int) {
-	const width = 82
+	const width = 76
 	if len(n.Items) == 0 {
 		out.Write(n.JSON())
 		return

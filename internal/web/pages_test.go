@@ -185,7 +185,7 @@ func TestWhatWentWrongComesToAPerson(t *testing.T) {
 	testspace.Must(t, s.d.Workspace.DB.Write(t.Context(), "legal", func(tx *state.Tx) error {
 		stored, err := review.Load(t.Context(), tx, "legal", id)
 		testspace.Must(t, err)
-		stored.State = sif.StateUnknown
+		stored.State, stored.Body = sif.StateUnknown, append([]byte(`{"attempt":{},`), stored.Body[1:]...) // as a lost answer leaves it
 		return review.Save(t.Context(), tx, "legal", stored)
 	}))
 	s.ask(s.home+"branches/"+id, nil, 200, "state=unknown", "It was not applied")

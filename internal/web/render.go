@@ -126,12 +126,7 @@ func (v *visit) menus() []menu {
 	if v.role == nil {
 		return nil
 	}
-	inbox := item{Name: "Inbox", Href: "branches", Icon: "inbox"}
-	if n, more, _ := v.d.Waiting(v.Context(), v.who); more { // the inbox itself reports a failure
-		inbox.Count = strconv.Itoa(n) + "+"
-	} else if n > 0 {
-		inbox.Count = thousands(n)
-	}
+	inbox := item{Name: "Inbox", Href: "branches", Icon: "inbox", Count: v.waiting()}
 	main := []item{{Name: "Overview", Href: "./", Icon: "home"}, {Name: "Chat", Href: "chat", Icon: "chat"}, inbox, {Name: "Ontology", Href: "ontology", Icon: "ontology"}}
 	if v.oversees() {
 		main = append(main, item{Name: "Audit log", Href: "audit", Icon: "audit"})
@@ -147,6 +142,17 @@ func (v *visit) menus() []menu {
 		records = append(records, item{Name: words(e.Name), Href: listLink(e), Icon: "table"})
 	}
 	return slices.DeleteFunc([]menu{{"", main}, {"Memory", facts}, {"Records", records}}, func(m menu) bool { return len(m.Items) == 0 })
+}
+
+// waiting returns the number beside the inbox, or "" for none.
+func (v *visit) waiting() string {
+	n, more, _ := v.d.Waiting(v.Context(), v.who) // the inbox itself reports a failure
+	if more {
+		return strconv.Itoa(n) + "+"
+	} else if n > 0 {
+		return thousands(n)
+	}
+	return ""
 }
 
 func (v *visit) oversees() bool { return v.who.Reviewer || v.who.Admin }

@@ -1,7 +1,7 @@
 // The chat and the console: sends what was typed, and applies the patches that stream back.
 import {on, request, unreachable} from './app.js';
 
-/** @typedef {{pane?: string, html?: string, conversation?: string}} Patch */
+/** @typedef {{pane?: string, html?: string, conversation?: string, waiting?: string}} Patch */
 
 /** @param {string} id */
 const element = id => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -14,7 +14,8 @@ const isConsole = form.classList.contains('console');
 let running = null;
 
 /** @param {Patch} patch */
-function apply({pane, html, conversation}) {
+function apply({pane, html, conversation, waiting}) {
+  if (waiting) element('waiting').textContent = waiting;
   if (conversation) {
     field('conversation').value = conversation;
     history.replaceState(null, '', 'chat?c=' + conversation);
