@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/engine"
@@ -116,5 +117,21 @@ func TestOPACanOnlyNarrow(t *testing.T) {
 	plan := asked.Load().Input
 	if plan.Caller.User != "ann@x" || !slices.ContainsFunc(plan.Uses, func(u sif.Use) bool { return u.Entity == "Order" && u.Op == sif.Find }) {
 		t.Errorf("the authorizer was asked %+v", plan)
+	}
+}
+
+func TestDatesAndTimesMeetInTheDomainsZone(t *testing.T) {
+	t.Parallel()
+	dir := testspace.Dir(t)
+	testspace.Write(t, dir, "domains/log/domain.yaml", "name: Log\nontology: o.yaml\ntimezone: Asia/Tokyo")
+	testspace.Write(t, dir, "domains/log/o.yaml", `entities:
+  Entry:
+    properties: {day: {type: date, default: "${now}"}, start: {type: datetime, default: "${today}"}}
+    checks: [{check: "row.day <= now", message: Not yet.}]`)
+	now := func() time.Time { return time.Date(2024, 6, 10, 20, 0, 0, 0, time.UTC) }
+	d := testspace.Domain(t, testspace.Open(t, dir, app.Options{Now: now}), "log")
+	got := testspace.JSON(t, testspace.Want(t, d, sif.OK, "[{op: create, entity: Entry}]"))
+	if !strings.Contains(got, `"day":"2024-06-11","start":"2024-06-10T15:00:00Z"`) {
+		t.Errorf("got %s", got)
 	}
 }

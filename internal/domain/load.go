@@ -38,7 +38,7 @@ func Load(dir string, env func(string) (string, bool)) (*Domain, doc.Problems) {
 		l.describe(root)
 	}
 	if d.Exprs == nil {
-		d.Exprs = expr.NewCompiler(d.Ontology)
+		d.Exprs = expr.NewCompiler(d.Ontology, d.Location)
 	}
 	return d, *l.Problems
 }
@@ -153,7 +153,7 @@ func (l *loader) describe(root *doc.Node) {
 		l.Fail(root, `Name an "ontology" file, a "memory", or both.`, "the domain has neither records nor a memory")
 	}
 	when(model, l.model)
-	l.Exprs = expr.NewCompiler(l.Ontology)
+	l.Exprs = expr.NewCompiler(l.Ontology, l.Location)
 	if model != nil && len(l.Ontology.Entities) == 0 {
 		return // every name in the rest would be reported as unknown
 	}

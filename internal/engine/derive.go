@@ -107,7 +107,7 @@ func (e *Engine) Recompute(entity *ontology.Entity, p *ontology.Property, row so
 	if n, err := decimal.Parse(sif.Format(v)); err == nil && (p.Type == ontology.Decimal || p.Type == ontology.Integer) {
 		v = decimal.Round(n, p.Scale)
 	}
-	return fit(p, v, "data")
+	return fit(p, e.inZone(v, p), "data")
 }
 
 // A plainRow is a row apart from any store.

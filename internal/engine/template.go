@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ontogate/ontogate/internal/expr"
 	"github.com/ontogate/ontogate/ontology"
@@ -23,7 +24,7 @@ type expander func(text string, prop *ontology.Property) (literal, error)
 
 // evaluator expands templates over a row of the subject. What they read of it is noted in reads, if that is not nil.
 func (e *Engine) evaluator(subject *ontology.Entity, vars *expr.Vars, reads *reads) expander {
-	return func(text string, _ *ontology.Property) (literal, error) {
+	return func(text string, prop *ontology.Property) (literal, error) {
 		template, err := e.domain.Exprs.Template(subject, text)
 		if err != nil {
 			return literal{}, err
@@ -32,8 +33,23 @@ func (e *Engine) evaluator(subject *ontology.Entity, vars *expr.Vars, reads *rea
 			reads.reset()
 		}
 		v, err := template.Eval(vars)
-		return literal{value: v, volatile: template.Clock() || (reads != nil && reads.volatile)}, err
+		return literal{value: e.inZone(v, prop), volatile: template.Clock() || (reads != nil && reads.volatile)}, err
 	}
+}
+
+// inZone makes a time into its day, or a date into its start, if the property holds the other.
+func (e *Engine) inZone(v sif.Value, p *ontology.Property) sif.Value {
+	switch v := v.(type) {
+	case time.Time:
+		if p != nil && p.Type == ontology.Date {
+			return sif.Date(v.In(e.domain.Location).Format(time.DateOnly))
+		}
+	case sif.Date:
+		if start, err := time.ParseInLocation(time.DateOnly, string(v), e.domain.Location); err == nil && p != nil && p.Type == ontology.DateTime {
+			return start.UTC()
+		}
+	}
+	return v
 }
 
 // checker checks templates over rows of the subject, without a row.

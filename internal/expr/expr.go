@@ -27,6 +27,7 @@ const costLimit = 100_000
 type Compiler struct {
 	base     func() (*cel.Env, error)
 	ontology *ontology.Ontology
+	zone     *time.Location
 	programs sync.Map // by programKey
 }
 
@@ -35,9 +36,9 @@ type programKey struct {
 	text   string
 }
 
-// NewCompiler returns a compiler for expressions over the entities of o.
-func NewCompiler(o *ontology.Ontology) *Compiler {
-	return &Compiler{ontology: o, base: sync.OnceValues(func() (*cel.Env, error) {
+// NewCompiler returns a compiler for expressions over the entities of o. Days begin at midnight in the zone.
+func NewCompiler(o *ontology.Ontology, zone *time.Location) *Compiler {
+	return &Compiler{ontology: o, zone: zone, base: sync.OnceValues(func() (*cel.Env, error) {
 		registry, err := types.NewRegistry()
 		if err != nil {
 			return nil, err
@@ -60,6 +61,7 @@ func (m *Mistake) Error() string { return strings.TrimSpace(m.Message + ". " + m
 type Program struct {
 	program cel.Program
 	result  *types.Type
+	zone    *time.Location
 	// Variables are those of row, old, caller, now and today that it mentions.
 	Variables []string
 	// Reads are the names that it selects from row itself.
@@ -91,8 +93,8 @@ func (c *Compiler) Compile(entity *ontology.Entity, text string) (*Program, erro
 	if err := c.checkEqualities(checked.NativeRep()); err != nil {
 		return nil, err
 	}
-	p := &Program{result: checked.OutputType(), Truncates: truncates(checked.NativeRep())}
-	if p.program, err = env.Program(checked, cel.CostLimit(costLimit), cel.CustomDecoratorV2(exactOperators)); err != nil {
+	p := &Program{result: checked.OutputType(), zone: c.zone, Truncates: truncates(checked.NativeRep())}
+	if p.program, err = env.Program(checked, cel.CostLimit(costLimit), cel.CustomDecoratorV2(c.exactOperators)); err != nil {
 		return nil, &Mistake{Message: err.Error()}
 	}
 	p.survey(checked.NativeRep().Expr())
@@ -179,7 +181,7 @@ func (p *Program) Eval(v *Vars) (sif.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fromCEL(out)
+	return fromCEL(out, p.zone)
 }
 
 // Holds evaluates a condition.

@@ -41,7 +41,7 @@ func fixture(t *testing.T) (*Compiler, *ontology.Entity, *Vars) {
 		"size": "small", "order": order, "extra": sif.JSON(`{"tags":["a"],"n":2}`), "paid": true,
 	}}
 	now := time.Date(2024, 3, 1, 0, 30, 0, 0, time.FixedZone("ahead", 3600))
-	return NewCompiler(o), line.entity, &Vars{Row: line, Caller: sif.Caller{User: "ann"}, Now: now}
+	return NewCompiler(o, now.Location()), line.entity, &Vars{Row: line, Caller: sif.Caller{User: "ann"}, Now: now}
 }
 
 func TestValues(t *testing.T) {
@@ -68,6 +68,10 @@ func TestValues(t *testing.T) {
 		"${row.order.placed + duration('48h')}":         sif.Date("2024-03-01"),
 		"${today == date('2024-03-01')}":                true,
 		"${now}":                                        time.Date(2024, 2, 29, 23, 30, 0, 0, time.UTC),
+		"${now >= today && today < now}":                true,
+		"${now - today == duration('30m')}":             true,
+		"${today + duration('30m') == now}":             true,
+		"${today + duration('9h')}":                     time.Date(2024, 3, 1, 8, 0, 0, 0, time.UTC),
 		"${row.size in ['small']}":                      true,
 		"${row.extra.n * row.price}":                    sif.Decimal("0.20"),
 		"${row.extra.tags}":                             sif.JSON(`["a"]`),

@@ -144,13 +144,18 @@ func negate(args ...ref.Val) ref.Val {
 	return types.MaybeNoSuchOverloadErr(args[0])
 }
 
-func exactOperators(i interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+func (c *Compiler) exactOperators(i interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
 	call, ok := i.(interpreter.InterpretableCall)
 	if !ok {
 		return i, nil
 	}
 	if call.Function() == operators.Negate {
 		return interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(), negate), nil
+	}
+	if call.Function() == equalsFunction {
+		return interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(), func(args ...ref.Val) ref.Val {
+			return equal(align(args[0], args[1], c.zone))
+		}), nil
 	}
 	op, ok := numberOperators[call.Function()]
 	if !ok {
@@ -160,7 +165,7 @@ func exactOperators(i interpreter.InterpretableV2) (interpreter.InterpretableV2,
 		if x, y, ok := exactly(args[0], args[1]); ok {
 			return op.exact(x.Decimal, y.Decimal)
 		}
-		return op.standard(args[0], args[1])
+		return op.standard(align(args[0], args[1], c.zone))
 	}), nil
 }
 

@@ -171,6 +171,24 @@ func (a activation) ResolveName(name string) (any, bool) {
 // but its identity, which survives arithmetic and marks the result as a date.
 var calendar = time.FixedZone("date", 0)
 
+// instant returns when the clocks of a zone show a date, or a time that was reckoned from one.
+func instant(t types.Timestamp, zone *time.Location) types.Timestamp {
+	if t.Location() != calendar {
+		return t
+	}
+	return types.Timestamp{Time: time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), zone)}
+}
+
+// align makes an instant of a date that meets one. Two dates stay as they are, so that each day between them has 24 hours.
+func align(a, b ref.Val, zone *time.Location) (ref.Val, ref.Val) {
+	x, okA := a.(types.Timestamp)
+	y, okB := b.(types.Timestamp)
+	if !okA || !okB || x.Location() == y.Location() {
+		return a, b
+	}
+	return instant(x, zone), instant(y, zone)
+}
+
 var dateFunction = cel.Function("date", cel.Overload("date_string", []*types.Type{types.StringType}, types.TimestampType,
 	cel.UnaryBinding(func(text ref.Val) ref.Val { return toCEL(sif.Date(text.(types.String))) })))
 
@@ -196,7 +214,7 @@ func toCEL(v sif.Value) ref.Val {
 	return types.DefaultTypeAdapter.NativeToValue(v)
 }
 
-func fromCEL(v ref.Val) (sif.Value, error) {
+func fromCEL(v ref.Val, zone *time.Location) (sif.Value, error) {
 	switch v := v.(type) {
 	case types.Null:
 		return nil, nil
@@ -208,7 +226,7 @@ func fromCEL(v ref.Val) (sif.Value, error) {
 		if v.Location() == calendar && v.Equal(types.Timestamp{Time: v.Truncate(24 * time.Hour)}) == types.True {
 			return sif.Date(v.Format(time.DateOnly)), nil
 		}
-		return time.UnixMilli(v.UnixMilli()).UTC(), nil
+		return time.UnixMilli(instant(v, zone).UnixMilli()).UTC(), nil
 	case object:
 		if row, ok := v.value.(Row); ok && len(row.Entity().Key) == 1 {
 			return row.Value(row.Entity().Key[0])
