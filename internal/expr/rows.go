@@ -3,7 +3,6 @@ package expr
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 	"strings"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/interpreter"
-	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/ontogate/ontogate/internal/decimal"
 	"github.com/ontogate/ontogate/ontology"
@@ -205,11 +203,7 @@ func toCEL(v sif.Value) ref.Val {
 	case time.Time:
 		return types.Timestamp{Time: v.UTC()}
 	case sif.JSON:
-		var tree structpb.Value
-		if err := tree.UnmarshalJSON([]byte(v)); err != nil {
-			return types.WrapErr(err)
-		}
-		return types.DefaultTypeAdapter.NativeToValue(&tree)
+		return parseJSON(v)
 	}
 	return types.DefaultTypeAdapter.NativeToValue(v)
 }
@@ -232,9 +226,9 @@ func fromCEL(v ref.Val, zone *time.Location) (sif.Value, error) {
 			return row.Value(row.Entity().Key[0])
 		}
 	}
-	tree, err := v.ConvertToNative(types.JSONValueType)
+	tree, err := jsonTree(v, zone)
 	if err != nil {
-		return nil, fmt.Errorf("a %s cannot be stored", v.Type().TypeName())
+		return nil, err
 	}
 	text, err := json.Marshal(tree)
 	return sif.JSON(text), err
