@@ -114,7 +114,11 @@ func (t *Table) relate(schema Schema, e *ontology.Entity) {
 		}
 		c := t.Column(p.Name)
 		if !t.Leads(c.Name) {
-			t.constrain(Constraint{Kind: Index}, "", p)
+			columns := []*ontology.Property{p}
+			if len(e.Key) == 1 { // the default order, so that a page of related rows needs no sort
+				columns = append(columns, e.Key[0])
+			}
+			t.constrain(Constraint{Kind: Index}, "", columns...)
 		}
 		if target := schema.Table(c.Target); target != nil {
 			key := target.Constraints[0]

@@ -191,14 +191,22 @@ func (*mysql) columnType(t *layout.Table, c *layout.Column) string {
 	const indexWidth = 760 // characters, in all of an index's columns together
 	widest := 0
 	for _, index := range t.Constraints {
-		if slices.Contains(index.Columns, c.Name) {
-			widest = max(widest, len(index.Columns))
+		if columns := spelledOut(index); slices.Contains(columns, c.Name) {
+			widest = max(widest, len(columns))
 		}
 	}
 	if widest == 0 {
 		return "LONGTEXT CHARACTER SET utf8mb4 " + binary
 	}
 	return fmt.Sprintf("VARCHAR(%d) CHARACTER SET utf8mb4 %s", indexWidth/widest, binary)
+}
+
+// spelledOut leaves the key off a relation's index. InnoDB adds it by itself, and then it takes none of the index's width.
+func spelledOut(c layout.Constraint) []string {
+	if c.Kind == layout.Index {
+		return c.Columns[:1]
+	}
+	return c.Columns
 }
 
 // alter changes each table in one statement, which is all that MySQL does atomically.
@@ -247,7 +255,7 @@ func (d *mysql) alter(alterations []layout.Alteration) (statements []string) {
 
 func (*mysql) indexes(w ddl, verb string, a layout.Alteration) (clauses []string) {
 	for _, c := range constraints(a.New, a.Old, layout.Unique, layout.Index) {
-		clauses = append(clauses, verb+indexKind(c)+w.name(c.Name)+" ("+w.names(c.Columns)+")")
+		clauses = append(clauses, verb+indexKind(c)+w.name(c.Name)+" ("+w.names(spelledOut(c))+")")
 	}
 	return clauses
 }
