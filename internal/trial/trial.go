@@ -109,13 +109,6 @@ func (d *Domain) Submit(ctx context.Context, text string) sif.Response {
 	return r
 }
 
-// Ask runs a batch and returns the gist of the answer: the rows or the value
-// of its last operation as JSON, or else the status and the first error's code.
-func (d *Domain) Ask(t testing.TB, batch string) string {
-	t.Helper()
-	return Gist(t, d.Submit(t.Context(), batch))
-}
-
 // Gist is that of [Domain.Ask].
 func Gist(t testing.TB, r sif.Response) string {
 	t.Helper()

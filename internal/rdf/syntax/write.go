@@ -55,11 +55,6 @@ func Write(w io.Writer, f Format, ds store.Dataset, opts WriteOptions) error {
 	return out.Flush()
 }
 
-// WriteTriples writes one graph, given as terms.
-func WriteTriples(w io.Writer, f Format, triples []rdf.Triple, prefixes rdf.Prefixes) error {
-	return Write(w, f, store.Dataset{Default: store.FromTriples(store.NewDict(), triples)}, WriteOptions{Prefixes: prefixes})
-}
-
 type namedGraph struct {
 	name  rdf.Term
 	graph *store.Graph
