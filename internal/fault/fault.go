@@ -18,6 +18,7 @@ const (
 	Forbidden       Kind = "forbidden"
 	NotFound        Kind = "not_found"
 	Conflict        Kind = "conflict"
+	Stale           Kind = "stale" // which is also a Conflict
 	TooLarge        Kind = "limit_exceeded"
 	Unavailable     Kind = "unavailable"
 )
@@ -42,7 +43,9 @@ func (e *Error) Error() string {
 }
 
 // Is makes errors.Is(err, kind) report whether err is of that kind.
-func (e *Error) Is(target error) bool { return target == error(e.Kind) }
+func (e *Error) Is(target error) bool {
+	return target == error(e.Kind) || (e.Kind == Stale && target == error(Conflict))
+}
 
 func (k Kind) Error() string { return strings.ReplaceAll(string(k), "_", " ") }
 

@@ -36,7 +36,7 @@ func TestTwoProposalsThatConformOnlyAloneCannotBothLand(t *testing.T) {
 			between = func() { other.approve(first) }
 		}
 		p, err := s.d.Inbox.Approve(t.Context(), s.person, second, sif.Decision{})
-		equal(t, "the second", fmt.Sprint(fault.KindOf(err), " ", p.State), "conflict stale")
+		equal(t, "the second", fmt.Sprint(fault.KindOf(err), " ", p.State), "stale stale")
 		contains(t, strings.Join(p.Difference, ""), ":home of "+vessel)
 	}
 	s.expect("SELECT * { ?v :home ?p }", ":ada :oslo; :bea :oslo")

@@ -241,7 +241,7 @@ func (in *Inbox) Approve(ctx context.Context, who access.Principal, id string, d
 	}
 	p, err := in.After(ctx, who, s.ID)
 	if err == nil && p.State == sif.StateStale {
-		err = fault.New(fault.Conflict, "Nothing was applied. The agent can propose it again.", "the proposal %s is stale: it would no longer do what it shows", s.ID)
+		err = fault.New(fault.Stale, "Nothing was applied. The agent can propose it again.", "the proposal %s is stale: it would no longer do what it shows", s.ID)
 	} else if err == nil && p.State != sif.StateApproved {
 		err = Current(&Stored{Proposal: p}, sif.StateApproved, 0)
 	}
