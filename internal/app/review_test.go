@@ -9,6 +9,7 @@ import (
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/audit"
 	"github.com/ontogate/ontogate/internal/fault"
+	"github.com/ontogate/ontogate/internal/testserver"
 	"github.com/ontogate/ontogate/internal/testspace"
 	"github.com/ontogate/ontogate/sif"
 )
@@ -113,4 +114,19 @@ func TestPendingProposalsAreLimited(t *testing.T) {
 	if r := testspace.Run(d, testspace.As(d, "", "other"), takeTwoCups); r.Status != sif.Pending {
 		t.Errorf("another caller got %v", r.Errors)
 	}
+}
+
+func TestATimeThatTheStoreStampsDoesNotMakeAProposalStale(t *testing.T) {
+	t.Parallel()
+	dir, url := testspace.Dir(t), testserver.SQLite(t)
+	testserver.Exec(t, url, `CREATE TABLE clock (at TEXT); INSERT INTO clock VALUES ('2024-01-01 10:00:00');
+		CREATE TABLE job (id INTEGER PRIMARY KEY, n INTEGER, changed DATETIME); INSERT INTO job SELECT 1, 1, at FROM clock;
+		CREATE TRIGGER stamp AFTER UPDATE OF n ON job BEGIN UPDATE job SET changed = (SELECT at FROM clock); END`)
+	testspace.Write(t, dir, "domains/jobs/domain.yaml", `{name: Jobs, ontology: o.yaml, approvals: [{entity: Job}], sources: {primary: {url: "`+url+`", managed: false}}}`)
+	testspace.Write(t, dir, "domains/jobs/o.yaml", "entities: {Job: {properties: {n: integer, changed: datetime}}}")
+	d := testspace.Domain(t, testspace.Open(t, dir, app.Options{}), "jobs")
+	id := testspace.Want(t, d, sif.Pending, "[{op: update, entity: Job, filters: {id: 1}, data: {n: 2}}]").Proposal
+	testserver.Exec(t, url, "UPDATE clock SET at = '2024-01-01 10:00:01'")
+	_, err := d.Inbox.Approve(t.Context(), testspace.As(d, "", ""), id, sif.Decision{})
+	testspace.Must(t, err)
 }

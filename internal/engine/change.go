@@ -117,7 +117,11 @@ func (t *Tx) store(c *change) error {
 	absorb := func(stored source.Row) {
 		for _, p := range r.entity.Properties {
 			if v, ok := stored[p.Name]; ok && v != c.after[p.Name] {
-				t.generate(c, p, v)
+				touched := c.touched
+				// A stamp such as updated_at is a clock value, and may change in one run of the batch but not in another.
+				if t.generate(c, p, v); c.before != nil && p.Type.Temporal() {
+					c.touched = touched
+				}
 			}
 		}
 	}
