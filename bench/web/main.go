@@ -25,6 +25,9 @@ import (
 // A page's address may hold {rows} and {facts}, for the oldest proposal of that kind.
 type page struct{ name, address string }
 
+// asClient ends the address of a page that is asked for in the role client.
+const asClient = "#client"
+
 var (
 	listsAndDetails = []page{
 		{"overview", ""},
@@ -44,11 +47,14 @@ var (
 		{"a resource's facts", "describe?uri=party:frostway"},
 		{"search of the memory", "search?q=frostway"},
 		{"audit log", "audit"},
+		{"a client's matters", "records/Matter" + asClient},
+		{"a client's time entries", "records/TimeEntry" + asClient},
 	}
 	scans = []page{
 		{"counts of rows, which follow the overview", "counts"},
 		{"search of the records, which follows that of the memory", "search/records?q=frostway"},
 		{"time entries sorted by date, which has no index", "records/TimeEntry?sort=-date"},
+		{"inbox of a reviewer whose role sees none of the proposals", "branches" + asClient},
 	}
 )
 
@@ -118,8 +124,13 @@ func median(times []float64) float64 { return slices.Sorted(slices.Values(times)
 
 func (s *space) get(address string) (ms float64, size int) {
 	address = strings.NewReplacer("{rows}", s.rowProposal, "{facts}", s.factProposal).Replace(address)
+	request, err := http.NewRequest(http.MethodGet, s.home+address, nil)
+	if must(err); strings.HasSuffix(address, asClient) {
+		request.Header.Set("X-Role", "client")
+		request.Header.Set("X-User-Id", "legal@meridian-foods.example")
+	}
 	start := time.Now()
-	response, err := http.Get(s.home + address)
+	response, err := http.DefaultClient.Do(request)
 	must(err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)

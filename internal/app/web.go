@@ -60,22 +60,28 @@ func (w *Workspace) Redeem(ctx context.Context, secret string) (s auth.Session, 
 	return s, err
 }
 
-// Waiting counts the pending proposals that the principal's inbox lists. If
-// each has to be looked at for that, it stops at some, and says that there are more.
-func (d *Domain) Waiting(ctx context.Context, who access.Principal) (n int, more bool, err error) {
-	f, all := review.Filter{State: sif.StatePending, Limit: 20}, true
+// mostSifted is how many proposals are looked at, one by one, just to count them.
+const mostSifted = 50
+
+// Waiting counts the pending proposals that the principal's inbox lists. For a
+// reviewer who may not see them all, they are not counted if there are many.
+func (d *Domain) Waiting(ctx context.Context, who access.Principal) (n int, counted bool, err error) {
+	f, all := review.Filter{State: sif.StatePending, Limit: mostSifted}, true
 	for _, kind := range d.Inbox.Kinds {
 		all = all && kind.SeesAll(who)
 	}
 	if !who.Reviewer {
-		f.Caller = &who.Caller
-	} else if !all {
-		page, err := d.Inbox.List(ctx, who, f)
-		return len(page.Proposals), page.Next != 0, err
+		f.Caller, all = &who.Caller, true
 	}
-	if err := d.Inbox.Expire(ctx); err != nil {
+	if err = d.Inbox.Expire(ctx); err == nil {
+		n, err = review.Count(ctx, d.Workspace.DB, d.ID, f)
+	}
+	switch {
+	case err != nil || (!all && n > mostSifted):
 		return 0, false, err
+	case all:
+		return n, true, nil
 	}
-	n, err = review.Count(ctx, d.Workspace.DB, d.ID, f)
-	return n, false, err
+	page, err := d.Inbox.List(ctx, who, f)
+	return len(page.Proposals), err == nil, err
 }

@@ -27,12 +27,12 @@ func (v *visit) overview() error {
 		ID: v.d.ID, Name: v.d.Name, Description: v.d.Description, HasRecords: len(v.entities()) > 0, Oversees: v.oversees(),
 		Origin: v.Origin(v.Request), NoAuth: v.NoAuth, MCP: v.Workspace.Config.MCP,
 	}
-	n, more, err := v.d.Waiting(v.Context(), v.who)
+	n, counted, err := v.d.Waiting(v.Context(), v.who)
 	list, unlisted := v.d.Inbox.List(v.Context(), v.who, review.Filter{State: sif.StatePending, Limit: 5})
 	if err := cmp.Or(err, unlisted); err != nil {
 		return err
 	}
-	if view.Waiting, view.Proposals = thousands(n), list.Proposals; more {
+	if view.Waiting, view.Proposals = thousands(max(n, len(list.Proposals))), list.Proposals; !counted && list.Next != 0 {
 		view.Waiting += "+"
 	}
 	if m := v.memory(); m != nil {

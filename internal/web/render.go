@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -146,10 +145,7 @@ func (v *visit) menus() []menu {
 
 // waiting returns the number beside the inbox, or "" for none.
 func (v *visit) waiting() string {
-	n, more, _ := v.d.Waiting(v.Context(), v.who) // the inbox itself reports a failure
-	if more {
-		return strconv.Itoa(n) + "+"
-	} else if n > 0 {
+	if n, _, _ := v.d.Waiting(v.Context(), v.who); n > 0 { // the inbox itself reports a failure
 		return thousands(n)
 	}
 	return ""
