@@ -143,9 +143,9 @@ func TestABatchForTheMemoryIsCheckedAgainAndAppliedOnce(t *testing.T) {
 	first, second := testspace.Run(s.d, s.agent, batch).Proposal, s.intents("{op: create, entity: Dock, data: {code: e}}", "pending").Proposal
 	equal(t, "a repeat", testspace.Run(s.d, s.agent, batch).Proposal, first)
 	s.another().approve(first)
-	for id, want := range map[string]sif.State{first: sif.StateApproved, second: sif.StateStale} {
+	for id, want := range map[string]string{first: "conflict approved", second: "stale stale"} {
 		_, err := s.d.Inbox.Approve(t.Context(), s.person, id, sif.Decision{})
-		equal(t, "an approval", fmt.Sprint(fault.KindOf(err), s.show(id).State), fmt.Sprint(fault.Conflict, want))
+		equal(t, "an approval", fmt.Sprint(fault.KindOf(err), " ", s.show(id).State), want)
 	}
 	_, err := s.d.VerifyAudit(t.Context(), "")
 	testspace.Must(t, err)
