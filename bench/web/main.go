@@ -54,6 +54,7 @@ var (
 		{"counts of rows, which follow the overview", "counts"},
 		{"search of the records, which follows that of the memory", "search/records?q=frostway"},
 		{"time entries sorted by date, which has no index", "records/TimeEntry?sort=-date"},
+		{"time entries by a filter through a relation that all of them meet", "records/TimeEntry?matter.leadLawyer.eq=derek@hartwell-okafor.example"},
 		{"inbox of a reviewer whose role sees none of the proposals", "branches" + asClient},
 	}
 )

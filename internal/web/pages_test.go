@@ -108,6 +108,7 @@ func TestLists(t *testing.T) {
 	s.ask(tasks+"dueDate.gte=2024-06-14&field=dueDate&op=lt&value=2024-06-20", nil, 200, "File the motion", "Circulate", "!Book a court", "!Collect pay")
 	s.ask(tasks+"field=assignee&op=null", nil, 200, "Bulk 00", "!Chase")
 	s.ask(tasks+"dueDate.eq=soon", nil, 200, "YYYY-MM-DD", "!Bulk")
+	s.ask(tasks+"matter.title.contains=SUPPLIER", nil, 200, "Bulk 00", "!File the motion")
 	s.ask(tasks+"offset=-1", nil, 400)
 	s.ask(s.home+"records/Matter?team.has=tom@hartwell-okafor.example", nil, 200, "MTR-2023-001", "!MTR-2023-002")
 	s.ask(s.home+"records/Matter?key=MTR-2024-006", nil, 200, "Bulk 05", "!Bulk 06", "records/Task?matter.eq=MTR-2024-006")

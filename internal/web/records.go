@@ -116,10 +116,11 @@ func (v *visit) filter(e *ontology.Entity, op *sif.Op, view *listView) {
 		if param != "q" && param != "offset" {
 			view.Kept = append(view.Kept, option{value, param})
 		}
-		name, operator, ok := strings.Cut(param, ".")
-		if !ok {
+		dot := strings.LastIndex(param, ".") // the name may be a path
+		if dot < 0 {
 			continue
 		}
+		name, operator := param[:dot], param[dot+1:]
 		text, condition := operator+" "+value, sif.Condition{sif.Operator(operator): value}
 		if i := slices.IndexFunc(operators, func(o option) bool { return o.Value == operator }); operator == "null" {
 			text, condition = operators[i].Name, sif.Is(nil)

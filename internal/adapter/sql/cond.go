@@ -8,14 +8,50 @@ import (
 	"github.com/ontogate/ontogate/source"
 )
 
+func (q *query) where(s *scope, c source.Cond) string {
+	switch {
+	case c == nil:
+		return ""
+	case q.d.traits().probesEachRow && q.t.config.Managed: // only there is a key sure to be unique, and a relation indexed
+		return " WHERE " + q.joining(s, s, c)
+	}
+	return " WHERE " + q.cond(s, c)
+}
+
+// mostRequired keeps a join small enough to plan quickly, and well below SQLite's 64 tables.
+const mostRequired = 8
+
+// joining is cond, except that a row which must be reached by its key is joined
+// to the root. The planner can then start from it: from a caller to the few rows in their scope.
+func (q *query) joining(root, s *scope, c source.Cond) string {
+	switch c := c.(type) {
+	case source.And:
+		return junction(c, " AND ", "1 = 1", func(c source.Cond) string { return q.joining(root, s, c) })
+	case source.Related:
+		r := c.Hop.Relation
+		if len(r.To.Key) != 1 || r.To.Key[0] != r.Remote || len(root.required) == mostRequired {
+			break
+		}
+		to := q.scope(r.To)
+		root.required = append(root.required, to)
+		text := q.reaches(s, to, source.Hop{Relation: r})
+		if c.Hop.Where != nil {
+			text += " AND " + q.joining(root, to, c.Hop.Where)
+		}
+		return text
+	}
+	return q.cond(s, c)
+}
+
 // cond writes a condition that can be joined to others by AND. It may be null
 // where the contract's is false, which matters only under a Not.
 func (q *query) cond(s *scope, c source.Cond) string {
+	each := func(c source.Cond) string { return q.cond(s, c) }
 	switch c := c.(type) {
 	case source.And:
-		return q.junction(s, c, " AND ", "1 = 1")
+		return junction(c, " AND ", "1 = 1", each)
 	case source.Or:
-		return q.junction(s, c, " OR ", "1 = 0")
+		return junction(c, " OR ", "1 = 0", each)
 	case source.Not:
 		switch inner := c.Cond.(type) {
 		case source.IsNull:
@@ -43,17 +79,17 @@ func (q *query) cond(s *scope, c source.Cond) string {
 	return ""
 }
 
-func (q *query) junction(s *scope, conds []source.Cond, operator, empty string) string {
+func junction(conds []source.Cond, operator, empty string, write func(source.Cond) string) string {
 	const flat = 16 // SQLite refuses a long chain, but not a balanced tree
 	switch half := len(conds) / 2; {
 	case len(conds) == 0:
 		return empty
 	case len(conds) > flat:
-		return "(" + q.junction(s, conds[:half], operator, empty) + operator + q.junction(s, conds[half:], operator, empty) + ")"
+		return "(" + junction(conds[:half], operator, empty, write) + operator + junction(conds[half:], operator, empty, write) + ")"
 	}
 	parts := make([]string, len(conds))
 	for i, c := range conds {
-		parts[i] = q.cond(s, c)
+		parts[i] = write(c)
 	}
 	return "(" + strings.Join(parts, operator) + ")"
 }

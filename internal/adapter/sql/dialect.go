@@ -57,8 +57,10 @@ type traits struct {
 	nullsLast, indexedNullsLast bool
 	noValues                    string // ends an INSERT of nothing but defaults
 	sortsBeforeJoining          bool
-	mayLackTransactions         bool
-	atomicDDL                   bool
+	// probesEachRow says that the planner answers EXISTS for one outer row at a time, and never starts from the inner table.
+	probesEachRow       bool
+	mayLackTransactions bool
+	atomicDDL           bool
 	// ordinal, if there is one, numbers a transaction after all whose writes it sees, and reads nothing.
 	ordinal string
 	// administer starts a session that changes tables.

@@ -68,6 +68,8 @@ type scope struct {
 	alias string
 	// joins lead from here to the rows that fields are read from.
 	joins []join
+	// required are joined by conditions in the WHERE clause.
+	required []*scope
 	// used, unless it is nil, gathers the columns that the statement names.
 	used map[string]bool
 }
@@ -99,7 +101,13 @@ func (q *query) scope(e *ontology.Entity) *scope {
 }
 
 // from is the FROM clause, once every field has been written.
-func (s *scope) from() string { return " FROM " + s.table.from + " " + s.alias + s.joined() }
+func (s *scope) from() string {
+	text := " FROM " + s.table.from + " " + s.alias
+	for _, to := range s.required {
+		text += ", " + to.table.from + " " + to.alias
+	}
+	return text + s.joined()
+}
 
 func (s *scope) joined() (text string) {
 	for _, j := range s.joins {

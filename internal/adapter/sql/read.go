@@ -41,8 +41,8 @@ func (t *tx) Find(ctx context.Context, find *source.Query) ([][]sif.Value, error
 	case s.used != nil:
 		inner := q.scope(find.Entity)
 		rest := q.where(inner, find.Where) + q.orderBy(q.sortKeys(inner, find)) + page
-		text = "SELECT " + strings.Join(columns, ", ") + " FROM (SELECT " + strings.Join(slices.Sorted(maps.Keys(s.used)), ", ") + inner.from() + rest + ") " +
-			s.alias + s.joined() + q.orderBy(keys)
+		picked := inner.alias + "." + strings.Join(slices.Sorted(maps.Keys(s.used)), ", "+inner.alias+".")
+		text = "SELECT " + strings.Join(columns, ", ") + " FROM (SELECT " + picked + inner.from() + rest + ") " + s.alias + s.joined() + q.orderBy(keys)
 	case find.Per == nil:
 		where := q.where(s, find.Where)
 		text = "SELECT " + strings.Join(columns, ", ") + s.from() + where + q.orderBy(keys) + page
@@ -135,13 +135,6 @@ func (t *tx) Aggregate(ctx context.Context, a *source.Aggregate) ([][]sif.Value,
 	return t.read(ctx, q, s.table, "SELECT * FROM (SELECT "+by+", "+q.reduce(a.Fn, of, result.Scale)+" AS c"+strconv.Itoa(len(groups))+
 		" FROM (SELECT "+strings.Join(inner, ", ")+s.from()+where+") measured GROUP BY "+by+") reduced"+
 		q.orderBy(keys)+q.page(a.Limit, a.Offset), types)
-}
-
-func (q *query) where(s *scope, c source.Cond) string {
-	if c == nil {
-		return ""
-	}
-	return " WHERE " + q.cond(s, c)
 }
 
 type sortKey struct {

@@ -26,7 +26,7 @@ const sqliteTime = "2006-01-02T15:04:05.000Z"
 
 var sqliteTraits = traits{
 	kind: "sqlite", connections: 128, writers: 1, quote: `"`, placeholder: "?",
-	lowNulls: true, nullsLast: true, indexedNullsLast: true, noValues: "DEFAULT VALUES", atomicDDL: true,
+	lowNulls: true, nullsLast: true, indexedNullsLast: true, noValues: "DEFAULT VALUES", atomicDDL: true, probesEachRow: true,
 	// A table that is rebuilt must not take the references to it along.
 	administer: []string{"PRAGMA foreign_keys = OFF; PRAGMA legacy_alter_table = ON; BEGIN IMMEDIATE"},
 	listTables: "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view')",
