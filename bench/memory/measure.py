@@ -64,7 +64,7 @@ class Client:
 class Server:
     def __init__(self, workspace: pathlib.Path, token: str) -> None:
         start = time.perf_counter()
-        self.process = subprocess.Popen(["./ontogate", "-C", workspace, "serve", "--addr", "127.0.0.1:0"], stderr=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(["./ontogate", "-C", workspace, "serve", "--addr", "127.0.0.1:0"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
         assert self.process.stderr
         address = next(found for line in self.process.stderr if (found := re.search(r"url=http://([\d.:]+)", line)))[1]
         self.connect: Callable[[], Client] = lambda: Client(address, token)
