@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -92,7 +93,7 @@ func (t *text) trace(statements []sif.Statement) {
 }
 
 func (t *text) result(r sif.Result) {
-	head := strings.TrimSpace(string(r.Op) + " " + r.Entity + " " + r.Relation)
+	head := string(r.Op) + " " + cmp.Or(r.Relation, r.Entity)
 	switch {
 	case r.Op != sif.Find:
 		t.line("%s: %s", head, count(r.Count, "row"))
