@@ -260,6 +260,23 @@ func TestLongHistoriesFitTheWindow(t *testing.T) {
 	})
 }
 
+func TestThinkingGoesBackOnlyAfterWhatItFollowed(t *testing.T) {
+	t.Parallel()
+	c := newChat(t, config.Anthropic, map[string]string{"ONTOGATE_CHAT_WINDOW": "12000", "ONTOGATE_CHAT_MAX_TOKENS": "500"}, testspace.Dir(t, "vet"))
+	c.say("Look twice.", model.Finished, reply{Calls: calls{allPets}}, reply{Calls: slices.Repeat(calls{allPets}, 25)}, reply{Text: "Done."})
+	if sent := c.last(); !strings.Contains(sent.Messages[2].Text, "left out") || strings.Count(sent.Body, standin.Signature) != 1 {
+		t.Errorf("want the first result left out, and only the thinking that came before it: %v", sent.Messages[:3])
+	}
+}
+
+func TestAModelThatTakesToolsOnlyWithoutReasoning(t *testing.T) {
+	t.Parallel()
+	c := newChat(t, config.OpenAI, map[string]string{"ONTOGATE_CHAT_MODEL": standin.Reasoner}, testspace.Dir(t, "vet"))
+	if c.say("Find Rex.", model.Finished, reply{Calls: calls{findRex}}, reply{Text: "A dog."}); c.count(agent.Retrying) > 0 {
+		t.Error("the person was told of a retry")
+	}
+}
+
 func TestAWindowSmallerThanItsSetting(t *testing.T) {
 	withBoth(t, nil, func(c *chat) {
 		c.say("An old question.", model.Finished, reply{Calls: calls{allPets}}, reply{Text: "Here."})

@@ -2,10 +2,13 @@
 package anthropic
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"regexp"
 	"strings"
@@ -32,7 +35,8 @@ func New(key, baseURL string) *Provider {
 
 // Reply is part of [model.Provider].
 func (p *Provider) Reply(ctx context.Context, r model.Request, emit func(string)) (model.Reply, error) {
-	stream := p.messages.NewStreaming(ctx, params(r))
+	request, history := params(r)
+	stream := p.messages.NewStreaming(ctx, request)
 	defer stream.Close()
 	var whole sdk.Message
 	// The accumulator mends arguments that are not JSON. A tool must get what the model wrote.
@@ -53,7 +57,7 @@ func (p *Provider) Reply(ctx context.Context, r model.Request, emit func(string)
 	} else if whole.StopReason == "" {
 		return model.Reply{}, &model.Error{Cause: model.ErrCut}
 	}
-	return reply(whole, arguments)
+	return reply(whole, arguments, history)
 }
 
 func failure(err error) error {
@@ -68,7 +72,13 @@ func failure(err error) error {
 	return model.Refusal(status, refusal.Response.Header, cmp.Or(refusal.Message, refusal.RawJSON()))
 }
 
-func reply(whole sdk.Message, arguments map[int64][]byte) (r model.Reply, err error) {
+// A thought is a reply with its thinking, which the API takes back only after the very messages that it followed.
+type thought struct {
+	After   []byte // a digest of those
+	Message json.RawMessage
+}
+
+func reply(whole sdk.Message, arguments map[int64][]byte, history []byte) (r model.Reply, err error) {
 	u := whole.Usage
 	r.Role, r.Stop = model.Assistant, model.Finished
 	r.Usage = model.Usage{
@@ -95,11 +105,15 @@ func reply(whole sdk.Message, arguments map[int64][]byte) (r model.Reply, err er
 			native = append(native, sdk.NewRedactedThinkingBlock(block.Data))
 		}
 	}
-	r.Native, err = json.Marshal(sdk.NewAssistantMessage(native...))
+	message, err := json.Marshal(sdk.NewAssistantMessage(native...))
+	if err == nil {
+		r.Native, err = json.Marshal(thought{history, message})
+	}
 	return r, err
 }
 
-func params(r model.Request) sdk.MessageNewParams {
+// params also returns a digest of the messages as they are sent.
+func params(r model.Request) (sdk.MessageNewParams, []byte) {
 	cache := sdk.NewCacheControlEphemeralParam()
 	// One breakpoint ends what a role's conversations share. The request's own moves along with this conversation.
 	p := sdk.MessageNewParams{
@@ -112,10 +126,14 @@ func params(r model.Request) sdk.MessageNewParams {
 		}})
 	}
 	var results []sdk.ContentBlockParamUnion
+	history := sha256.New()
 	for i, m := range r.Messages {
+		var t thought
+		intact := json.Unmarshal(m.Native, &t) == nil && bytes.Equal(t.After, history.Sum(nil))
+		fmt.Fprintf(history, "%t %q", intact, m.Text)
 		switch {
-		case m.Native != nil:
-			p.Messages = append(p.Messages, param.Override[sdk.MessageParam](m.Native))
+		case intact:
+			p.Messages = append(p.Messages, param.Override[sdk.MessageParam](t.Message))
 		case m.Role == model.Assistant:
 			blocks := text(m.Text)
 			for _, call := range m.Calls {
@@ -131,7 +149,7 @@ func params(r model.Request) sdk.MessageNewParams {
 			}
 		}
 	}
-	return p
+	return p, history.Sum(nil)
 }
 
 // text returns no block for blank text, which the API refuses.

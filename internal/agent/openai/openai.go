@@ -12,6 +12,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync/atomic"
 
 	"github.com/ontogate/ontogate/internal/agent/model"
 )
@@ -21,6 +22,9 @@ type Provider struct {
 	Key, BaseURL string
 	// Official says that it is OpenAI's own server, which has fields that others refuse.
 	Official bool
+	// unreasoning is set once the server has said that the model takes tools only with its reasoning turned off.
+	// OpenAI's newer models say so, its older ones refuse the setting, and no list tells them apart.
+	unreasoning atomic.Bool
 }
 
 // OfficialURL is OpenAI's own address.
@@ -37,6 +41,7 @@ type request struct {
 	MaxTokens           int    `json:"max_tokens,omitempty"`
 	MaxCompletionTokens int    `json:"max_completion_tokens,omitempty"`
 	PromptCacheKey      string `json:"prompt_cache_key,omitempty"`
+	ReasoningEffort     string `json:"reasoning_effort,omitempty"`
 }
 
 type tool struct {
@@ -83,6 +88,9 @@ func (p *Provider) encode(r model.Request) (_ []byte, err error) {
 	if body.StreamOptions.IncludeUsage = true; p.Official {
 		body.MaxTokens, body.MaxCompletionTokens, body.PromptCacheKey = 0, r.MaxTokens, r.CacheKey
 	}
+	if p.unreasoning.Load() {
+		body.ReasoningEffort = "none"
+	}
 	for _, t := range r.Tools {
 		body.Tools = append(body.Tools, tool{"function", declaration{t.Name, t.Description, t.Schema}})
 	}
@@ -118,6 +126,9 @@ func (p *Provider) Reply(ctx context.Context, r model.Request, emit func(string)
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		text, _ := io.ReadAll(io.LimitReader(response.Body, 4096)) // the status says enough by itself
+		if bytes.Contains(text, []byte("set reasoning_effort to 'none'")) && p.unreasoning.CompareAndSwap(false, true) {
+			return p.Reply(ctx, r, emit)
+		}
 		return model.Reply{}, model.Refusal(response.StatusCode, response.Header, cmp.Or(strings.TrimSpace(string(text)), response.Status))
 	}
 	return read(response.Body, emit)

@@ -145,7 +145,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, known bool, read 
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	if write(stream{w}, reply, n); reply.Ending == Stall {
+	if write(stream{w, body}, reply, n); reply.Ending == Stall {
 		<-r.Context().Done()
 	}
 }
@@ -173,7 +173,10 @@ func check(messages []Message) error {
 	return nil
 }
 
-type stream struct{ w http.ResponseWriter }
+type stream struct {
+	w       http.ResponseWriter
+	request []byte
+}
 
 func (s stream) send(format string, args ...any) {
 	fmt.Fprintf(s.w, format+"\n\n", args...)

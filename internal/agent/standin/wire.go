@@ -1,14 +1,24 @@
 package standin
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 )
 
 // Signature comes with every reply that has calls, and has to go back with it.
 const Signature = "c2lnbmVk"
+
+// signed returns the signature of thinking that follows the first n messages of a request, or all if it has fewer.
+// Anthropic refuses it after any others.
+func signed(body []byte, n int) string {
+	var r struct{ Messages []any }
+	_ = json.Unmarshal(body, &r) // it has been read before
+	return fmt.Sprintf("%s%.8x", Signature, sha256.Sum256(fmt.Append(nil, r.Messages[:min(n, len(r.Messages))])))
+}
 
 func readAnthropic(body []byte) (messages []Message, _ error) {
 	var r struct {
@@ -20,10 +30,10 @@ func readAnthropic(body []byte) (messages []Message, _ error) {
 		Messages []struct {
 			Role    string
 			Content []struct {
-				Type, Text, ID string
-				Input          map[string]json.RawMessage
-				Answers        string `json:"tool_use_id"`
-				Content        []struct{ Text string }
+				Type, Text, ID, Signature string
+				Input                     map[string]json.RawMessage
+				Answers                   string `json:"tool_use_id"`
+				Content                   []struct{ Text string }
 			}
 		}
 	}
@@ -36,6 +46,10 @@ func readAnthropic(body []byte) (messages []Message, _ error) {
 		m, results := Message{Role: in.Role}, 0
 		for _, block := range in.Content {
 			switch m.Text += block.Text; block.Type {
+			case "thinking":
+				if block.Signature != signed(body, i) {
+					return nil, errors.New("a thinking block follows other messages than it did")
+				}
 			case "tool_use":
 				if m.Calls = append(m.Calls, block.ID); block.Input == nil {
 					return nil, errors.New("tool_use.input must be an object")
@@ -73,7 +87,7 @@ func writeAnthropic(s stream, r Reply, n int) {
 	stop := "end_turn"
 	if len(r.Calls) > 0 {
 		stop = "tool_use"
-		block(`{"type":"thinking","thinking":"","signature":""}`, "signature_delta", "signature", pieces(Signature))
+		block(`{"type":"thinking","thinking":"","signature":""}`, "signature_delta", "signature", pieces(signed(s.request, math.MaxInt)))
 	}
 	if r.Text != "" {
 		block(`{"type":"text","text":""}`, "text_delta", "text", pieces(r.Text))
@@ -93,8 +107,13 @@ func writeAnthropic(s stream, r Reply, n int) {
 	}
 }
 
+// Reasoner is a model that, like OpenAI's newer ones, takes tools over Chat Completions only with its reasoning turned off.
+const Reasoner = "reasoner"
+
 func readOpenAI(body []byte) (messages []Message, _ error) {
 	var r struct {
+		Model  string
+		Effort string `json:"reasoning_effort"`
 		Stream bool
 		Tools  []struct {
 			Function struct{ Parameters struct{ Type string } }
@@ -112,6 +131,11 @@ func readOpenAI(body []byte) (messages []Message, _ error) {
 		return nil, err
 	} else if !r.Stream || len(r.Tools) == 0 || r.Tools[0].Function.Parameters.Type != "object" {
 		return nil, errors.New("stream and tools with an object schema are needed")
+	}
+	if r.Model == Reasoner && r.Effort != "none" {
+		return nil, errors.New("with tools, set reasoning_effort to 'none'")
+	} else if r.Model != Reasoner && r.Effort != "" {
+		return nil, errors.New("this model has no reasoning_effort")
 	}
 	for _, in := range r.Messages {
 		m := Message{Role: in.Role, Text: in.Content, Answers: in.Answers}
