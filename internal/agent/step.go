@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -73,7 +74,7 @@ func Headline(op sif.Op) string {
 	} else if op.Aggregate != nil {
 		verb = string(op.Aggregate.Fn)
 	}
-	return verb + " " + op.Entity + op.Relation
+	return cmp.Or(strings.TrimSpace(verb+" "+op.Entity+op.Relation), "unreadable operation")
 }
 
 // A Write is a call that has left something behind, or may have.

@@ -277,3 +277,20 @@ func TestMarkupStaysInert(t *testing.T) {
 		}
 	}
 }
+
+func TestMenusAndValuesFitAPhone(t *testing.T) {
+	s := newSite(t, "legal", open, nil)
+	b := s.browse()
+	b.Resize(360, 740, 1)
+	for _, page := range []string{"records/Matter?title.ne=" + strings.Repeat("x", 90), "assertions", "records/Hearing?key=1"} {
+		b.Go(s.home + page)
+		outside := browser.Eval[[]string](b, `document.querySelectorAll('main .dropdown').forEach(menu => menu.open = true),
+			[...document.querySelectorAll('main .popup, .chip, dd')].filter(e => {
+				const box = e.getBoundingClientRect();
+				return box.left < 0 || box.right > innerWidth || e.scrollWidth > e.clientWidth;
+			}).map(e => e.textContent)`)
+		if len(outside) > 0 {
+			t.Errorf("on %s these do not fit: %q", page, outside)
+		}
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/ontogate/ontogate/internal/agent"
 	"github.com/ontogate/ontogate/internal/agent/model"
 	"github.com/ontogate/ontogate/internal/doc"
+	"github.com/ontogate/ontogate/internal/domain"
 	"github.com/ontogate/ontogate/internal/review"
 	"github.com/ontogate/ontogate/internal/tools"
 	"github.com/ontogate/ontogate/sif"
@@ -28,6 +29,8 @@ type chatView struct {
 	Messages      []message
 	Steps         []stepView
 	Name          string
+	// MemoryAlone says that there is a memory to read, and no entity to send an intent about.
+	MemoryAlone bool
 }
 
 type example struct {
@@ -45,7 +48,7 @@ type message struct {
 }
 
 func (v *visit) chat() (err error) {
-	view := chatView{Console: true, Name: v.d.Name}
+	view := chatView{Console: true, Name: v.d.Name, MemoryAlone: v.memory() != nil && len(v.role.Entities()) == 0}
 	if a, err := agent.New(v.Workspace.Folder); err == nil {
 		view.Model, view.Console = a.Model, v.URL.Query().Has("console")
 	}
@@ -62,7 +65,7 @@ func (v *visit) chat() (err error) {
 		}
 		view.replay()
 	}
-	for _, e := range v.d.ExamplesFor(v.Context(), v.who) {
+	for _, e := range v.examples() {
 		text := cmp.Or(e.Prompt, e.Title)
 		if view.Console {
 			batch, err := doc.Marshal(sif.Batch{Operations: e.Operations})
@@ -74,6 +77,18 @@ func (v *visit) chat() (err error) {
 		view.Examples = append(view.Examples, example{e.Title, text, slices.ContainsFunc(e.Operations, func(op sif.Op) bool { return op.Op != sif.Find })})
 	}
 	return v.show(page{Title: "Chat", Section: "chat", Script: "chat", Fills: true}, "chat", view)
+}
+
+// examples returns those of the domain or, so that there is always something to try, a look at its first entities.
+func (v *visit) examples() []domain.Example {
+	examples, entities := v.d.ExamplesFor(v.Context(), v.who), v.entities()
+	if len(examples) > 0 {
+		return examples
+	}
+	for _, e := range entities[:min(4, len(entities))] {
+		examples = append(examples, domain.Example{Title: "Some rows of " + e.Name, Operations: []sif.Op{{Op: sif.Find, Entity: e.Name, Limit: new(v.pageSize(5))}}})
+	}
+	return examples
 }
 
 // replay shows a stored conversation as it looked when it was held.

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/ontogate/ontogate/internal/fault"
@@ -53,7 +54,9 @@ func (v *visit) describe() error {
 		return v.redirect(v.base() + "assertions")
 	}
 	d, opts, err := v.description(memory.DescribeOptions{})
-	if err != nil {
+	if uri := v.param("uri"); errors.Is(err, fault.NotFound) && v.memory() != nil { // queries and proposals link to any IRI that they hold
+		d = &memory.Description{Node: memory.Node{Short: localName(uri)}, URI: uri}
+	} else if err != nil {
 		return err
 	}
 	view := describeView{Name: nameOf(d.Node), URI: d.URI, Neighbours: neighbours(d)}

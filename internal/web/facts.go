@@ -43,6 +43,8 @@ func nodeCell(n memory.Node, exact bool) *cell {
 		if c.Href = link("describe", "uri", n.URI()); exact && n.Label != "" {
 			c.Note = n.Short
 		}
+	case n.Value == "":
+		return blank("")
 	case n.Lang != "":
 		c.Note = "@" + n.Lang
 	case n.Datatype != rdf.XSDString:

@@ -25,7 +25,6 @@ var icons = map[string]string{
 	"send":     "M12 19V5M6 11l6-6 6 6",
 	"stop":     "M7 7h10v10H7z",
 	"play":     "M8 5l11 7-11 7z",
-	"down":     "M7 10l5 5 5-5",
 	"switch":   "M8 9l4-4 4 4M8 15l4 4 4-4",
 	"edit":     "M4 20l1-4L16 5l3 3L8 19zM14 7l3 3",
 	"trash":    "M5 7h14M9 7V4h6v3M7 7l1 13h8l1-13",

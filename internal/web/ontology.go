@@ -20,6 +20,9 @@ type ontologyView struct {
 	Rules         []vocabulary.Section
 	Turtle, Rule  string
 	HasLifecycles bool
+	// Around names the entity whose neighbours are drawn, if there are too many to draw them all.
+	Around     string
+	Remembered bool
 }
 
 type entityView struct {
@@ -61,7 +64,14 @@ func (v *visit) ontology() error {
 	}
 	switch view.View {
 	case "entities":
-		view.Diagram = v.entityDiagram()
+		entities, centre := v.role.Entities(), (*ontology.Entity)(nil)
+		if len(entities) > mostDrawn {
+			if centre = v.d.Ontology.Entity(v.param("around")); !slices.Contains(entities, centre) {
+				centre = slices.MaxFunc(entities, func(a, b *ontology.Entity) int { return len(v.role.Relations(a)) - len(v.role.Relations(b)) })
+			}
+			view.Around, entities = centre.Name, v.around(centre)
+		}
+		view.Diagram, view.Remembered = v.entityDiagram(entities, centre), slices.ContainsFunc(entities, v.inMemory)
 	case "turtle":
 		var turtle strings.Builder
 		if err := m.Ontology(v.who, &turtle, syntax.Turtle); err != nil {
@@ -76,9 +86,20 @@ func (v *visit) inMemory(e *ontology.Entity) bool {
 	return v.d.Memory != nil && slices.Contains(v.d.Memory.Entities, e.Root())
 }
 
-// entityDiagram draws each relation once, from the entity that declares it.
-func (v *visit) entityDiagram() *diagram.Picture {
-	entities := v.role.Entities()
+// mostDrawn is how many entities one picture can hold and still be read.
+const mostDrawn = 30
+
+// around returns an entity, its parent, its subtypes and those that it is related to.
+func (v *visit) around(centre *ontology.Entity) []*ontology.Entity {
+	relations := v.role.Relations(centre)
+	return slices.DeleteFunc(slices.Clone(v.role.Entities()), func(e *ontology.Entity) bool {
+		return e != centre && e != centre.Parent && e.Parent != centre && !slices.ContainsFunc(relations, func(r *ontology.Relation) bool { return r.To == e }) &&
+			!slices.ContainsFunc(v.role.Relations(e), func(r *ontology.Relation) bool { return r.To == centre })
+	})
+}
+
+// entityDiagram draws each relation once, from the entity that declares it. With a centre, it draws only those that touch it.
+func (v *visit) entityDiagram(entities []*ontology.Entity, centre *ontology.Entity) *diagram.Picture {
 	var nodes []diagram.Node
 	var edges []diagram.Edge
 	drawn := map[*ontology.Relation]bool{}
@@ -86,6 +107,11 @@ func (v *visit) entityDiagram() *diagram.Picture {
 		n := diagram.Node{Title: e.Name, Href: "ontology#" + e.Name}
 		if v.inMemory(e) {
 			n.Class = "remembered"
+		}
+		if e == centre {
+			n.Class = "current"
+		} else if centre != nil {
+			n.Href = link("ontology", "around", e.Name)
 		}
 		if nodes = append(nodes, n); slices.Contains(entities, e.Parent) {
 			edges = append(edges, diagram.Edge{From: i, To: slices.Index(entities, e.Parent), Label: "is a", Class: "dashed"})
@@ -100,6 +126,9 @@ func (v *visit) entityDiagram() *diagram.Picture {
 				drawn[r], edges = true, append(edges, edge)
 			}
 		}
+	}
+	if at := slices.Index(entities, centre); at >= 0 {
+		edges = slices.DeleteFunc(edges, func(e diagram.Edge) bool { return e.From != at && e.To != at })
 	}
 	return diagram.Draw("The entities and their relations", nodes, edges)
 }

@@ -2,9 +2,14 @@ package web
 
 import (
 	"cmp"
+	"errors"
+	"slices"
 	"strconv"
 
+	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/audit"
+	"github.com/ontogate/ontogate/internal/doc"
+	"github.com/ontogate/ontogate/internal/fault"
 	"github.com/ontogate/ontogate/internal/memory"
 	"github.com/ontogate/ontogate/internal/review"
 	"github.com/ontogate/ontogate/sif"
@@ -19,12 +24,17 @@ type overviewView struct {
 	Events                []event
 	Origin                string
 	NoAuth, MCP           bool
+	// Mistakes are those of the domain's files as they are now, for an administrator.
+	Mistakes doc.Problems
 }
 
 func (v *visit) overview() error {
 	view := overviewView{
 		ID: v.d.ID, Name: v.d.Name, Description: v.d.Description, HasRecords: len(v.entities()) > 0, Oversees: v.oversees(),
 		Origin: v.Origin(v.Request), NoAuth: v.NoAuth, MCP: v.Workspace.Config.MCP,
+	}
+	if v.who.Admin {
+		view.Mistakes = app.ProblemsOf(v.d.ID, v.Workspace.Status(v.d.ID).Err)
 	}
 	n, counted, err := v.d.Waiting(v.Context(), v.who)
 	list, unlisted := v.d.Inbox.List(v.Context(), v.who, review.Filter{State: sif.StatePending, Limit: 5})
@@ -51,14 +61,19 @@ func (v *visit) overview() error {
 
 // counts follows its page, since counting takes as long as the tables are.
 func (v *visit) counts() error {
-	var items []item
+	var view struct {
+		Items    []item
+		Problems []problem
+	}
 	for _, e := range v.entities() {
-		n := "—" // its source is away, or cannot count
+		n := "—" // its source is away, or has too many to count
 		if results, err := v.find(sif.Op{Entity: e.Name, Aggregate: &sif.Aggregate{Fn: sif.Count}}); err == nil {
 			rows, _ := strconv.Atoi(sif.Format(results[0].Value)) // a count is an integer
 			n = thousands(rows)
+		} else if away := v.problems(err)[0]; errors.Is(err, fault.Unavailable) && !slices.Contains(view.Problems, away) {
+			view.Problems = append(view.Problems, away)
 		}
-		items = append(items, item{Name: words(e.Name), Href: listLink(e), Count: n})
+		view.Items = append(view.Items, item{Name: words(e.Name), Href: listLink(e), Count: n})
 	}
-	return v.fragment("counts", items)
+	return v.fragment("counts", view)
 }

@@ -97,10 +97,17 @@ func (v *visit) list(e *ontology.Entity) error {
 
 // containing returns the conditions that look for a text in a row's key, label and other short texts.
 func (v *visit) containing(e *ontology.Entity, text string) (either []sif.Filters) {
+	searched := func(p *ontology.Property) bool {
+		return v.role.Sees(e, p) && p.Type.Textual() && p.Values == nil && p.Relation == nil && p.Rollup == nil && p.Name != ontology.TypeName
+	}
+	text = strings.TrimSpace(text)
 	for _, p := range v.role.Properties(e) {
-		if p.Type.Textual() && p.Values == nil && p.Relation == nil && p.Rollup == nil && p.Name != ontology.TypeName {
-			either = append(either, sif.Filters{p.Name: {sif.Contains: strings.TrimSpace(text)}})
+		if searched(p) {
+			either = append(either, sif.Filters{p.Name: {sif.Contains: text}})
 		}
+	}
+	if first, last, ok := strings.Cut(text, " "); ok && len(e.Label) == 2 && searched(e.Label[0]) && searched(e.Label[1]) { // a whole name
+		either = append(either, sif.Filters{e.Label[0].Name: {sif.Contains: first}, e.Label[1].Name: {sif.Contains: last}})
 	}
 	return either
 }

@@ -44,6 +44,8 @@ func (c *cell) HTML() template.HTML {
 type table struct {
 	Columns []column
 	Rows    [][]*cell
+	// Whole says that the rows have no pages, so that no value may be cut.
+	Whole bool
 }
 
 type column struct {
@@ -71,6 +73,17 @@ func (t *table) Body() template.HTML {
 }
 
 func null() *cell { return &cell{Text: "—", Class: "null"} }
+
+// blank shows a null or an empty text.
+func blank(value sif.Value) *cell {
+	if value == nil {
+		return null()
+	}
+	return &cell{Text: "empty", Class: "null"}
+}
+
+// Long reports whether a field needs a line to itself.
+func (c *cell) Long() bool { return len(c.Text) > 2*longCell }
 
 // find runs finds as the visitor. It is the only way in which a page reads records.
 func (v *visit) find(ops ...sif.Op) (results []sif.Result, _ error) {
@@ -127,7 +140,10 @@ func (v *visit) label(e *ontology.Entity, row sif.Row) string {
 				parts = append(parts, v.format(p, value))
 			}
 		}
-		return strings.Join(parts, " · ")
+		if len(properties) > 0 && slices.Contains(e.Key, properties[0]) {
+			return strings.Join(parts, " · ")
+		}
+		return strings.Join(parts, " ") // as of a first and a last name
 	}
 	if len(e.Label) > 0 && spell(e.Label) != "" && (len(e.Label) > 1 || e.Label[0].Type != ontology.Integer) {
 		return spell(e.Label)
@@ -139,17 +155,22 @@ func (v *visit) label(e *ontology.Entity, row sif.Row) string {
 
 func listLink(e *ontology.Entity) string { return "records/" + url.PathEscape(e.Name) }
 
+// opens reports whether an entity's rows have pages of their own for the visitor.
+func (v *visit) opens(e *ontology.Entity) bool {
+	return len(e.Key) > 0 && len(v.seen(e, e.Key...)) == len(e.Key) && v.role.Can(e, sif.Find)
+}
+
 // rowLink returns the page of a row, or "" if the visitor has no way to name it.
 func (v *visit) rowLink(e *ontology.Entity, row sif.Row) string {
+	if !v.opens(e) {
+		return ""
+	}
 	query := url.Values{}
 	for _, p := range e.Key {
-		if row.Get(p.Name) == nil || !v.role.Sees(e, p) {
+		if row.Get(p.Name) == nil {
 			return ""
 		}
 		query.Add("key", sif.Format(row.Get(p.Name)))
-	}
-	if len(query) == 0 || !v.role.Can(e, sif.Find) {
-		return ""
 	}
 	return listLink(e) + "?" + query.Encode()
 }
@@ -173,8 +194,8 @@ func (v *visit) format(p *ontology.Property, value sif.Value) string {
 
 // value shows a property's value. One that names another row gets that row's label before the page is sent.
 func (v *visit) value(e *ontology.Entity, p *ontology.Property, value sif.Value) *cell {
-	if value == nil {
-		return null()
+	if value == nil || value == "" {
+		return blank(value)
 	} else if p == nil { // the ontology no longer has it
 		return &cell{Text: sif.Format(value)}
 	}
@@ -186,8 +207,6 @@ func (v *visit) value(e *ontology.Entity, p *ontology.Property, value sif.Value)
 		c.Class = "badge " + stateTone(e.Lifecycle, c.Text)
 	case p.Values != nil || p.Name == ontology.TypeName:
 		c.Class = "tag"
-	case c.Text == "":
-		c.Text, c.Class = "empty", "null"
 	case p.Type == ontology.JSON || p.Type == ontology.UUID:
 		c.Class = "mono"
 	case p.Type.Temporal():
@@ -261,7 +280,11 @@ func (v *visit) resolve() {
 const keyed = "keyed"
 
 // columnsOf chooses up to so many properties for a list: the names first, the state, the required ones, then other short ones.
+// Rows without a page show all that they have.
 func (v *visit) columnsOf(e *ontology.Entity, most int, without *ontology.Property) []*ontology.Property {
+	if !v.opens(e) {
+		return v.role.Properties(e)
+	}
 	first := slices.Concat(e.Label, e.Key)
 	if len(e.Key) > 0 && e.Key[0].Generate != "" && e.Key[0].Type.Textual() {
 		first = slices.Concat(e.Key, e.Label)
@@ -277,27 +300,32 @@ func (v *visit) columnsOf(e *ontology.Entity, most int, without *ontology.Proper
 	required := slices.DeleteFunc(slices.Clone(rest), func(p *ontology.Property) bool { return !p.Required })
 	all := v.seen(e, slices.Concat(first, required, rest)...)
 	if len(all) == 0 {
-		all = v.role.Properties(e)
+		all = e.Key
 	}
 	return all[:min(most, len(all))]
 }
 
 // table lists rows, each of which its first cell leads to.
 func (v *visit) table(e *ontology.Entity, properties []*ontology.Property, rows []sif.Row) *table {
-	t := new(table)
+	t := &table{Whole: !v.opens(e)}
 	for _, p := range properties {
 		t.Columns = append(t.Columns, column{Name: words(p.Name), Numeric: len(t.Columns) > 0 && p.Type.Numeric() && p.Relation == nil})
 	}
 	for _, row := range rows {
 		var cells []*cell
+		page := v.rowLink(e, row)
 		for i, p := range properties {
-			value := row.Get(p.Name)
-			if i == 0 {
-				cells = append(cells, &cell{Text: cmp.Or(v.format(p, value), v.label(e, row)), Href: v.rowLink(e, row), Class: "strong"})
-			} else {
-				cells = append(cells, v.value(e, p, value))
+			var c *cell
+			switch value := row.Get(p.Name); {
+			case i > 0 || page == "":
+				c = v.value(e, p, value)
+			case value == nil || value == "":
+				c = blank(value)
+				c.Href, c.Note = page, v.label(e, row)
+			default:
+				c = &cell{Text: v.format(p, value), Href: page, Class: "strong"}
 			}
-			if c := cells[i]; len(c.Text) > 4*longCell {
+			if cells = append(cells, c); page != "" && len(c.Text) > 4*longCell {
 				c.Text = fmt.Sprintf("%.*s…", longCell, c.Text)
 			}
 		}

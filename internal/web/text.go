@@ -29,7 +29,7 @@ func reveal(s string) template.HTML {
 	var out strings.Builder
 	start := 0
 	for i, r := range s {
-		if invisible(r) {
+		if invisible(r) && !inEmoji(s[:i], r) {
 			fmt.Fprintf(&out, `%s<mark class="invisible" title="An invisible character">U+%04X</mark>`, template.HTMLEscapeString(s[start:i]), r)
 			start = i + utf8.RuneLen(r)
 		}
@@ -42,6 +42,16 @@ func invisible(r rune) bool {
 		return r < ' ' && r != '\n' && r != '\t' && r != '\r'
 	}
 	return !unicode.IsPrint(r) || unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+}
+
+// inEmoji reports whether a character only colours the symbol before it, or joins that to the next.
+func inEmoji(before string, r rune) bool {
+	const colours, joins = '\uFE0F', '\u200D'
+	if r == joins {
+		before = strings.TrimSuffix(before, string(colours))
+	}
+	last, _ := utf8.DecodeLastRuneInString(before)
+	return (r == colours || r == joins) && last > unicode.MaxLatin1 && last != utf8.RuneError && unicode.In(last, unicode.So, unicode.Sk)
 }
 
 // words spells a name of the ontology for a heading: matterNumber and matter_number are "Matter number".

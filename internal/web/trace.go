@@ -56,6 +56,9 @@ func stepViewOf(id string, s agent.Step) stepView {
 		view.Problems = append(view.Problems, problem{member(e, "path").Text, member(e, "message").Text, member(e, "hint").Text})
 	}
 	ops, results := member(arguments, "operations").Items, member(result, "results").Items
+	if arguments.Kind == doc.List { // a batch may be its bare operations
+		ops = arguments.Items
+	}
 	for i, n := range ops {
 		op := sif.Op{Op: sif.Verb(member(n, "op").Text), Entity: member(n, "entity").Text, Transition: member(n, "transition").Text, Relation: member(n, "relation").Text}
 		if n := member(n, "aggregate"); n.Kind == doc.Object {

@@ -55,6 +55,11 @@ function loadParts(root) {
   }
 }
 loadParts(document);
+
+// Not by scrollIntoView, after which Tab would pass over the link that skips the menu.
+const here = document.querySelector('.sidebar [aria-current]'), pages = here?.parentElement;
+if (here instanceof HTMLElement && pages && here.offsetTop > pages.clientHeight) pages.scrollTop = here.offsetTop - pages.clientHeight / 2;
+
 for (const marked of document.querySelectorAll('.picture .current')) {
   const picture = /** @type {Element} */ (marked.closest('.picture')), box = marked.getBoundingClientRect();
   picture.scrollLeft = box.x + box.width / 2 - picture.getBoundingClientRect().x - picture.clientWidth / 2;
