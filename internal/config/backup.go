@@ -45,6 +45,8 @@ func (c *Config) checkBackup(k checker) {
 	k.needs("restore.when", "restore.enabled")
 	k.needs("s3.", "s3.enabled")
 	k.valid("backup.interval", c.Backup.Interval == 0 || c.Backup.Interval >= time.Second, "Give a time of 1s or more, or 0 for backups only at shutdown.")
+	k.valid("backup.dir", !strings.Contains(c.Backup.Dir, "://"), "Name a folder. For a bucket, set s3.enabled and s3.bucket.")
+	k.valid("backup.dir", !strings.HasPrefix(c.Backup.Dir, "~"), "Write the path in full: only a shell knows ~.")
 	for key, on := range map[string]bool{"backup.enabled": c.Backup.Enabled, "restore.enabled": c.Backup.Restore} {
 		if on && c.Backup.Dir == "" && !c.S3.Enabled {
 			k.problems.Add(k.set[key], "Set backup.dir, or turn on s3.enabled.", "%s is on, but backups have no place", key)

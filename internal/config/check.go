@@ -6,6 +6,7 @@ import (
 	"net/mail"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ontogate/ontogate/internal/doc"
@@ -45,9 +46,13 @@ func isHTTP(address string) bool {
 
 // check refuses a feature that is half configured.
 func (c *Config) check(k checker) {
-	_, _, err := net.SplitHostPort(c.Addr)
+	_, port, _ := net.SplitHostPort(c.Addr)
+	_, err := strconv.ParseUint(port, 10, 16)
 	k.valid("addr", err == nil, "Write HOST:PORT, such as 127.0.0.1:8080.")
 	k.valid("url", isHTTP(c.URL), "Write the address at which people reach the server, such as https://ontogate.example.org.")
+	if u, err := url.Parse(c.URL); err == nil && isHTTP(c.URL) && c.Web {
+		k.valid("url", strings.Trim(u.Path, "/") == "", "Leave out the path: the web app needs a host or a port of its own.")
+	}
 	if strings.EqualFold(c.State, Embedded) || strings.EqualFold(c.State, Throwaway) {
 		c.State = strings.ToLower(c.State)
 	} else {
@@ -65,6 +70,7 @@ func (c *Config) check(k checker) {
 	k.valid("auth.oidc.audience", c.OIDC.Audience != "", "Write what the JWTs for this server have in aud.")
 
 	k.needs("smtp.", "smtp.host", "smtp.from")
+	k.valid("smtp.host", c.SMTP.Host != "" && strings.Count(c.SMTP.Host, ":") != 1, "Write the server's name alone, and its port as smtp.port.")
 	k.needs("smtp.username", "smtp.password")
 	k.needs("smtp.password", "smtp.username")
 	_, err = mail.ParseAddress(c.SMTP.From)

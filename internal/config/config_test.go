@@ -1,11 +1,13 @@
 package config_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/ontogate/ontogate/internal/config"
+	"github.com/ontogate/ontogate/internal/nearest"
 	"github.com/ontogate/ontogate/internal/testspace"
 )
 
@@ -32,6 +34,15 @@ func TestMistakesStopTheStart(t *testing.T) {
 		"limits: {requestBytes: lots}":        "4MiB",
 		"smtp: {host: localhost}":             "smtp.from is needed too",
 		"auth: {oidc: {issuer: 'https://x'}}": "auth.oidc.audience is needed too",
+		"metrics.token: ${env.METRICS_TOKEN}": "set ONTOGATE_METRICS_TOKEN",
+		"state: postgres://u:hunter2@${H}/y":  "set ONTOGATE_STATE",
+		"web: false":                          "web.enabled: true",
+		"addr: localhost:80800":               "addr is not valid",
+		"url: https://example.org/gate":       "Leave out the path",
+		"smtp: {host: 'x:25', from: a@b.c}":   "smtp.port",
+		"smtp: {host: '', from: a@b.c}":       "smtp.host is not valid",
+		"backup.dir: s3://bucket/gate":        "s3.bucket",
+		"backup.dir: ~/backups":               "in full",
 		"state: mysql://u:hunter2@x/y":        "state is not valid",
 	} {
 		if _, err := load(t, file, nil); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
@@ -39,6 +50,38 @@ func TestMistakesStopTheStart(t *testing.T) {
 		}
 	}
 	if _, err := load(t, "", map[string]string{"ONTOGATE_MCP_ENABLED": "maybe"}); err == nil || !strings.Contains(err.Error(), "ONTOGATE_MCP_ENABLED") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestVariablesAsPeopleWriteThem(t *testing.T) {
+	c, err := load(t, "", map[string]string{"ONTOGATE_WEB_ENABLED": "false\r", "ONTOGATE_METRICS_TOKEN": "0123456789abcdef\n", "ONTOGATE_LIMITS_INLIST": "7"})
+	if err != nil || c.Web || c.MetricsToken != "0123456789abcdef" || c.Limits.InList != 7 {
+		t.Errorf("got %+v, %v", c, err)
+	}
+	t.Setenv("ONTOGATE_PORT", "tcp://10.0.0.1:8080")
+	t.Setenv("ONTOGATE_BACKUP_ENABLE", "true")
+	const want = "ONTOGATE_BACKUP_ENABLE: there is no such setting. Did you mean ONTOGATE_BACKUP_ENABLED?"
+	if _, err := config.Load(t.TempDir(), os.LookupEnv); err == nil || err.Error() != want {
+		t.Errorf("got %v", err)
+	}
+	for _, key := range config.Keys() {
+		for _, other := range config.Keys() {
+			if key != other && nearest.Typo(config.Variable(key), config.Variable(other)) {
+				t.Errorf("%s would be taken for a misspelt %s", key, other)
+			}
+		}
+	}
+}
+
+func TestTheFileMayEndInYml(t *testing.T) {
+	dir := t.TempDir()
+	testspace.Write(t, dir, "ontogate.yml", "limits.rows: 7")
+	if c, err := config.Load(dir, testspace.Env(nil)); err != nil || c.Limits.Rows != 7 {
+		t.Errorf("got %+v, %v", c, err)
+	}
+	testspace.Write(t, dir, config.File, "limits.rows: 8")
+	if _, err := config.Load(dir, testspace.Env(nil)); err == nil || !strings.Contains(err.Error(), "ontogate.yml:1: limits.rows is set twice") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -24,36 +24,69 @@ const File = "ontogate.yaml"
 func Load(dir string, env func(string) (string, bool)) (Config, error) {
 	c, problems := defaults(), new(doc.Problems)
 	set := origins{}
-	data, err := os.ReadFile(filepath.Join(dir, File))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return c, err
-	}
-	r := doc.Reader{File: File, Problems: problems}
-	if err == nil {
+	for _, name := range []string{File, "ontogate.yml"} {
+		data, err := os.ReadFile(filepath.Join(dir, name))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return c, err
+		}
+		r := doc.Reader{File: name, Problems: problems}
 		if root := r.Parse(data); root != nil {
 			set.read(r, c.keys(r), "", root)
 		}
 	}
-	for key := range c.keys(r) {
-		if value, _ := env(Variable(key)); value != "" {
-			r := doc.Reader{File: Variable(key), Problems: problems}
-			c.keys(r)[key](&doc.Node{Kind: doc.String, Key: key, Text: value})
-			set[key] = doc.Position{File: r.File}
+	for _, key := range Keys() {
+		if name, value := lookUp(key, env); value != "" {
+			c.keys(doc.Reader{File: name, Problems: problems})[key](&doc.Node{Kind: doc.String, Key: key, Text: value})
+			set[key] = doc.Position{File: name}
+		} else if slip := misspelt(name, env); slip != "" {
+			problems.Add(doc.Position{File: slip}, "Did you mean "+name+"?", "there is no such setting")
 		}
 	}
 	c.check(checker{set, problems})
 	return c, problems.Err()
 }
 
+// lookUp also takes ONTOGATE_CHAT_BASEURL for chat.baseURL. It drops the line break that a value from a file may end in.
+func lookUp(key string, env func(string) (string, bool)) (name, value string) {
+	for _, name := range []string{Variable(key), Variable(strings.ToLower(key))} {
+		value, _ := env(name)
+		if value = strings.TrimRight(value, "\r\n"); value != "" {
+			return name, value
+		}
+	}
+	return Variable(key), ""
+}
+
+// misspelt returns a variable that is one slip away from name. Not every unknown ONTOGATE_ is a mistake: Kubernetes sets some for a service of that name.
+func misspelt(name string, env func(string) (string, bool)) string {
+	for _, entry := range os.Environ() {
+		other, _, _ := strings.Cut(entry, "=")
+		if !strings.HasPrefix(other, variablePrefix) || !nearest.Typo(other, name) {
+			continue
+		}
+		if value, _ := env(other); strings.TrimSpace(value) != "" {
+			return other
+		}
+	}
+	return ""
+}
+
 // Keys lists the dotted paths of all settings.
 func Keys() []string { return slices.Sorted(maps.Keys(new(Config).keys(doc.Reader{}))) }
+
+const variablePrefix = "ONTOGATE_"
 
 var wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 
 // Variable returns the environment's name for a setting: ONTOGATE_CHAT_BASE_URL for chat.baseURL.
 func Variable(key string) string {
-	return "ONTOGATE_" + strings.ToUpper(strings.ReplaceAll(wordStart.ReplaceAllString(key, "${1}_$2"), ".", "_"))
+	return variablePrefix + strings.ToUpper(strings.ReplaceAll(wordStart.ReplaceAllString(key, "${1}_$2"), ".", "_"))
 }
+
+// Taken as it stands, a placeholder would make a secret that anyone can guess.
+var placeholder = regexp.MustCompile(`\$\{[^}]*\}`)
 
 // origins holds where each setting was given.
 type origins map[string]doc.Position
@@ -68,10 +101,15 @@ func (set origins) read(r doc.Reader, keys doc.Fields, prefix string, n *doc.Nod
 		switch {
 		case i >= 0 && set[all[i]] != doc.Position{}:
 			r.Fail(m, "Keep one.", "%s is set twice", all[i])
+		case i >= 0 && placeholder.MatchString(m.Text):
+			r.Fail(m, "Remove it, and set "+Variable(all[i])+".", "%s has a ${…}, which only a domain's files fill in", all[i])
+			set[all[i]] = r.At(m)
 		case i >= 0 && m.Kind != doc.Null:
 			keys[all[i]](m)
 			set[all[i]] = r.At(m)
 		case i >= 0:
+		case m.Scalar() && slices.Contains(all, strings.ToLower(path)+".enabled"):
+			r.Fail(m, "Write "+path+".enabled: true, or false.", "%s is a set of keys, not a switch", path)
 		case slices.ContainsFunc(all, below):
 			set.read(r, keys, path+".", m)
 		default:
