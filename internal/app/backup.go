@@ -39,6 +39,9 @@ func (f *Folder) place(location string) (_ backup.Place, name string, _ error) {
 
 // Backup takes a backup now. If to is empty, it goes to the workspace's own place, which is then pruned.
 func (w *Workspace) Backup(ctx context.Context, to string) (taken backup.Taken, err error) {
+	if err := w.durable("Set backup.enabled, so that the server takes backups of its own.", "a backup would have none of a server's state"); err != nil {
+		return taken, err
+	}
 	place, name, err := w.place(to)
 	if err != nil {
 		return taken, err
@@ -129,8 +132,8 @@ func Restore(ctx context.Context, dir string, opts Options, from string, replace
 	if err != nil {
 		return backup.Restored{}, err
 	}
-	if f.Config.State == config.Throwaway {
-		return backup.Restored{}, fault.New(fault.Malformed, "Set restore.enabled, so that the server restores as it starts.", "with `state: memory`, what is restored would end with this command")
+	if err := f.durable("Set restore.enabled, so that the server restores as it starts.", "what is restored would end with this command"); err != nil {
+		return backup.Restored{}, err
 	}
 	r, err := f.planRestore(ctx, from)
 	if err != nil {
@@ -219,7 +222,11 @@ func (f *Folder) restoreAtStart(ctx context.Context, store backup.Store) error {
 		case used || failure != nil:
 			return failure
 		case hasData:
-			return fault.New(fault.Conflict, "Replace them with `ontogate restore --yes` or `restore.when: always`.", "the state store is empty, but the embedded sources are not")
+			hint := "Replace them with `ontogate restore --yes` or `restore.when: always`."
+			if f.Config.State == config.Throwaway {
+				hint = "They outlast `state: memory`. Set `restore.when: always` to replace them at each start."
+			}
+			return fault.New(fault.Conflict, hint, "the state store is empty, but the embedded sources are not")
 		case attempt == 3:
 			return err
 		}

@@ -65,6 +65,9 @@ func (d *Domain) CreateToken(ctx context.Context, who access.Principal, t *auth.
 	if err := needAdmin(who, "create tokens"); err != nil {
 		return "", err
 	}
+	if err := d.Workspace.durable("Use another state store, or `serve --no-auth`.", "the token would end with this command"); err != nil {
+		return "", err
+	}
 	role, err := LocalRole(d.Domain, t.Role)
 	if err == nil {
 		t.Role = role.Name

@@ -35,6 +35,9 @@ const (
 	StoreDir   = ".ontogate"
 )
 
+// DemoDir is the workspace that the demo creates.
+const DemoDir = "ontogate-demo"
+
 // Options are what a workspace takes from the program that opens it. All may be left out.
 type Options struct {
 	Env func(string) (string, bool)
@@ -79,11 +82,24 @@ type Folder struct {
 
 // Read reads the settings of the workspace in a folder.
 func Read(dir string, opts Options) (*Folder, error) {
-	if info, err := os.Stat(filepath.Join(dir, DomainsDir)); err != nil || !info.IsDir() {
-		dir, _ = filepath.Abs(dir) // only for the message
-		return nil, fault.New(fault.NotFound, "Run `ontogate init NAME` there, or name a workspace with -C.", "%s is not a workspace: it has no folder %s", dir, DomainsDir)
+	if isWorkspace(dir) {
+		return readSettings(dir, opts)
 	}
-	return readSettings(dir, opts)
+	dir, _ = filepath.Abs(dir) // only for the message
+	hint := "Run `ontogate init NAME` there, or name a workspace with -C."
+	// Those are where people stand after `ontogate demo`, and after editing a domain.
+	for _, near := range []string{DemoDir, "..", "../..", "../../.."} {
+		if near = filepath.Join(dir, near); isWorkspace(near) {
+			hint = "Go to " + near + ", or name it with -C. For a new one here, run `ontogate init NAME`."
+			break
+		}
+	}
+	return nil, fault.New(fault.NotFound, hint, "%s is not a workspace: it has no folder %s", dir, DomainsDir)
+}
+
+func isWorkspace(dir string) bool {
+	info, err := os.Stat(filepath.Join(dir, DomainsDir))
+	return err == nil && info.IsDir()
 }
 
 func readSettings(dir string, opts Options) (*Folder, error) {
@@ -206,6 +222,14 @@ func (f *Folder) open(ctx context.Context, serving bool) (_ *Workspace, err erro
 	}
 	w.running, w.stop = context.WithCancel(context.WithoutCancel(ctx))
 	return w, nil
+}
+
+// durable refuses a command that makes no sense with a state store that ends with it.
+func (f *Folder) durable(hint, why string) error {
+	if f.Config.State == config.Throwaway && !f.Resident {
+		return fault.New(fault.Malformed, hint, "with `state: memory`, %s", why)
+	}
+	return nil
 }
 
 // StatePath returns the file of an embedded state store.

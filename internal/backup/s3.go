@@ -100,8 +100,10 @@ func explain(err error) error {
 	switch refusal.Code {
 	case minio.NoSuchBucket:
 		hint = "Create the bucket, or check s3.bucket."
+	case minio.NoSuchKey:
+		hint = "Check the name, or give only the place for its newest backup."
 	case minio.AccessDenied, minio.InvalidAccessKeyID, "SignatureDoesNotMatch":
 		hint = "Check the credentials, s3.region, and that they may list, get, put and delete objects."
 	}
-	return fault.New(fault.Unavailable, hint, "the S3 server answers %s: %s", refusal.Code, refusal.Message)
+	return fault.New(fault.Unavailable, hint, "the S3 server answers %s", strings.TrimSuffix(refusal.Code+": "+refusal.Message, ": "))
 }

@@ -44,7 +44,11 @@ func TestServersBackUpAtShutdownAndRestoreAtStart(t *testing.T) {
 	check("restore alone", second.visit("Second"), "First", "a backup was taken")
 	check("a store with data", second.visit(""), "Second", "was restored")
 	check("always", second.with(map[string]string{"ONTOGATE_RESTORE_WHEN": "always"}).visit(""), "First", "Second")
-	check("a throwaway store", newSite(t, s3, restoreOn, map[string]string{"ONTOGATE_STATE": "memory"}).visit(""), "First", "Second")
+	throwaway := newSite(t, s3, restoreOn, map[string]string{"ONTOGATE_STATE": "memory"})
+	check("a throwaway store", throwaway.visit(""), "First", "Second")
+	throwaway.want(2, "none of a server's state", "", "backup")
+	throwaway.want(1, "They outlast `state: memory`", "", "serve", "--addr", "127.0.0.1:0")
+	check("a throwaway store again", throwaway.with(map[string]string{"ONTOGATE_RESTORE_WHEN": "always"}).visit(""), "First", "Second")
 
 	idle := newSite(t, s3, backupOn).Serve(t)
 	idle.Stop(t)
@@ -52,7 +56,7 @@ func TestServersBackUpAtShutdownAndRestoreAtStart(t *testing.T) {
 	folder := map[string]string{"ONTOGATE_S3_ENABLED": "false", "ONTOGATE_BACKUP_DIR": t.TempDir()}
 	check("S3 off", newSite(t, s3, backupOn, folder).visit("Third"), folder["ONTOGATE_BACKUP_DIR"], "First")
 	check("backup alone", newSite(t, s3, backupOn).visit("Fourth"), "s3://", "First")
-	newSite(t, s3).want(2, "NoSuchKey", "", "restore", field(second.run("", "restore", "--yes"), "backup")+".tar.zst")
+	newSite(t, s3).want(2, "NoSuchKey. Check the name", "", "restore", field(second.run("", "restore", "--yes"), "backup")+".tar.zst")
 	second.want(0, "Fourth", `[{"op": "find", "entity": "Ticket"}]`, "run", "desk", "-")
 
 	testspace.Must(t, os.Remove(filepath.Join(second.Dir, ".ontogate/state.db")))

@@ -14,16 +14,14 @@ import (
 	"github.com/ontogate/ontogate/sif"
 )
 
-const demoDir = "ontogate-demo"
-
 func (p *program) demo() *cobra.Command {
 	var addr string
 	cmd := &cobra.Command{
-		Use: "demo", Short: "Create the example domains in " + demoDir + "/, and serve them",
-		Long:    "Create the example domains in " + demoDir + "/, and serve them on loopback without authentication.\nA folder that is there already is served as it is: remove it to start afresh.",
+		Use: "demo", Short: "Create the example domains in " + app.DemoDir + "/, and serve them",
+		Long:    "Create the example domains in " + app.DemoDir + "/, and serve them on loopback without authentication.\nA folder that is there already is served as it is: remove it to start afresh.",
 		Example: "  ontogate demo --addr 127.0.0.1:9000", Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			p.dir = filepath.Join(p.dir, demoDir)
+			p.dir = filepath.Join(p.dir, app.DemoDir)
 			for _, name := range scaffold.Templates() {
 				files, err := scaffold.Template(name)
 				if err == nil {
