@@ -90,6 +90,10 @@ can a log be told from one that was cut short or written anew.`,
 			return err
 		}
 		return p.print(head, func(t *text) {
+			if head.Seq == 0 {
+				t.line("The log has no records.")
+				return
+			}
 			t.line("The chain of %s is whole. Its head is %s", count(int(head.Seq), "record"), head.Hash)
 		})
 	})

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ontogate/ontogate/internal/app"
+	"github.com/ontogate/ontogate/internal/config"
 	"github.com/ontogate/ontogate/internal/nearest"
 	"github.com/ontogate/ontogate/sif"
 )
@@ -88,6 +89,9 @@ func (p *program) stdioConnection(name string, caller sif.Caller) (connection, e
 	if err != nil {
 		return connection{}, err
 	}
+	if err := p.rehearse(f, name, caller.Role); err != nil {
+		return connection{}, err
+	}
 	c := connection{Type: "stdio", Args: []string{"-C", f.Dir, "mcp", name}}
 	if caller.Role != "" {
 		c.Args = append(c.Args, "--role", caller.Role)
@@ -103,6 +107,29 @@ func (p *program) stdioConnection(name string, caller sif.Caller) (connection, e
 		p.note("`go run` does not keep this binary. Run `go install ./cmd/ontogate`, and connect with that one.")
 	}
 	return c, err
+}
+
+// rehearse says what would go wrong when a client starts the domain's server, since clients show little of that.
+func (p *program) rehearse(f *app.Folder, name, role string) error {
+	var variables []string
+	env := f.Env
+	f.Env = func(name string) (string, bool) {
+		value, ok := env(name)
+		if value != "" && !slices.Contains(variables, name) {
+			variables = append(variables, name)
+		}
+		return value, ok
+	}
+	f.Env(config.Variable("state")) // without it, the agent would propose to an inbox that nobody reads
+	if d, err := f.Load(name); err != nil {
+		p.note("The domain cannot be served yet: see `ontogate check %s`.", name)
+	} else if _, err := app.LocalRole(d, role); err != nil && role != "" {
+		return err
+	}
+	if len(variables) > 0 {
+		p.note(`This shell sets %s, which the client must too: start it from here, or add "env" to the entry.`, strings.Join(variables, ", "))
+	}
+	return nil
 }
 
 func (c client) httpConnection(address, name string, caller sif.Caller) (connection, error) {

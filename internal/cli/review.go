@@ -122,7 +122,7 @@ func (t *text) outcome(o app.Outcome) {
 		return
 	}
 	for _, e := range o.Errors {
-		t.line("%s: %s. %s", o.ID, e.Message, e.Hint)
+		t.line("%s: %s", o.ID, strings.TrimSpace(e.Message+". "+e.Hint))
 	}
 	for _, line := range cmp.Or(o.Proposal, new(sif.Proposal)).Difference {
 		t.line("  %s", line)

@@ -80,6 +80,9 @@ func open(ctx context.Context, location string, present bool) (_ *DB, err error)
 	}
 	if err != nil {
 		_ = db.pool.Close()
+		if errors.Is(err, sqlite3.NOTADB) || errors.Is(err, sqlite3.CORRUPT) {
+			return nil, fmt.Errorf("the state store %s is damaged (%w). Copy it aside, and put a backup in its place with `ontogate restore --yes`", location, err)
+		}
 		return nil, fmt.Errorf("open the state store: %w", Explain(err))
 	}
 	return db, nil
