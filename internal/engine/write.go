@@ -122,7 +122,7 @@ func (t *Tx) locate(v *view, target *target) ([]*record, error) {
 	case err != nil || n == target.expect:
 		return records, err
 	case target.implied && target.path != "":
-		return nil, refuse(sif.NotFound, target.path, "", "the caller is not exactly one %s", e.Name)
+		return nil, refuse(sif.NotFound, target.path, "No other batch mends this: connect as a user whose id names one row.", "the caller is not exactly one %s", e.Name)
 	case target.implied && n == 0:
 		return nil, refuse(sif.NotFound, "entity", "", "the caller has no %s", e.Name)
 	case target.implied:
