@@ -25,11 +25,12 @@ type Response struct {
 	DryRun bool   `json:"dryRun"`
 	// NeedsApproval says that a dry run would have waited for a person.
 	NeedsApproval bool        `json:"needsApproval"`
-	Proposal      string      `json:"proposal"`  // the proposal that holds a Pending or Unknown batch
-	Results       []Result    `json:"results"`   // one for each operation
-	Errors        Errors      `json:"errors"`    // unless the status is OK or Pending
-	Retryable     bool        `json:"retryable"` // a Failed batch may succeed if it is sent again
-	Trace         []Statement `json:"trace"`     // for an administrator who asked for it
+	Proposal      string      `json:"proposal"`   // the proposal that holds a Pending or Unknown batch
+	Results       []Result    `json:"results"`    // one for each operation
+	Errors        Errors      `json:"errors"`     // unless the status is OK or Pending
+	Retryable     bool        `json:"retryable"`  // a Failed batch may succeed if it is sent again
+	RetryAfter    int         `json:"retryAfter"` // seconds to wait before that, if the server is too busy
+	Trace         []Statement `json:"trace"`      // for an administrator who asked for it
 }
 
 // A Result is what one operation returned.
@@ -82,6 +83,7 @@ func (r Response) MarshalJSON() ([]byte, error) {
 	}
 	w.put("errors", r.Errors, len(r.Errors) > 0)
 	w.put("retryable", r.Retryable, r.Status == Failed)
+	w.put("retryAfter", r.RetryAfter, r.RetryAfter > 0)
 	w.put("trace", r.Trace, len(r.Trace) > 0)
 	return append(w.b, '}'), w.err
 }

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/ontogate/ontogate/internal/base/fault"
+	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/config"
 	"github.com/ontogate/ontogate/internal/domain"
@@ -201,6 +202,7 @@ func (f *Folder) stores() backup.Store {
 }
 
 func (f *Folder) open(ctx context.Context, serving bool) (_ *Workspace, err error) {
+	f.Config.Limits.Budget = limit.NewBudget(f.Config.Limits.QueryBytes)
 	w := &Workspace{Folder: f, store: f.stores(), handles: map[string]*domainHandle{}, release: func() error { return nil }}
 	switch f.Config.State {
 	case config.Embedded:

@@ -52,7 +52,7 @@ func (m *Memory) Query(ctx context.Context, who access.Principal, text string) (
 }
 
 func (m *Memory) queryOptions() sparql.Options {
-	return sparql.Options{MaxMemory: int64(m.opts.Limits.QueryBytes), Now: m.opts.Now}
+	return sparql.Options{MaxMemory: int64(m.opts.Limits.QueryBytes), Budget: m.opts.Limits.Budget, Now: m.opts.Now}
 }
 
 // From replaces the query's FROM and FROM NAMED, if it is given any graph.
@@ -140,9 +140,12 @@ func (q *Query) WriteTable(ctx context.Context, w io.Writer, format results.Form
 // WriteGraph writes the answer of any other query, once it is complete.
 func (q *Query) WriteGraph(ctx context.Context, w io.Writer, format syntax.Format) error {
 	graph := store.NewBuilder(q.data.Default.Dict().Fork())
+	memory := q.m.opts.Limits.Reserve()
+	defer memory.Release()
 	err := q.Triples(ctx, func(t rdf.Triple) error {
+		const tripleBytes = 160 // in the builder, the graph's indexes and the writer
 		graph.Add(rdf.Quad{Triple: t})
-		return nil
+		return q.m.explain(memory.Charge(tripleBytes))
 	})
 	if err != nil {
 		return err

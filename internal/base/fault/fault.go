@@ -9,7 +9,9 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strings"
+	"time"
 )
 
 // A Kind is a class of error. Its text is the code that JSON shows.
@@ -24,6 +26,7 @@ const (
 	Conflict        Kind = "conflict"
 	Stale           Kind = "stale" // which is also a Conflict
 	TooLarge        Kind = "limit_exceeded"
+	Busy            Kind = "too_many_requests"
 	Unavailable     Kind = "unavailable"
 )
 
@@ -32,6 +35,14 @@ type Error struct {
 	Kind    Kind   `json:"code"`
 	Message string `json:"message"`
 	Hint    string `json:"hint,omitempty"`
+	// RetryAfter is how many seconds the caller should wait, if the kind is Busy.
+	RetryAfter int `json:"-"`
+}
+
+// Retry returns the error of a request that is turned away for now, and may be sent again after a time.
+func Retry(after time.Duration, format string, args ...any) error {
+	seconds := max(1, int(math.Ceil(after.Seconds())))
+	return &Error{Kind: Busy, Message: fmt.Sprintf(format, args...), Hint: fmt.Sprintf("Nothing was done. Send it again in %d s.", seconds), RetryAfter: seconds}
 }
 
 // New returns an error with a hint, which may be empty, on how to go on.

@@ -21,7 +21,8 @@ func Response(err error) (_ sif.Response, ok bool) {
 		return sif.Response{}, false
 	}
 	r := sif.Response{Status: sif.Refused, Errors: sif.Errors{{Code: sif.Code(e.Kind), Message: e.Message, Hint: e.Hint}}}
-	if e.Kind == Unavailable {
+	if e.Kind == Unavailable || e.Kind == Busy {
+		r.RetryAfter = e.RetryAfter
 		r.Status = sif.Failed
 		r.Retryable = true
 	}

@@ -23,9 +23,12 @@ type Set struct {
 	RowsWritten      int // by one operation, cascades and actions included
 	RowsHeld         int // in memory for a join or a result
 	ResultBytes      int // handed to a model
-	QueryBytes       int // of memory for one SPARQL query
+	QueryBytes       int // of memory for all queries together
 	PendingProposals int // of one caller
 	Time             time.Duration
+
+	// Budget keeps count of QueryBytes. An open workspace has one, which all copies of its set share.
+	Budget *Budget
 }
 
 // Defaults returns the limits that hold unless they are configured.

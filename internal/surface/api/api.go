@@ -150,6 +150,8 @@ func Status(err error) int {
 		return http.StatusNotFound
 	case fault.Conflict, fault.Stale:
 		return http.StatusConflict
+	case fault.Busy:
+		return http.StatusTooManyRequests
 	case fault.TooLarge:
 		return http.StatusRequestEntityTooLarge
 	}

@@ -199,9 +199,9 @@ func (f frame) replace(e *algebra.Expr) func([]rdf.Term) rdf.Term {
 			return rdf.Term{}
 		}
 		var err error
-		result.Value, err = re.Replace(f.ctx, a[0].Value, a[2].Value, f.freeMemory()/2)
+		result.Value, err = re.Replace(f.ctx, a[0].Value, a[2].Value, f.memory.Free()/2)
 		if errors.Is(err, regex.ErrTooLong) {
-			f.fits(f.freeMemory() + 1) // fails the run with ErrMemory
+			f.fits(f.memory.Free() + 1) // fails the run with ErrMemory
 		}
 		if !f.poll() || err != nil {
 			return rdf.Term{}

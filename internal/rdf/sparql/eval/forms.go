@@ -14,6 +14,7 @@ func Select(ctx context.Context, q *algebra.Query, data Dataset, opts Options, y
 	if err != nil {
 		return err
 	}
+	defer f.memory.Release()
 	terms := make([]rdf.Term, len(q.Select.Vars))
 	last := make([]id, len(q.Select.Vars))
 	f.selection(f.plan.Select, func(row []id) bool {
@@ -37,6 +38,7 @@ func Ask(ctx context.Context, q *algebra.Query, data Dataset, opts Options) (fou
 	if err != nil {
 		return false, err
 	}
+	defer f.memory.Release()
 	f.selection(f.plan.Select, func([]id) bool {
 		found = true
 		return false
@@ -62,6 +64,7 @@ func Construct(ctx context.Context, q *algebra.Query, data Dataset, opts Options
 	if err != nil {
 		return err
 	}
+	defer f.memory.Release()
 	seen := rowSet{run: f.run, width: 3}
 	f.solutions(func(f frame) step {
 		blanks := map[rdf.Term]*id{}
@@ -108,6 +111,7 @@ func Describe(ctx context.Context, q *algebra.Query, data Dataset, opts Options,
 	if err != nil {
 		return err
 	}
+	defer f.memory.Release()
 	resources := rowSet{run: f.run, width: 1}
 	for _, n := range q.Describe {
 		if n.Var == 0 {

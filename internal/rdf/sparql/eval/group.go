@@ -179,12 +179,13 @@ func (f frame) groupConcat(a algebra.Aggregate) accumulator {
 		s.text = push(f.run, s.text, []byte(term.Value)...)
 		s.started = true
 	}, func(s *state) id {
-		f.memory -= int64(cap(s.text))
-		text := string(s.text)
-		s.text = nil
+		s.failed = s.failed || !f.fits(len(s.text))
 		if s.failed {
 			return 0
 		}
+		text := string(s.text)
+		f.memory.Refund(cap(s.text))
+		s.text = nil
 		return f.intern(rdf.NewString(text))
 	})
 }

@@ -177,7 +177,7 @@ func (s *sorter) prune() bool {
 	}
 	kept := s.order[:0]
 	seen := rowSet{run: s.run, width: len(s.Vars)}
-	memory := s.memory
+	before := s.memory.Used()
 	for _, n := range s.order {
 		if s.Distinct {
 			if _, isNew := seen.add(s.rowOf(n)...); !isNew {
@@ -190,7 +190,7 @@ func (s *sorter) prune() bool {
 			break
 		}
 	}
-	s.memory = memory // seen is garbage now
+	s.memory.Refund(s.memory.Used() - before) // seen is garbage now
 	slices.Sort(kept)
 	for i, n := range kept {
 		copy(s.rowOf(int32(i)), s.rowOf(n))

@@ -64,7 +64,10 @@ func (s *rowSet) grow() {
 		s.slots = s.slots[:size]
 		clear(s.slots)
 	} else {
-		s.run.charge(4 * (size - cap(s.slots)))
+		if !s.run.charge(4*size) && s.len+s.len/2 < len(s.slots) {
+			return // the run has failed, and the slots last until it stops
+		}
+		s.run.memory.Refund(4 * cap(s.slots))
 		s.slots = make([]uint32, size)
 	}
 	for n := range s.len {

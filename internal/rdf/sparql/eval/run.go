@@ -12,6 +12,8 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/ontogate/ontogate/internal/base/fault"
+	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/rdf"
 	"github.com/ontogate/ontogate/internal/rdf/sparql/algebra"
 	"github.com/ontogate/ontogate/internal/rdf/sparql/optimizer"
@@ -32,6 +34,8 @@ type Options struct {
 	// MaxMemory bounds, in bytes, what the query may hold: rows to sort, group,
 	// join or tell apart, and the terms that it computes.
 	MaxMemory int64
+	// Budget, unless it is nil, is shared with other queries, and takes the place of MaxMemory.
+	Budget *limit.Budget
 	// Now is the clock of NOW(), and time.Now if nil.
 	Now func() time.Time
 	// From and FromNamed, if either is set, replace the query's own clauses,
@@ -60,7 +64,7 @@ type run struct {
 
 	// ticks counts the solutions made, and so also tells them apart.
 	ticks, nextPoll uint64
-	memory          int64
+	memory          *limit.Reservation
 
 	now         rdf.Term
 	blankPrefix string
@@ -78,15 +82,18 @@ type frame struct {
 	active **graph
 }
 
-// start opens the dataset and plans the query, and returns the outermost frame.
+// start opens the dataset and plans the query, and returns the outermost frame. Unless there is an error, the caller must release its memory.
 func start(ctx context.Context, q *algebra.Query, data Dataset, opts Options) (frame, error) {
 	if opts.MaxMemory <= 0 {
 		opts.MaxMemory = DefaultMaxMemory
 	}
+	if opts.Budget == nil {
+		opts.Budget = limit.NewBudget(int(opts.MaxMemory))
+	}
 	if data.Default == nil {
 		data.Default = store.New(store.NewDict(), nil)
 	}
-	r := &run{ctx: ctx, query: q, opts: opts, dict: data.Default.Dict().Fork(), given: make([]id, len(q.Names))}
+	r := &run{ctx: ctx, query: q, opts: opts, memory: opts.Budget.Reserve(), dict: data.Default.Dict().Fork(), given: make([]id, len(q.Names))}
 	r.poll()
 	active := r.open(data)
 	var given algebra.VarSet
@@ -98,6 +105,7 @@ func start(ctx context.Context, q *algebra.Query, data Dataset, opts Options) (f
 	}
 	plan, err := optimizer.Optimize(q, active.stored, given)
 	if err != nil {
+		r.memory.Release()
 		return frame{}, err
 	}
 	r.plan = plan
@@ -130,42 +138,48 @@ func (r *run) fail(err error) bool {
 	return false
 }
 
-// freeMemory returns how many bytes may still be taken.
-func (r *run) freeMemory() int { return int(r.opts.MaxMemory - r.memory) }
-
 // fits reports whether there is room for n bytes, and fails the run if not.
 func (r *run) fits(n int) bool {
-	if n <= r.freeMemory() {
-		return true
+	ok := r.charge(n)
+	if ok {
+		r.memory.Refund(n)
 	}
-	return r.fail(fmt.Errorf(
-		"%w (the limit is %.4g MiB): narrow its patterns, join them on shared variables, or add a LIMIT",
-		ErrMemory, float64(r.opts.MaxMemory)/(1<<20)))
-}
-
-// charge counts n bytes against the memory limit, and reports whether they fit.
-func (r *run) charge(n int) bool {
-	ok := r.fits(n)
-	r.memory += int64(n)
 	return ok
 }
 
-// push appends to a slice and charges for its growth. Past the limit it still
-// appends, so callers need no check of their own before the next tick.
-func push[T any](r *run, list []T, items ...T) []T {
-	before := cap(list)
-	list = append(list, items...)
-	if cap(list) != before {
-		r.charge((cap(list) - before) * int(unsafe.Sizeof(items[0])))
+// charge counts n bytes against the memory limit. If they do not fit it fails the run, and reports false.
+func (r *run) charge(n int) bool {
+	err := r.memory.Charge(n)
+	if err == nil {
+		return true
+	} else if errors.Is(err, fault.Busy) {
+		return r.fail(err)
 	}
-	return list
+	return r.fail(fmt.Errorf(
+		"%w (more than %.4g MiB): narrow its patterns, join them on shared variables, or add a LIMIT",
+		ErrMemory, float64(r.memory.Used()+r.memory.Free())/(1<<20)))
+}
+
+// push appends to a slice, and charges for a larger one while the old one is still there. It grows a slice before
+// that is full, so past the limit it still has room to append, and callers need no check before the next tick.
+func push[T any](r *run, list []T, items ...T) []T {
+	need := len(list) + len(items)
+	if need+need/64 > cap(list) {
+		size := int(unsafe.Sizeof(items[0]))
+		if room := max(need+need/2, 8); r.charge(room * size) {
+			old := cap(list)
+			list = append(make([]T, 0, room), list...)
+			r.memory.Refund(old * size)
+		}
+	}
+	return append(list, items...)
 }
 
 func (r *run) intern(t rdf.Term) id {
 	before := r.dict.Len()
 	n := r.dict.Intern(t)
 	if int(n) > before {
-		const overhead = 64 // an entry and a slot, in tables that double
+		const overhead = 128 // an entry and a slot, in tables that double, beside their old copies
 		r.charge(overhead + len(t.Value) + len(t.Lang))
 	}
 	return n
