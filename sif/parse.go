@@ -23,35 +23,49 @@ const maxErrors = 100
 // could be read. Names and values are checked later, against an ontology.
 func Parse(data []byte) (Batch, error) { return Parser{}.JSON(data) }
 
-// A Parser reads batches as [Parse] does, within a limit.
+// A Parser reads batches as [Parse] does, within limits.
 type Parser struct {
 	// Nesting is how deeply lists and objects may nest. Zero means 128.
 	Nesting int
+	// Values is how many values a batch may have, lists and objects included. Zero means any number.
+	Values int
 }
 
 // JSON reads a batch from JSON.
-func (p Parser) JSON(data []byte) (Batch, error) { return p.parse(data, "JSON", doc.ParseJSON) }
+func (p Parser) JSON(data []byte) (Batch, error) { return p.parse(data, "JSON", (*doc.Parser).JSON) }
 
 // YAML reads a batch from YAML.
-func (p Parser) YAML(data []byte) (Batch, error) { return p.parse(data, "YAML", doc.ParseYAML) }
+func (p Parser) YAML(data []byte) (Batch, error) { return p.parse(data, "YAML", (*doc.Parser).YAML) }
 
-func (p Parser) parse(data []byte, syntax string, parse func([]byte, int) (*doc.Node, error)) (Batch, error) {
+func (p Parser) parse(data []byte, syntax string, parse func(*doc.Parser, []byte) (*doc.Node, error)) (Batch, error) {
 	r := reader{nesting: p.Nesting}
 	if r.nesting == 0 {
 		r.nesting = doc.DefaultDepth
 	}
-	n, err := parse(data, r.nesting)
-	if e, ok := errors.AsType[*doc.SyntaxError](err); ok && e.TooDeep {
-		return Batch{}, Errors{{Code: LimitExceeded, Message: e.Message + " (limits.nesting)", Hint: "Send a flatter batch."}}
+	r.parser = doc.Parser{Depth: r.nesting, Values: p.Values}
+	n, err := parse(&r.parser, data)
+	if e, ok := errors.AsType[*doc.SyntaxError](err); ok && e.Limit != "" {
+		return Batch{}, exceeded(e)
 	}
 	if err != nil {
 		return Batch{}, Errors{{Code: Malformed, Message: fmt.Sprintf("the batch is not valid %s: %v", syntax, err), Hint: batchShape}}
 	}
 	b := r.batch(n)
+	if r.tooMany != nil {
+		return Batch{}, exceeded(r.tooMany)
+	}
 	if len(r.errs) > 0 {
 		return b, r.errs
 	}
 	return b, nil
+}
+
+func exceeded(e *doc.SyntaxError) Errors {
+	hint := "Split it."
+	if e.Limit == "nesting" {
+		hint = "Send a flatter batch."
+	}
+	return Errors{{Code: LimitExceeded, Message: e.Message + " (limits." + e.Limit + ")", Hint: hint}}
 }
 
 // UnmarshalJSON reads filters as they stand in a batch.
@@ -83,6 +97,9 @@ type reader struct {
 	level   int
 	index   *int
 	errs    Errors
+	// parser also counts the values in JSON-encoded strings, and tooMany says that they were too many.
+	parser  doc.Parser
+	tooMany *doc.SyntaxError
 }
 
 func (r *reader) fail(path, hint, format string, args ...any) {
@@ -103,8 +120,13 @@ func absent(n *doc.Node) bool { return n.Kind == doc.Null || (n.Kind == doc.Stri
 // decoded opens a list or an object that was sent as a JSON-encoded string.
 func (r *reader) decoded(n *doc.Node) *doc.Node {
 	if text := strings.TrimSpace(n.Text); n.Kind == doc.String && text != "" && (text[0] == '[' || text[0] == '{') {
-		if inner, err := doc.ParseJSON([]byte(text), max(0, r.nesting-r.level)); err == nil {
+		r.parser.Depth = max(0, r.nesting-r.level)
+		inner, err := r.parser.JSON([]byte(text))
+		if err == nil {
 			return inner
+		}
+		if e, ok := errors.AsType[*doc.SyntaxError](err); ok && e.Limit == "values" {
+			r.tooMany = e
 		}
 	}
 	return n
@@ -148,9 +170,12 @@ func listOf[T any](r *reader, n *doc.Node, path string, read func(n *doc.Node, p
 	if n.Kind != doc.List {
 		return []T{read(n, path)}
 	}
-	items := make([]T, len(n.Items))
+	items := make([]T, 0, min(len(n.Items), 1024))
 	for i, item := range n.Items {
-		items[i] = read(item, path+"["+strconv.Itoa(i)+"]")
+		if len(r.errs) == maxErrors {
+			break
+		}
+		items = append(items, read(item, path+"["+strconv.Itoa(i)+"]"))
 	}
 	return items
 }

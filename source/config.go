@@ -19,6 +19,10 @@ type Config struct {
 	// Managed says that ontogate creates and migrates the store's tables.
 	Managed  bool
 	ReadOnly bool
+	// Pool is the most connections to a database, and LockTimeout how long a statement waits
+	// for another's lock. Each is zero for the adapter's default.
+	Pool        int
+	LockTimeout time.Duration
 	// Headers go with each request to an HTTP source.
 	Headers map[string]string
 	// Session holds, by name, the templates of the settings that tell the store who calls.

@@ -68,7 +68,7 @@ function toolbox(store, job) {
 /** Each role has its own workspace, and so its own audit log. @type {(store: string, job: Job, role: string) => Server} */
 function ontogate(store, job, role) {
   const command = "./ontogate";
-  const env = { BENCH_DB: STORES[store].url, ONTOGATE_LOG_LEVEL: "warn" };
+  const env = { BENCH_DB: STORES[store].url, ONTOGATE_LOG_LEVEL: "warn", ONTOGATE_LIMITS_RATE: "1000000" };
   const caller = ["bench", "--role", role, "--user", "north"];
   return {
     name: role === "plain" ? "ontogate" : `ontogate, ${role}`,

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 
+	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/memory"
 	"github.com/ontogate/ontogate/internal/records/gate"
@@ -34,6 +35,7 @@ func (d *Domain) Audit(ctx context.Context, who access.Principal, f audit.Filter
 	if f.Oldest {
 		position = &f.After
 	}
+	size := 0
 	for seen := 0; ; {
 		records, err := audit.List(ctx, d.Workspace.DB, d.ID, f)
 		if err != nil {
@@ -53,6 +55,11 @@ func (d *Domain) Audit(ctx context.Context, who access.Principal, f audit.Filter
 				page.Records = append(page.Records, r)
 			}
 			*position = r.Seq
+			size += r.Bytes
+			if size > limit.PageBytes {
+				page.Next = *position
+				return page, nil
+			}
 		}
 		if len(records) < f.Limit {
 			return page, nil
@@ -86,6 +93,7 @@ func (d *Domain) redact(ctx context.Context, vis *access.Visibility, r *audit.Re
 	if own && r.Kind != audit.Decision { // a decision holds someone else's batch
 		kept.Intent = r.Intent
 		kept.Errors = r.Errors
+		kept.Clipped = r.Clipped
 	}
 	if own {
 		kept.Comment = r.Comment

@@ -30,11 +30,7 @@ func (d *Domain) deliver(ctx context.Context, m outbox.Message) error {
 	if err := json.Unmarshal(m.Payload, &payload); err != nil {
 		return fmt.Errorf("%w: %w", outbox.ErrFinal, err)
 	}
-	actions := slices.Concat(d.Ontology.Actions, d.Notify)
-	a := new(ontology.Action)
-	if i := slices.IndexFunc(actions, func(a *ontology.Action) bool { return a.Name == m.Action }); i >= 0 {
-		a = actions[i]
-	}
+	a := d.action(m.Action)
 	goAction := d.Workspace.Actions[m.Action]
 	switch {
 	case payload.Batch != nil:
@@ -51,6 +47,28 @@ func (d *Domain) deliver(ctx context.Context, m outbox.Message) error {
 		return goAction(ctx, d.typedEvent(*payload.Event))
 	}
 	return fmt.Errorf("the domain no longer has the action %s as it was", m.Action)
+}
+
+// action returns the action or the receiver of notices of that name, or an empty one.
+func (d *Domain) action(name string) *ontology.Action {
+	actions := slices.Concat(d.Ontology.Actions, d.Notify)
+	if i := slices.IndexFunc(actions, func(a *ontology.Action) bool { return a.Name == name }); i >= 0 {
+		return actions[i]
+	}
+	return new(ontology.Action)
+}
+
+// receiver names where an action's deliveries go: a URL, the mail server, the domain's own sources, or a Go function.
+func (d *Domain) receiver(action string) string {
+	switch a := d.action(action); {
+	case a.Webhook != nil:
+		return "url " + a.Webhook.URL
+	case a.Email != nil:
+		return "mail"
+	case a.Operations != nil:
+		return "sources"
+	}
+	return "function " + action
 }
 
 // typedEvent gives the values of a stored event the Go types that they had.

@@ -99,7 +99,7 @@ func (h *domainHandle) open(files *domain.Domain) (*Domain, error) {
 	if d.memory != nil {
 		d.Inbox.Kinds[memory.Kind] = d.memory
 	}
-	d.dispatcher = &outbox.Dispatcher{DB: w.DB, Domain: d.ID, Deliver: d.deliver, Now: w.Now, Log: w.Log}
+	d.dispatcher = &outbox.Dispatcher{DB: w.DB, Domain: d.ID, Deliver: d.deliver, Receiver: d.receiver, Now: w.Now, Log: w.Log}
 	d.warnOfFiles()
 	return d, nil
 }

@@ -1,12 +1,14 @@
 package app
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
 
 	"github.com/ontogate/ontogate/internal/base/doc"
 	"github.com/ontogate/ontogate/internal/base/fault"
+	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/domain"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/state/auth"
@@ -32,6 +34,12 @@ func (w *Workspace) Enter(c auth.Credential, name, surface string) (*Domain, acc
 		return nil, access.Principal{}, err
 	}
 	return d, who, nil
+}
+
+// Admit waits until a remote caller's request may start, by that caller's rate and share. It returns the
+// context for the request, with which [limit.Leave] must be called unless there is an error.
+func (d *Domain) Admit(ctx context.Context, who access.Principal) (context.Context, error) {
+	return d.Workspace.admission.Enter(ctx, limit.Caller{Domain: d.ID, User: who.User, Role: who.Role})
 }
 
 // principalOf returns who a credential is in a domain, given what [auth.Authenticator.In] has made of it.

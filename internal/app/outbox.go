@@ -29,11 +29,9 @@ func (d *Domain) Outbox(ctx context.Context, who access.Principal, state string,
 		return list, fault.New(fault.Malformed, "Use pending, delivered or failed.", "there is no state %q", nearest.Clip(state))
 	}
 	d.catchUp(ctx)
-	if list.Messages, err = outbox.List(ctx, d.Workspace.DB, d.ID, state, most+1); err != nil {
+	if list.Messages, list.More, err = outbox.List(ctx, d.Workspace.DB, d.ID, state, most); err != nil {
 		return list, err
 	}
-	list.More = len(list.Messages) > most
-	list.Messages = list.Messages[:min(most, len(list.Messages))]
 	if d.memory != nil && !vis.SeesMemory(ctx) {
 		withholdNotices(list.Messages)
 	}

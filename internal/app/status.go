@@ -44,8 +44,8 @@ func (w *Workspace) Status(name string) Status {
 	return status
 }
 
-// Ping reports whether the state store answers.
-func (w *Workspace) Ping(ctx context.Context) error { return w.DB.Ping(ctx) }
+// Ready returns an error unless the state store can be written.
+func (w *Workspace) Ready(ctx context.Context) error { return w.DB.Writable(ctx) }
 
 // Counts are the sizes of a domain's queues and logs, for monitoring.
 type Counts struct {

@@ -156,8 +156,9 @@ type Workspace struct {
 	Auth  *auth.Authenticator
 	Meter Meter
 
-	id    atomic.Pointer[string] // caches [Workspace.ID]
-	store backup.Store
+	id        atomic.Pointer[string] // caches [Workspace.ID]
+	store     backup.Store
+	admission *limit.Admission
 	// finalBackup, unless it is nil, takes the last backup; release gives up the lock that keeps a restore out.
 	finalBackup, release func() error
 	tempDir              string // the folder of a state store that ends with the process
@@ -203,7 +204,7 @@ func (f *Folder) stores() backup.Store {
 
 func (f *Folder) open(ctx context.Context, serving bool) (_ *Workspace, err error) {
 	f.Config.Limits.Budget = limit.NewBudget(f.Config.Limits.QueryBytes)
-	w := &Workspace{Folder: f, store: f.stores(), handles: map[string]*domainHandle{}, release: func() error { return nil }}
+	w := &Workspace{Folder: f, admission: limit.NewAdmission(f.Config.Limits), store: f.stores(), handles: map[string]*domainHandle{}, release: func() error { return nil }}
 	switch f.Config.State {
 	case config.Embedded:
 		err = os.MkdirAll(w.store.Dir, 0o700)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/ontogate/ontogate/internal/base/doc"
 )
@@ -61,6 +62,7 @@ func (c *Config) check(k checker) {
 	}
 	k.valid("limits.time", c.Limits.Time > 0, "Give a time such as 30s.")
 
+	k.valid("limits.lockTime", c.Limits.LockTime >= 10*time.Millisecond, "Give a time such as 5s.")
 	k.valid("metrics.token", len(c.MetricsToken) >= 16, "Use 16 random characters or more.")
 
 	c.Chat.check(k)

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ontogate/ontogate/internal/base/doc"
 	"github.com/ontogate/ontogate/internal/base/nearest"
@@ -103,15 +104,17 @@ func (l *loader) source(n *doc.Node) *Source {
 		s.URL = n.Text
 	} else {
 		l.Object(n, doc.Fields{
-			"url":      l.Text(&s.URL),
-			"entities": l.Names(func(m *doc.Node) { l.assignSource(s, m) }),
-			"managed":  l.Bool(&s.Managed),
-			"readOnly": l.Bool(&s.ReadOnly),
-			"timezone": l.timezone(&s.StoreLocation),
-			"headers":  l.TextMap(&s.Headers),
-			"session":  l.Each(func(m *doc.Node) { l.setting(s, m) }),
-			"receipts": l.Text(&s.Receipts),
-			"seed":     func(m *doc.Node) { s.Fixture = l.existingFile(m) },
+			"url":         l.Text(&s.URL),
+			"entities":    l.Names(func(m *doc.Node) { l.assignSource(s, m) }),
+			"managed":     l.Bool(&s.Managed),
+			"readOnly":    l.Bool(&s.ReadOnly),
+			"timezone":    l.timezone(&s.StoreLocation),
+			"pool":        l.Int(&s.Pool, 2, 10_000),
+			"lockTimeout": l.Duration(&s.LockTimeout),
+			"headers":     l.TextMap(&s.Headers),
+			"session":     l.Each(func(m *doc.Node) { l.setting(s, m) }),
+			"receipts":    l.Text(&s.Receipts),
+			"seed":        func(m *doc.Node) { s.Fixture = l.existingFile(m) },
 		})
 		if !l.Need(n, "the source "+s.Name, "url") {
 			return s
@@ -135,6 +138,12 @@ func (l *loader) source(n *doc.Node) *Source {
 		l.Fail(n, "Remove them.", "managed, receipts and seed apply only to a database")
 	case s.Session != nil && (!strings.HasPrefix(s.Scheme(), "postgres") || s.Managed):
 		l.Fail(n, "Remove it, or use such a source.", "session applies only to PostgreSQL with managed: false")
+	case s.Pool != 0 && !s.Database():
+		l.Fail(n, "Remove it.", "pool applies only to a database")
+	case s.LockTimeout != 0 && (!s.Database() || strings.HasPrefix(s.Scheme(), "mongodb")):
+		l.Fail(n, "Remove it.", "lockTimeout applies only to an SQL database")
+	case n.Member("lockTimeout") != nil && s.LockTimeout < time.Millisecond:
+		l.Fail(n, "Give a time such as 5s.", "lockTimeout is too short")
 	case s.Managed && s.Receipts != "":
 		l.Fail(n, "Remove it, or add managed: false.", "a managed source has its own table of receipts")
 	}

@@ -43,7 +43,7 @@ func TestAProcessThatMissedARestoreIsTurnedAway(t *testing.T) {
 	testspace.Must(t, state.Replace(t.Context(), url, filepath.Join(t.TempDir(), "empty.db"), "next", func(*state.Tx) error { return nil }))
 	proxy.Restore()
 	for start := time.Now(); ; {
-		err := db.Ping(t.Context())
+		err := db.Read(t.Context(), func(*state.Tx) error { return nil })
 		if err == nil || time.Since(start) > time.Minute {
 			t.Fatal("it goes on:", err)
 		} else if strings.Contains(err.Error(), "start it again") {

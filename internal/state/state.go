@@ -30,6 +30,12 @@ type DB struct {
 	generation atomic.Pointer[string]
 	// writeQueues are semaphores that queue this process's writers, by the hash of their lock.
 	writeQueues []chan struct{}
+	// probe is the last outcome of [DB.Writable].
+	probe struct {
+		sync.Mutex
+		at  time.Time
+		err error
+	}
 }
 
 // A Tx is a transaction of a state store.
@@ -120,8 +126,19 @@ func (db *DB) useWAL(ctx context.Context) error {
 // Postgres reports whether the store is a PostgreSQL database.
 func (db *DB) Postgres() bool { return db.postgres }
 
-// Ping reports whether the store answers.
-func (db *DB) Ping(ctx context.Context) error { return db.pool.PingContext(ctx) }
+// probeInterval is how long the outcome of [DB.Writable] holds.
+const probeInterval = time.Second
+
+// Writable returns an error unless the store takes a write. However often it is called, it writes once a second at most.
+func (db *DB) Writable(ctx context.Context) error {
+	db.probe.Lock()
+	defer db.probe.Unlock()
+	if time.Since(db.probe.at) > probeInterval {
+		db.probe.err = db.Write(ctx, " probe", func(tx *Tx) error { return tx.Set(ctx, "probe", time.Now().UTC().Format(time.RFC3339Nano)) })
+		db.probe.at = time.Now()
+	}
+	return Explain(db.probe.err)
+}
 
 // Close closes the store.
 func (db *DB) Close() error { return db.pool.Close() }
@@ -254,6 +271,9 @@ func (tx *Tx) Exec(ctx context.Context, query string, args ...any) (_ int64, err
 	return result.RowsAffected()
 }
 
+// ErrEnough is returned by the function that takes the rows of a query to end that without an error.
+var ErrEnough = errors.New("enough rows")
+
 // Query calls row for each row of a query. In a transaction, row must not run a statement itself.
 func (r runner) Query(ctx context.Context, query string, args []any, row func(Scanner) error) (err error) {
 	var rows *sql.Rows
@@ -271,7 +291,9 @@ func (r runner) Query(ctx context.Context, query string, args []any, row func(Sc
 	}
 	defer rows.Close()
 	for rows.Next() {
-		if err := row(rows); err != nil {
+		if err := row(rows); errors.Is(err, ErrEnough) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 	}

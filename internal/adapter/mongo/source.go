@@ -62,8 +62,11 @@ func Open(config source.Config) (*Source, error) {
 	if err != nil || parsed.Database == "" {
 		return nil, invalid
 	}
-	client, err := driver.Connect(options.Client().SetServerSelectionTimeout(connectTimeout).ApplyURI(config.URL).
-		SetAppName(appName(parsed.Database)).SetReadPreference(readpref.Primary()).SetWriteConcern(durableWrites()))
+	settings := options.Client().SetServerSelectionTimeout(connectTimeout).ApplyURI(config.URL)
+	if config.Pool > 0 {
+		settings.SetMaxPoolSize(uint64(config.Pool))
+	}
+	client, err := driver.Connect(settings.SetAppName(appName(parsed.Database)).SetReadPreference(readpref.Primary()).SetWriteConcern(durableWrites()))
 	if err != nil {
 		return nil, invalid
 	}
@@ -174,7 +177,9 @@ func (s *Source) translateError(ctx context.Context, err error, target *collecti
 		return failed(source.Rejected, "refused the change by a rule of its own")
 	case has(241, 10334, 17419, 16755, 16006) || errors.Is(err, wire.ErrDocumentTooLarge):
 		return failed(source.Rejected, "cannot hold or convert a value that large or of that form")
-	case driver.IsNetworkError(err) || driver.IsTimeout(err) || has(91, 189, 10107, 11600, 11602, 13435, 13436):
+	case has(10107, 13435):
+		return failed(source.Unreachable, "is a secondary, and takes no writes: name the replica set in its URL")
+	case driver.IsNetworkError(err) || driver.IsTimeout(err) || has(91, 189, 11600, 11602, 13436):
 		return failed(source.Unreachable, "cannot be reached")
 	case has(112, 251, 24, 246, 11601) || (answered && server.HasErrorLabel("TransientTransactionError")):
 		return &source.Error{Failure: source.Contended, Err: err}

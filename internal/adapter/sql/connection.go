@@ -7,6 +7,8 @@ import (
 
 const (
 	connectTimeout = 5 * time.Second
+	// defaultLockTimeout is how long a statement waits for a lock in a server.
+	defaultLockTimeout = 5 * time.Second
 	// maxCachedStatements bounds the prepared statements of a connection, and maxCachedLength the text of one.
 	maxCachedStatements = 128
 	maxCachedLength     = 32 << 10

@@ -54,11 +54,11 @@ type dialect interface {
 
 // traits are the differences between dialects that are plain data.
 type traits struct {
-	kind           string
-	maxConnections int32
-	maxWriters     int64
-	remote         bool // each statement is a round trip
-	quote          string
+	kind              string
+	maxConnections    int32
+	concurrentWriters bool
+	remote            bool // each statement is a round trip
+	quote             string
 	// placeholder is followed by the parameter's number if numbered.
 	placeholder string
 	numbered    bool

@@ -34,6 +34,8 @@ const (
 	untrusted       reason = "has a certificate that cannot be verified: name its authority's file in the URL, and check the host's name"
 	noEncryption    reason = "does not offer the encryption that its URL requires"
 	timedOut        reason = "did not answer in time"
+	locked          reason = "has kept a table or a row locked for longer than its lockTimeout"
+	readOnly        reason = "is a standby or is read-only, and takes no writes: point its URL at the primary"
 	noSpace         reason = "has run out of disk space"
 	notAllowed      reason = "does not grant its user the right to do this"
 	rowSecurity     reason = "does not let this caller write such a row, or read it back, by its row-level security"

@@ -23,7 +23,8 @@ func TestClassify(t *testing.T) {
 		reason  reason
 		errs    [3]error // of each dialect, or nil
 	}{
-		{source.Contended, "", [3]error{pg("40001"), my(1213), sqlite3.BUSY}},
+		{source.Contended, "", [3]error{pg("40001"), my(1213), sqlite3.BUSY_SNAPSHOT}},
+		{source.Unreachable, locked, [3]error{pg("55P03"), my(1205), sqlite3.BUSY}},
 		{source.Duplicate, "", [3]error{pg("23505"), my(1062), sqlite3.CONSTRAINT_UNIQUE}},
 		{source.Referenced, "", [3]error{pg("23503"), my(1452)}},
 		{source.Behind, "", [3]error{pg("42P01"), my(1146)}},

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"encoding/hex"
 	"fmt"
 	"math"
@@ -20,8 +21,9 @@ import (
 
 // mysql is the dialect of MySQL and MariaDB.
 type mysql struct {
-	config  *driver.Config
-	managed bool
+	lockTimeout time.Duration
+	config      *driver.Config
+	managed     bool
 	// zone is that of the DATETIME columns.
 	zone        *time.Location
 	toLocalTime clockShift
@@ -40,9 +42,9 @@ const (
 )
 
 var mysqlTraits = traits{
-	kind: "mysql", remote: true, maxConnections: 16, maxWriters: 1, quote: "`", placeholder: "?",
+	kind: "mysql", remote: true, maxConnections: 16, quote: "`", placeholder: "?",
 	nullsSortLow: true, defaultValues: "() VALUES ()", sortsBeforeJoining: true, mayLackTransactions: true,
-	beginAdmin: []string{mysqlLock, "SET autocommit = 0, foreign_key_checks = 0; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ WRITE"},
+	beginAdmin: []string{mysqlLock, "SET autocommit = 0, foreign_key_checks = 0, lock_wait_timeout = DEFAULT, innodb_lock_wait_timeout = DEFAULT; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ WRITE"},
 	// MySQL turns nested subqueries there into a semijoin that can match a row which it should not.
 	outerJoinHint: "/*+ NO_SEMIJOIN() */ ",
 	listTables:    "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE()",
@@ -59,7 +61,7 @@ func newMySQL(config source.Config) (*mysql, error) {
 	parsed.MultiStatements = true
 	parsed.ParseTime = false
 	parsed.Logger = new(driver.NopLogger)
-	d := &mysql{config: parsed, managed: config.Managed, zone: storeZone(config)}
+	d := &mysql{config: parsed, lockTimeout: cmp.Or(config.LockTimeout, defaultLockTimeout), managed: config.Managed, zone: storeZone(config)}
 	d.toLocalTime = newClockShift(config, func(moments, shifts string) string {
 		return "(@ + INTERVAL ELT(INTERVAL(TO_SECONDS(@) - 62167219200, " + moments + ") + 1, " + shifts + ") SECOND)"
 	})

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -38,7 +39,7 @@ func (d *mysql) dial(ctx context.Context) (driverConn, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings := mysqlSettings
+	settings := mysqlSettings + fmt.Sprintf("; SET lock_wait_timeout = %[1]d, innodb_lock_wait_timeout = %[1]d", int(math.Ceil(d.lockTimeout.Seconds())))
 	if d.managed { // an application's database stays in its own zone, which its defaults and triggers count on
 		settings += "; SET time_zone = '+00:00'"
 	}
@@ -221,7 +222,13 @@ func (*mysql) classify(err error) errorClass {
 		f.constraint = m[1]
 	}
 	switch e.Number {
-	case 1205, 1213, 1020: // lock wait timeout, deadlock, record changed since it was read
+	case 1205:
+		f.failure = source.Unreachable
+		f.reason = locked
+	case 1290, 1836:
+		f.failure = source.Unreachable
+		f.reason = readOnly
+	case 1213, 1020: // deadlock, record changed since it was read
 		f.failure = source.Contended
 	case 1062, 1586:
 		f.failure = source.Duplicate
@@ -238,7 +245,7 @@ func (*mysql) classify(err error) errorClass {
 		f.reason = overflow
 	case 1644, 3819, 4025, 1906, 3105:
 		f.reason = checkViolation
-	case 1142, 1143, 1290, 1792:
+	case 1142, 1143, 1792:
 		f.reason = notAllowed
 	case 1054, 1146, 1356: // unknown column, unknown table, invalid view
 		f.failure = source.Behind

@@ -18,8 +18,9 @@ import (
 
 // postgres is the dialect of PostgreSQL.
 type postgres struct {
-	config  *pgconn.Config
-	managed bool
+	lockTimeout time.Duration // zero if the domain sets none
+	config      *pgconn.Config
+	managed     bool
 	// searchPath is the one that the URL asks for, or empty.
 	searchPath string
 	// zone is that of the timestamps without one.
@@ -34,16 +35,16 @@ type postgres struct {
 const writeLock = "8029483127513117797"
 
 var postgresTraits = traits{
-	kind: "postgres", remote: true, maxConnections: 16, maxWriters: 8, quote: `"`, placeholder: "$", numbered: true,
+	kind: "postgres", remote: true, maxConnections: 16, concurrentWriters: true, quote: `"`, placeholder: "$", numbered: true,
 	lateral: true, nonFinite: true, nullsLast: true, defaultValues: "DEFAULT VALUES", atomicDDL: true, commitOrder: "txid_current()",
-	beginAdmin:  []string{"BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SELECT pg_advisory_xact_lock(" + writeLock + "); SET CONSTRAINTS ALL IMMEDIATE"},
+	beginAdmin:  []string{"BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(" + writeLock + "); SET CONSTRAINTS ALL IMMEDIATE"},
 	listTables:  "SELECT relname FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())",
 	listColumns: "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(quote_ident($1)) AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
 	listIndexes: "SELECT relname FROM pg_index JOIN pg_class i ON i.oid = indexrelid WHERE indrelid = to_regclass(quote_ident($1))",
 }
 
 func newPostgres(config source.Config) (*postgres, error) {
-	d := &postgres{managed: config.Managed, zone: storeZone(config)}
+	d := &postgres{managed: config.Managed, lockTimeout: config.LockTimeout, zone: storeZone(config)}
 	if err := d.parseURL(config.URL); err != nil {
 		return nil, err
 	}

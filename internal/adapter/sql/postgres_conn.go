@@ -1,12 +1,15 @@
 package sql
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -41,7 +44,7 @@ func (d *postgres) dial(ctx context.Context) (driverConn, error) {
 		if d.managed { // an application's database stays in its own zone, which its defaults and triggers count on
 			settings += "; SET TimeZone = 'UTC'"
 		}
-		_, err = l.script(ctx, settings)
+		_, err = l.script(ctx, settings+l.limitLockWaits(d.lockTimeout))
 	}
 	if err == nil && d.searchPath != "" {
 		err = l.setSearchPath(ctx, d.searchPath)
@@ -58,10 +61,25 @@ type postgresConn struct {
 	prepared int
 	pooled   bool
 	// local is what each transaction must set, because a pooler's session cannot keep it.
-	local string
+	local []string
 }
 
-func (l *postgresConn) localSettings() string { return l.local }
+func (l *postgresConn) localSettings() string { return strings.Join(l.local, "; ") }
+
+// limitLockWaits returns what to add to the session's settings. The default gives way to the server's own,
+// and does not hold behind a pooler, where it would cost each read a transaction.
+func (l *postgresConn) limitLockWaits(timeout time.Duration) string {
+	set := fmt.Sprintf("SELECT set_config('lock_timeout', '%d', %t)", cmp.Or(timeout, defaultLockTimeout).Milliseconds(), l.pooled)
+	switch {
+	case l.pooled && timeout > 0:
+		l.local = append(l.local, set)
+	case timeout > 0:
+		return "; " + set
+	case !l.pooled:
+		return "; " + set + " WHERE current_setting('lock_timeout') = '0'"
+	}
+	return ""
+}
 
 var errNoSchema = errors.New("no schema of the search path exists")
 
@@ -78,7 +96,7 @@ func (l *postgresConn) setSearchPath(ctx context.Context, path string) error {
 		return errNoSchema
 	}
 	if l.pooled && after != before {
-		l.local = set
+		l.local = append(l.local, set)
 	}
 	return nil
 }
@@ -190,8 +208,15 @@ func (*postgres) classify(err error) errorClass {
 		return slices.ContainsFunc(codes, func(code string) bool { return strings.HasPrefix(e.Code, code) })
 	}
 	switch {
-	case in("40001", "40P01", "55P03"): // serialization failure, deadlock, lock not available
+	case in("40001", "40P01"): // serialization failure, deadlock
 		f.failure = source.Contended
+	case in("55P03"):
+		f.failure = source.Unreachable
+		f.reason = locked
+	case e.Code == "0A000" && strings.HasSuffix(e.Routine, "_check_hook"): // a standby refuses the mode of the transaction
+		f.failure = source.Unreachable
+		f.reason = readOnly
+		f.stale = true // the URL may name the primary too
 	case in("23505", "23P01"):
 		f.failure = source.Duplicate
 	case in("23503", "23001"):

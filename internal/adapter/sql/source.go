@@ -27,7 +27,8 @@ type Source struct {
 	pool    *puddle.Pool[*connection]
 	// writers is a semaphore that admits maxWriters transactions, or one of mode WriteAlone. The
 	// others wait here, in order, and leave the connections to readers.
-	writers *semaphore.Weighted
+	writers    *semaphore.Weighted
+	maxWriters int64
 	// cachedBinding is nil until the database has been found ready, and again after an error
 	// shows that its schema has changed.
 	cachedBinding atomic.Pointer[binding]
@@ -62,7 +63,14 @@ func Open(config source.Config) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.writers = semaphore.NewWeighted(traits.maxWriters)
+	if config.Pool > 0 {
+		connections = int32(config.Pool)
+	}
+	s.maxWriters = 1
+	if traits.concurrentWriters {
+		s.maxWriters = max(1, int64(connections)/2)
+	}
+	s.writers = semaphore.NewWeighted(s.maxWriters)
 	s.pool, err = puddle.NewPool(&puddle.Config[*connection]{
 		MaxSize:     connections,
 		Constructor: func(ctx context.Context) (*connection, error) { return connect(ctx, s.dialect) },

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,8 +18,9 @@ import (
 
 // sqlite is the dialect of SQLite.
 type sqlite struct {
-	path    string
-	managed bool
+	lockTimeout time.Duration
+	path        string
+	managed     bool
 	// zone is the domain's, and storeZone that of the times which are stored without one.
 	zone, storeZone *time.Location
 	// timeLayout is how times are compared. It is of one length, so that they sort as text.
@@ -33,7 +35,7 @@ const (
 )
 
 var sqliteTraits = traits{
-	kind: "sqlite", maxConnections: 128, maxWriters: 1, quote: `"`, placeholder: "?",
+	kind: "sqlite", maxConnections: 128, quote: `"`, placeholder: "?",
 	nullsSortLow: true, nullsLast: true, indexedNullsLast: true, defaultValues: "DEFAULT VALUES", atomicDDL: true, probesEachRow: true,
 	// A table that is rebuilt must not take the references to it along.
 	beginAdmin:  []string{"PRAGMA foreign_keys = OFF; PRAGMA legacy_alter_table = ON; BEGIN IMMEDIATE"},
@@ -48,7 +50,7 @@ func newSQLite(config source.Config) (*sqlite, error) {
 	if path == "" || path == ":memory:" {
 		return nil, errors.New("the URL names no file: write sqlite:PATH")
 	}
-	d := &sqlite{path: path, managed: config.Managed, zone: layout.Location(config), storeZone: storeZone(config), timeLayout: sqliteTime}
+	d := &sqlite{path: path, lockTimeout: cmp.Or(config.LockTimeout, sqliteLockTimeout), managed: config.Managed, zone: layout.Location(config), storeZone: storeZone(config), timeLayout: sqliteTime}
 	if !d.managed {
 		d.timeLayout = preciseTime
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/ontogate/ontogate/source"
 )
 
-// lockTimeout is how long to wait for a writer in another process.
-const lockTimeout = 30 * time.Second
+// sqliteLockTimeout is how long to wait for a writer in another process. Waiters poll and form no queue, so it is longer than in a server.
+const sqliteLockTimeout = 30 * time.Second
 
 // dial creates the file and puts it in WAL mode only if it is ours to manage.
 func (d *sqlite) dial(ctx context.Context) (driverConn, error) {
@@ -34,7 +34,7 @@ func (d *sqlite) dial(ctx context.Context) (driverConn, error) {
 		return nil, fmt.Errorf("%s: %w", d.path, err)
 	}
 	l := sqliteConn{conn}
-	err = errors.Join(conn.BusyTimeout(lockTimeout), d.register(conn))
+	err = errors.Join(conn.BusyTimeout(d.lockTimeout), d.register(conn))
 	if err == nil {
 		_, err = l.script(ctx, "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL")
 	}
@@ -53,7 +53,7 @@ type sqliteConn struct{ conn *sqlite3.Conn }
 // enableWAL switches the file to write-ahead logging. It polls, because the busy
 // timeout does not apply when several connections switch a new file at once.
 func (l sqliteConn) enableWAL(ctx context.Context) error {
-	deadline := time.Now().Add(lockTimeout)
+	deadline := time.Now().Add(sqliteLockTimeout)
 	for {
 		_, err := l.script(ctx, "PRAGMA journal_mode = WAL")
 		if !errors.Is(err, sqlite3.BUSY) || time.Now().After(deadline) {
@@ -197,6 +197,9 @@ func (*sqlite) classify(err error) errorClass {
 		f.reason = checkViolation
 	case is(sqlite3.READONLY, sqlite3.PERM):
 		f.reason = notAllowed
+	case is(sqlite3.BUSY) && !is(sqlite3.BUSY_SNAPSHOT, sqlite3.BUSY_RECOVERY):
+		f.failure = source.Unreachable
+		f.reason = locked
 	case is(sqlite3.BUSY, sqlite3.LOCKED):
 		f.failure = source.Contended
 	case is(sqlite3.CANTOPEN, sqlite3.NOTADB):

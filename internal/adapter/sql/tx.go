@@ -10,6 +10,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/source"
 )
 
@@ -39,7 +40,7 @@ func (s *Source) begin(ctx context.Context, mode source.Mode, statements []strin
 	if mode >= source.Write {
 		permits := int64(1)
 		if mode == source.WriteAlone {
-			permits = s.dialect.traits().maxWriters
+			permits = s.maxWriters
 		}
 		if err := s.writers.Acquire(ctx, permits); err != nil {
 			return nil, t.translateError(ctx, err, nil)
@@ -109,6 +110,9 @@ func (t *tx) query(ctx context.Context, target *table, text string, args []any, 
 	if err := t.switchRole(ctx, target != nil && target.Internal()); err != nil {
 		return result, err
 	}
+	if t.mode < source.Write && !t.dialect.traits().remote { // it computes in this process, and holds no lock
+		ctx = limit.Paced(ctx)
+	}
 	started := false
 	visit := each
 	if each != nil {
@@ -162,7 +166,8 @@ func (t *tx) Commit(ctx context.Context) error {
 		t.open = false
 		return nil
 	}
-	rolledBack := errors.Is(err, sqlite3.FULL) // the commit's frame never reached the log
+	// A full disk keeps the commit's frame from the log, and a lock keeps the commit from starting.
+	rolledBack := errors.Is(err, sqlite3.FULL) || t.dialect.classify(err).reason == locked || t.dialect.classify(err).reason == readOnly
 	err = t.translateError(ctx, err, nil)
 	if e, ok := errors.AsType[*source.Error](err); ok && e.Failure == source.Unreachable && t.mode >= source.Write && !rolledBack {
 		e.Failure = source.Uncertain

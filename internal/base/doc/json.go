@@ -8,16 +8,16 @@ import (
 	"unicode/utf8"
 )
 
-// ParseJSON reads one JSON value that nests at most depth deep. Its error is a *SyntaxError.
-func ParseJSON(data []byte, depth int) (*Node, error) {
+// JSON reads one JSON value. Its error is a *SyntaxError.
+func (p *Parser) JSON(data []byte) (*Node, error) {
 	data = Text(data)
 	if !utf8.Valid(data) {
 		return nil, &SyntaxError{Line: 1, Message: "the text is not valid UTF-8"}
 	}
 	if !json.Valid(data) {
-		return nil, invalidJSON(data, depth)
+		return nil, invalidJSON(data, p.Depth)
 	}
-	w := jsonWalker{rest: string(data), line: 1, depth: depth}
+	w := jsonWalker{Parser: p, rest: string(data), line: 1}
 	return w.value(0)
 }
 
@@ -37,8 +37,9 @@ func invalidJSON(data []byte, depth int) error {
 
 // A jsonWalker builds the tree of a text that is valid. [json.Decoder.Token] would take longer than the query that the batch asks for.
 type jsonWalker struct {
-	rest        string
-	line, depth int
+	*Parser
+	rest string
+	line int
 }
 
 // next passes over space and punctuation, and returns the byte that follows.
@@ -62,14 +63,18 @@ func (w *jsonWalker) take(size int) (text string) {
 
 func (w *jsonWalker) value(level int) (*Node, error) {
 	first := w.next()
+	if w.room() == 0 {
+		return nil, w.tooMany(w.line)
+	}
+	w.seen++
 	n := &Node{Line: w.line}
 	switch first {
 	case '"':
 		n.Kind = String
 		n.Text = w.text()
 	case '{', '[':
-		if level == w.depth {
-			return nil, tooDeep(n.Line, w.depth)
+		if level == w.Depth {
+			return nil, tooDeep(n.Line, w.Depth)
 		}
 		w.take(1)
 		n.Kind = List

@@ -46,14 +46,11 @@ type Node struct {
 type SyntaxError struct {
 	Line    int
 	Message string
-	TooDeep bool
+	// Limit is "nesting" or "values" if the document is past that limit, and otherwise empty.
+	Limit string
 }
 
 func (e *SyntaxError) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
-
-func tooDeep(line, depth int) error {
-	return &SyntaxError{Line: line, Message: fmt.Sprintf("lists and objects nest more than %d deep", depth), TooDeep: true}
-}
 
 // Text decodes a file's bytes as its byte order mark says, and drops the mark.
 func Text(data []byte) []byte {

@@ -3,6 +3,7 @@ package doc
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -11,12 +12,15 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// ParseYAML reads one YAML document that nests at most depth deep; an empty one
-// is null. A scalar is a number or a boolean only if JSON would spell it that
-// way, so 007, 1_000 and No stay text. Its error is a *SyntaxError.
-func ParseYAML(data []byte, depth int) (*Node, error) {
+// YAML reads one YAML document; an empty one is null. A scalar is a number or a boolean only
+// if JSON would spell it that way, so 007, 1_000 and No stay text. Its error is a *SyntaxError.
+func (p *Parser) YAML(data []byte) (*Node, error) {
+	// The library builds its whole tree before it returns any of it.
+	if MostValues(data) > p.room() {
+		return nil, &SyntaxError{Line: 1, Limit: "values", Message: fmt.Sprintf("by its punctuation the YAML may have more than %d values, which JSON counts exactly", p.Values)}
+	}
 	// Aliases may repeat a document's parts, but not blow it up.
-	c := yamlConverter{depth: depth, budget: 10_000 + 4*len(data)}
+	c := yamlConverter{Parser: p, budget: 10_000 + 4*len(data)}
 	root := &Node{Line: 1}
 	dec := yaml.NewDecoder(bytes.NewReader(data))
 	for {
@@ -26,7 +30,7 @@ func ParseYAML(data []byte, depth int) (*Node, error) {
 			return root, nil
 		}
 		if err != nil {
-			return nil, yamlError(err, data, depth)
+			return nil, yamlError(err, data, p.Depth)
 		}
 		for _, content := range document.Content {
 			n, err := c.convert(content, 0)
@@ -68,7 +72,10 @@ func yamlError(err error, data []byte, depth int) error {
 
 // A yamlConverter turns the library's nodes into ours. budget bounds the size of the result,
 // which aliases could make exponential.
-type yamlConverter struct{ depth, budget int }
+type yamlConverter struct {
+	*Parser
+	budget int
+}
 
 var jsonNumber = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?$`)
 
@@ -77,6 +84,10 @@ func (c *yamlConverter) convert(y *yaml.Node, level int) (*Node, error) {
 	if c.budget < 0 {
 		return nil, &SyntaxError{Line: y.Line, Message: "aliases repeat too much of the document"}
 	}
+	if c.room() == 0 {
+		return nil, c.tooMany(y.Line)
+	}
+	c.seen++
 	n := &Node{Line: y.Line}
 	switch {
 	case y.Kind == yaml.AliasNode:
@@ -85,8 +96,8 @@ func (c *yamlConverter) convert(y *yaml.Node, level int) (*Node, error) {
 		n.Kind = scalarKind(y)
 		n.Text = y.Value
 		return n, nil
-	case level == c.depth:
-		return nil, tooDeep(y.Line, c.depth)
+	case level == c.Depth:
+		return nil, tooDeep(y.Line, c.Depth)
 	case y.Kind == yaml.MappingNode:
 		n.Kind = Object
 		return n, c.members(n, y.Content, level+1)

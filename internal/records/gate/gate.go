@@ -45,14 +45,16 @@ type Options struct {
 type Gate struct {
 	Options
 	committers map[*domain.Source]committer
+	writers    map[*domain.Source]*writerSet
 	relay      relayState
 }
 
 // New returns the gate of a domain whose sources are open.
 func New(opts Options) *Gate {
-	g := &Gate{Options: opts, committers: map[*domain.Source]committer{}}
+	g := &Gate{Options: opts, committers: map[*domain.Source]committer{}, writers: map[*domain.Source]*writerSet{}}
 	for _, s := range opts.Domain.Sources {
 		g.committers[s] = committerFor(s)
+		g.writers[s] = &writerSet{lockTime: opts.Limits.LockTime, writers: map[*writer]struct{}{}}
 	}
 	return g
 }

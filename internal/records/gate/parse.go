@@ -12,6 +12,9 @@ import (
 	"github.com/ontogate/ontogate/sif"
 )
 
+// valueBytes is about how much memory one value of a batch takes on its way from text to plan.
+const valueBytes = 300
+
 // parse takes the batch out of a submission, and returns what is wrong with its form.
 func (r *batchRun) parse(s Submission) (malformed sif.Errors) {
 	batch := &r.request.Batch
@@ -22,7 +25,7 @@ func (r *batchRun) parse(s Submission) (malformed sif.Errors) {
 	case len(text) > r.Limits.RequestBytes:
 		return sif.Errors{limit.Exceeded("requestBytes", "Split it.", "the batch has more than %d bytes", r.Limits.RequestBytes)}
 	default:
-		parser := sif.Parser{Nesting: r.Limits.Nesting}
+		parser := sif.Parser{Nesting: r.Limits.Nesting, Values: r.Limits.Values}
 		parse := parser.JSON
 		if s.YAML {
 			parse = parser.YAML
@@ -36,8 +39,13 @@ func (r *batchRun) parse(s Submission) (malformed sif.Errors) {
 		}
 	}
 	batch.DryRun = batch.DryRun || s.DryRun
+	for _, tooLong := range []*sif.Error{limit.Note("reason", batch.Reason), limit.Note("idempotencyKey", batch.IdempotencyKey)} {
+		if tooLong != nil {
+			malformed = append(malformed, tooLong)
+		}
+	}
 	for i, op := range batch.Operations {
-		if s.ReadOnly && op.Op != sif.Find && op.Op != "" {
+		if s.ReadOnly && op.Op != sif.Find && op.Op != "" && len(malformed) < r.Limits.Operations {
 			malformed = append(malformed, &sif.Error{Index: &i, Path: "op", Code: sif.Forbidden, Message: fmt.Sprintf("this tool only finds, and cannot %s", op.Op), Hint: "Use submit_sif."})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/ontogate/ontogate/internal/base/doc"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/records/engine"
 	"github.com/ontogate/ontogate/internal/state"
@@ -50,6 +51,11 @@ func (r *batchRun) answer(ctx context.Context, s Submission) sif.Response {
 }
 
 func (r *batchRun) run(ctx context.Context, s Submission) (sif.Response, error) {
+	memory := r.Limits.Reserve()
+	defer memory.Release()
+	if err := memory.Charge(valueBytes * min(doc.MostValues(s.Text), r.Limits.Values)); err != nil {
+		return sif.Response{}, err
+	}
 	malformed := r.parse(s)
 	if len(malformed) > 0 && len(r.request.Batch.Operations) == 0 {
 		return sif.Response{}, malformed
@@ -93,6 +99,10 @@ func (r *batchRun) read(ctx context.Context, plan *engine.Plan) (sif.Response, e
 	if err != nil || r.idempotencyID == "" {
 		return response, err
 	}
+	// To read again does no harm, so a large answer is not worth its place in the state store.
+	if text, err := response.MarshalJSON(); err != nil || len(text) > audit.MaxReadBytes {
+		return response, err
+	}
 	response, _, err = r.answerOnce(ctx, response, func(*state.Tx) error { return nil })
 	return response, err
 }
@@ -101,16 +111,25 @@ func (r *batchRun) read(ctx context.Context, plan *engine.Plan) (sif.Response, e
 func (r *batchRun) write(callerCtx context.Context, plan *engine.Plan) (response sif.Response, err error) {
 	ctx, cancel := r.detached(callerCtx)
 	defer cancel()
+	ctx, writer := r.writers[plan.Writes()].join(ctx, r.who.Caller)
+	defer writer.leave()
+	stopWatching := context.AfterFunc(callerCtx, writer.hangUp)
+	defer stopWatching()
 	r.Step("received")
 	var proposed *rehearsal
 	var earlier *sif.Response
 	err = r.Engine.Transact(ctx, plan, &r.trace, func(tx *engine.Tx) (err error) {
+		if _, err := tx.Atomic(); err != nil { // which waits for the transaction
+			return err
+		}
+		writer.began()
 		earlier, err = r.earlierWrite(ctx, tx)
 		if earlier != nil || err != nil {
 			return err
 		}
 		outcome, err := tx.Run()
-		if err = cmp.Or(err, callerCtx.Err()); err != nil {
+		writer.finish()
+		if err = cmp.Or(err, callerCtx.Err(), ctx.Err()); err != nil {
 			return err
 		}
 		r.Step("ran")
@@ -131,6 +150,8 @@ func (r *batchRun) write(callerCtx context.Context, plan *engine.Plan) (response
 		return err
 	})
 	switch {
+	case err != nil && errors.Is(ctx.Err(), context.Canceled):
+		return sif.Response{}, context.Cause(ctx)
 	case err != nil:
 		return response, err
 	case earlier != nil:

@@ -60,6 +60,8 @@ type Payload struct {
 	Fixture string `json:"fixture,omitempty"`
 	// Through is the last record whose payload a retention entry erased.
 	Through int64 `json:"through,omitempty"`
+	// Clipped is set if a request that changed nothing was too large to keep whole.
+	Clipped *Clipped `json:"clipped,omitempty"`
 	// Version is what a domain entry has loaded.
 	Version *Version `json:"version,omitempty"`
 }
@@ -79,6 +81,8 @@ type Record struct {
 	Entry
 	Hash   string `json:"hash"`
 	Erased bool   `json:"erased,omitempty"`
+	// Bytes is the size of its stored payload.
+	Bytes int `json:"-"`
 }
 
 // A Head is the end of a chain. Kept elsewhere, it proves that the log up to there is unchanged.

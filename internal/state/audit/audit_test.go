@@ -329,13 +329,17 @@ func TestFullBufferRefusesEntriesAndLosesNone(t *testing.T) {
 	failing, cancel := context.WithCancel(t.Context())
 	cancel()
 	large := entry(1)
-	large.Intent = json.RawMessage(`"` + strings.Repeat("x", maxBufferBytes) + `"`)
-	l.must(b.Add(failing, large))
+	large.Intent = json.RawMessage(`"` + strings.Repeat("x", MaxReadBytes) + `"`)
+	added := 0
+	for ; b.size <= maxBufferBytes; added++ {
+		large.ID = entry(10 + added).ID
+		l.must(b.Add(failing, large))
+	}
 	if err := b.Add(failing, entry(2)); err == nil {
 		t.Error("a full buffer that cannot be flushed took an entry")
 	}
 	l.must(b.Add(t.Context(), entry(3)))
 	l.must(b.Add(failing, entry(4))) // there is room again
 	l.must(b.Flush(t.Context()))
-	l.verify(3)
+	l.verify(int64(added) + 2)
 }

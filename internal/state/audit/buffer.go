@@ -21,8 +21,9 @@ type Buffer struct {
 // maxBufferBytes is about how much a buffer holds before [Buffer.Add] flushes it first.
 const maxBufferBytes = 8 << 20
 
-// Add queues an entry. It fails if the buffer is full and cannot be flushed, so that no read is served unlogged.
+// Add queues an entry, clipped if it is large. It fails if the buffer is full and cannot be flushed, so that no read is served unlogged.
 func (b *Buffer) Add(ctx context.Context, e Entry) error {
+	size := 512 + e.clip()
 	b.mu.Lock()
 	full := b.size > maxBufferBytes
 	b.mu.Unlock()
@@ -34,7 +35,7 @@ func (b *Buffer) Add(ctx context.Context, e Entry) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.entries = append(b.entries, e)
-	b.size += len(e.Intent) + 512*(1+len(e.Trace))
+	b.size += size
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/base/doc"
 	"github.com/ontogate/ontogate/internal/base/fault"
+	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/state"
 )
@@ -28,6 +29,7 @@ func scan(row state.Scanner) (s storedRecord, err error) {
 	err = row.Scan(&s.Seq, &s.ID, &at, &s.Kind, &s.Status, &s.Caller.User, &s.Caller.Role, &s.Surface, &s.Conversation, &s.Proposal,
 		&s.payloadHash, &s.Hash, &s.payload)
 	s.Time = state.Time(at)
+	s.Bytes = len(s.payload.String)
 	s.Erased = !s.payload.Valid
 	return s, err
 }
@@ -76,7 +78,7 @@ func Since(text string, now time.Time) (time.Time, error) {
 	return time.Time{}, fault.New(fault.Malformed, "Write 2024-03-01, 2024-03-01T09:00:00Z, or an age such as 2h or 7d.", "%q is not a time", nearest.Clip(text))
 }
 
-// List returns a page of a domain's records.
+// List returns a page of a domain's records. It ends early with the one that takes it past [limit.PageBytes].
 func List(ctx context.Context, q state.Querier, domain string, f Filter) ([]Record, error) {
 	if f.Kind != "" && !slices.Contains(Kinds(), f.Kind) {
 		return nil, fault.New(fault.Malformed, nearest.Hint(f.Kind, Kinds()), "there is no kind of record %q", nearest.Clip(f.Kind))
@@ -100,6 +102,7 @@ func List(ctx context.Context, q state.Querier, domain string, f Filter) ([]Reco
 		order = "ASC"
 	}
 	var records []Record
+	size := 0
 	query := fmt.Sprintf("SELECT %s FROM ontogate_audit%s ORDER BY seq %s LIMIT $%d", columns, &w, order, len(w.Args)+1)
 	err := q.Query(ctx, query, append(w.Args, f.Limit), func(row state.Scanner) error {
 		s, err := scan(row)
@@ -107,6 +110,10 @@ func List(ctx context.Context, q state.Querier, domain string, f Filter) ([]Reco
 			err = s.decode()
 		}
 		records = append(records, s.Record)
+		size += s.Bytes
+		if err == nil && size > limit.PageBytes {
+			return state.ErrEnough
+		}
 		return err
 	})
 	return records, err

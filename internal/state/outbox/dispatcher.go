@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,7 +17,7 @@ const (
 	// A dispatcher renews its lease on the messages in flight, so that others take over soon after it dies.
 	leaseTTL           = 4 * time.Second
 	leaseRenewInterval = time.Second
-	// maxInFlight is how many messages, each of another queue, are under way together.
+	// maxInFlight is how many messages, each of another queue, are under way to one receiver.
 	maxInFlight = 32
 	// attemptTimeout is the time for one attempt.
 	attemptTimeout = 30 * time.Second
@@ -27,37 +29,36 @@ var ErrWaiting = errors.New("waiting")
 // ErrFinal is wrapped by the error of a delivery that would fail in the same way again.
 var ErrFinal = errors.New("refused")
 
-// A Dispatcher delivers the messages of one domain. Leases let only one process's dispatcher deliver at a time.
+// A Dispatcher delivers the messages of one domain. Leases let only one process's dispatcher deliver to a receiver at a time.
 type Dispatcher struct {
 	DB      *state.DB
 	Domain  string
 	Deliver func(context.Context, Message) error
-	Now     func() time.Time
-	Log     *slog.Logger
+	// Receiver names where the messages of an action go.
+	Receiver func(action string) string
+	Now      func() time.Time
+	Log      *slog.Logger
 }
 
-// dueSQL selects the due messages that are first in their queue, unless another dispatcher holds a lease in the domain.
-const dueSQL = ` WHERE domain = $1 AND state = 'pending' AND due <= $2 AND NOT EXISTS
-	(SELECT 1 FROM ontogate_outbox l WHERE l.domain = $1 AND l.leased_until > 0 AND l.leased_until > $2) AND NOT EXISTS
-	(SELECT 1 FROM ontogate_outbox e WHERE e.domain = m.domain AND e.queue = m.queue AND e.state = 'pending' AND e.seq < m.seq)
+// dueSQL selects the due messages of a lane that are first in their queue, unless another dispatcher holds a lease in the lane.
+const dueSQL = ` WHERE domain = $1 AND state = 'pending' AND due <= $2 AND action IN (LANE) AND NOT EXISTS
+	(SELECT 1 FROM ontogate_outbox l WHERE l.domain = $1 AND l.leased_until > 0 AND l.leased_until > $2 AND l.action IN (LANE)) AND NOT EXISTS
+	(SELECT 1 FROM ontogate_outbox e WHERE e.domain = m.domain AND e.queue = m.queue AND e.state = 'pending' AND e.seq < m.seq AND e.action IN (LANE))
 	ORDER BY seq LIMIT $3`
 
-// Run delivers until nothing is due.
-func (d *Dispatcher) Run(ctx context.Context) error {
-	for {
-		messages, err := d.claim(ctx)
-		if err != nil || len(messages) == 0 {
-			return err
-		}
-		if err := d.dispatch(ctx, messages); err != nil {
-			return err
-		}
+func (d *Dispatcher) due(ctx context.Context, q state.Querier, actions lane, most int) ([]Message, error) {
+	args := state.Args(d.Domain, state.Millis(d.Now()), most)
+	var placeholders []string
+	for _, action := range actions {
+		args = append(args, action)
+		placeholders = append(placeholders, "$"+strconv.Itoa(len(args)))
 	}
+	return query(ctx, q, strings.ReplaceAll(dueSQL, "LANE", strings.Join(placeholders, ", ")), args)
 }
 
-func (d *Dispatcher) claim(ctx context.Context) (messages []Message, err error) {
-	// Most polls find nothing, so the first query takes no lock.
-	messages, err = query(ctx, d.DB, dueSQL, state.Args(d.Domain, state.Millis(d.Now()), 1))
+func (d *Dispatcher) claim(ctx context.Context, actions lane) (messages []Message, err error) {
+	// Another process may have the lane, so the first query takes no lock.
+	messages, err = d.due(ctx, d.DB, actions, 1)
 	if err != nil || len(messages) == 0 {
 		return nil, err
 	}
@@ -65,7 +66,7 @@ func (d *Dispatcher) claim(ctx context.Context) (messages []Message, err error) 
 		return nil, err
 	}
 	err = d.DB.Write(ctx, d.Domain, func(tx *state.Tx) (err error) {
-		if messages, err = query(ctx, tx, dueSQL, state.Args(d.Domain, state.Millis(d.Now()), maxInFlight)); err != nil {
+		if messages, err = d.due(ctx, tx, actions, maxInFlight); err != nil {
 			return err
 		}
 		return d.save(ctx, tx, messages, nil)

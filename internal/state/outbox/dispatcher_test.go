@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -24,7 +25,7 @@ func TestOneCourierAtATime(t *testing.T) {
 	}
 	var delivered []string
 	now := time.Now()
-	first := outbox.Dispatcher{DB: db, Domain: "d", Now: func() time.Time { return now }, Log: slog.Default()}
+	first := outbox.Dispatcher{DB: db, Domain: "d", Receiver: strings.ToLower, Now: func() time.Time { return now }, Log: slog.Default()}
 	second := first
 	second.Deliver = func(_ context.Context, m outbox.Message) error {
 		delivered = append(delivered, m.ID+" by the second")

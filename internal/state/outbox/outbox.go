@@ -1,5 +1,5 @@
 // Package outbox is a transactional outbox: it stores the webhooks, mails and actions that follow a commit,
-// and delivers each at least once, those of one queue in order.
+// and delivers each at least once, those of one queue and one receiver in order.
 package outbox
 
 import (
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ontogate/ontogate/internal/base/fault"
+	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/state"
 )
 
@@ -54,7 +55,15 @@ const columns = "id, action, state, created, expires, retries, attempts, due, er
 
 func query(ctx context.Context, q state.Querier, rest string, args []any) ([]Message, error) {
 	messages := []Message{}
-	err := q.Query(ctx, "SELECT "+columns+" FROM ontogate_outbox m"+rest, args, func(row state.Scanner) error {
+	err := each(ctx, q, rest, args, func(m Message) error {
+		messages = append(messages, m)
+		return nil
+	})
+	return messages, err
+}
+
+func each(ctx context.Context, q state.Querier, rest string, args []any, visit func(Message) error) error {
+	return q.Query(ctx, "SELECT "+columns+" FROM ontogate_outbox m"+rest, args, func(row state.Scanner) error {
 		var m Message
 		var created, expires, due int64
 		var payload string
@@ -63,18 +72,30 @@ func query(ctx context.Context, q state.Querier, rest string, args []any) ([]Mes
 		m.Expires = state.Time(expires)
 		m.Due = state.Time(due)
 		m.Payload = json.RawMessage(payload)
-		messages = append(messages, m)
-		return err
+		if err != nil {
+			return err
+		}
+		return visit(m)
 	})
-	return messages, err
 }
 
-// List returns a domain's newest messages, in that state unless it is empty.
-func List(ctx context.Context, q state.Querier, domain, inState string, limit int) ([]Message, error) {
+// List returns a page of a domain's newest messages, in that state unless it is empty, and whether older ones follow.
+func List(ctx context.Context, q state.Querier, domain, inState string, most int) (messages []Message, more bool, err error) {
 	var w state.Where
 	w.And(true, "domain = ?", domain)
 	w.And(inState != "", "state = ?", state.Text(inState))
-	return query(ctx, q, fmt.Sprintf("%s ORDER BY seq DESC LIMIT $%d", &w, len(w.Args)+1), append(w.Args, limit))
+	messages = []Message{}
+	size := 0
+	err = each(ctx, q, fmt.Sprintf("%s ORDER BY seq DESC LIMIT $%d", &w, len(w.Args)+1), append(w.Args, most+1), func(m Message) error {
+		more = len(messages) == most || size > limit.PageBytes
+		if more {
+			return state.ErrEnough
+		}
+		messages = append(messages, m)
+		size += len(m.Payload)
+		return nil
+	})
+	return messages, more, err
 }
 
 // Count returns how many of a domain's messages are in that state.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ontogate/ontogate/internal/base/fault"
+	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/sif"
 )
@@ -43,7 +44,10 @@ func Entitled(who access.Principal, p *sif.Proposal, rules []sif.Rule) error {
 }
 
 // decidable returns a proposal that passes [Decidable].
-func (in *Inbox) decidable(ctx context.Context, vis *access.Visibility, id string, want sif.State, revision int) (*Stored, error) {
+func (in *Inbox) decidable(ctx context.Context, vis *access.Visibility, id string, want sif.State, d sif.Decision) (*Stored, error) {
+	if tooLong := limit.Note("comment", d.Comment); tooLong != nil {
+		return nil, tooLong
+	}
 	if err := vis.MayDecide(); err != nil {
 		return nil, err
 	}
@@ -58,13 +62,13 @@ func (in *Inbox) decidable(ctx context.Context, vis *access.Visibility, id strin
 	if err != nil {
 		return nil, err
 	}
-	return s, Decidable(vis, s, whole, want, revision)
+	return s, Decidable(vis, s, whole, want, d.Revision)
 }
 
 // Approve applies a proposal and returns it as it then is. If that is not approved, the error says so too.
 func (in *Inbox) Approve(ctx context.Context, who access.Principal, id string, d sif.Decision) (sif.Proposal, error) {
 	vis := in.Policy.For(who)
-	s, err := in.decidable(ctx, vis, id, sif.StatePending, d.Revision)
+	s, err := in.decidable(ctx, vis, id, sif.StatePending, d)
 	if err != nil {
 		return sif.Proposal{}, err
 	}
@@ -84,7 +88,7 @@ func (in *Inbox) Approve(ctx context.Context, who access.Principal, id string, d
 // Reject ends a proposal without applying it.
 func (in *Inbox) Reject(ctx context.Context, who access.Principal, id string, d sif.Decision) (sif.Proposal, error) {
 	vis := in.Policy.For(who)
-	s, err := in.decidable(ctx, vis, id, sif.StatePending, d.Revision)
+	s, err := in.decidable(ctx, vis, id, sif.StatePending, d)
 	if err != nil {
 		return sif.Proposal{}, err
 	}
@@ -101,7 +105,7 @@ func (in *Inbox) Reject(ctx context.Context, who access.Principal, id string, d 
 // Settle records what a person has found out about a write whose outcome is unknown.
 func (in *Inbox) Settle(ctx context.Context, who access.Principal, id string, applied bool, d sif.Decision) (sif.Proposal, error) {
 	vis := in.Policy.For(who)
-	s, err := in.decidable(ctx, vis, id, sif.StateUnknown, d.Revision)
+	s, err := in.decidable(ctx, vis, id, sif.StateUnknown, d)
 	if err != nil {
 		return sif.Proposal{}, err
 	}

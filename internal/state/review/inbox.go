@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ontogate/ontogate/internal/base/fault"
+	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/sif"
@@ -63,6 +64,7 @@ func (in *Inbox) list(ctx context.Context, vis *access.Visibility, f Filter) (Pa
 	f.Caller = cmp.Or(vis.OnlyProposalsOf(), f.Caller)
 	pageSize := f.Limit
 	f.Limit++ // to learn whether more follow
+	size := 0
 	for {
 		heads, err := Heads(ctx, in.Store.DB, in.Store.Domain, f)
 		if err != nil {
@@ -76,11 +78,12 @@ func (in *Inbox) list(ctx context.Context, vis *access.Visibility, f Filter) (Pa
 				continue
 			case err != nil:
 				return page, err
-			case len(page.Proposals) == pageSize:
+			case len(page.Proposals) == pageSize || size > limit.PageBytes:
 				page.Next = f.After
 				return page, nil
 			}
 			page.Proposals = append(page.Proposals, p)
+			size += len(p.Reason) + len(p.Summary)
 			f.After = s.Seq
 		}
 		if len(heads) < f.Limit {

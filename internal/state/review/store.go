@@ -72,6 +72,9 @@ func (st *Store) loadIn(ctx context.Context, tx *state.Tx, id string, want sif.S
 
 // Add stores a pending proposal, and notifies the reviewers. If the caller has too many, the error is a *[sif.Error].
 func (st *Store) Add(ctx context.Context, tx *state.Tx, d Draft) error {
+	if tooLong := limit.Note("reason", d.Reason); tooLong != nil {
+		return tooLong
+	}
 	waiting, err := Count(ctx, tx, st.Domain, Filter{State: sif.StatePending, Caller: &d.Caller})
 	if err != nil {
 		return err
@@ -107,6 +110,9 @@ func (st *Store) Revise(ctx context.Context, tx *state.Tx, id string, r Revision
 	}
 	if r.Reason != "" && !strings.Contains(s.Reason, r.Reason) {
 		s.Reason = strings.TrimSpace(s.Reason + "\n" + r.Reason)
+		if tooLong := limit.Note("reason", s.Reason); tooLong != nil {
+			return tooLong
+		}
 	}
 	if r.Editor != "" && !slices.Contains(s.Editors, r.Editor) {
 		s.Editors = append(s.Editors, r.Editor)

@@ -14,6 +14,7 @@ import (
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/base/doc"
 	"github.com/ontogate/ontogate/internal/base/fault"
+	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/sif"
@@ -107,6 +108,10 @@ func (a Authenticator) serve(w http.ResponseWriter, r *http.Request, route Route
 	if err == nil {
 		err = route.checkQuery(r.URL.RawQuery)
 	}
+	if err == nil {
+		r, err = Admit(r, d, who)
+		defer limit.Leave(r.Context())
+	}
 	var body any
 	if err == nil {
 		body, err = route.handle(&request{r, w, d, who})
@@ -121,8 +126,12 @@ func (a Authenticator) serve(w http.ResponseWriter, r *http.Request, route Route
 	}
 }
 
-// Send writes a body as JSON.
+// Send writes a body as JSON. A response that says when to try again gets the status 429.
 func Send(w http.ResponseWriter, status int, body any) {
+	if response, ok := body.(sif.Response); ok && response.RetryAfter > 0 {
+		status = http.StatusTooManyRequests
+		w.Header().Set("Retry-After", strconv.Itoa(response.RetryAfter))
+	}
 	text, err := doc.Marshal(body)
 	if err != nil {
 		panic(fmt.Errorf("encode a response: %w", err))
@@ -185,8 +194,10 @@ func (r *request) read(fields func(doc.Reader) doc.Fields) error {
 	case err != nil || strings.TrimSpace(string(text)) == "":
 		return err
 	}
-	root, err := doc.ParseJSON(text, limits.Nesting)
-	if err != nil {
+	root, err := limits.ParseJSON(text)
+	if errors.Is(err, fault.TooLarge) {
+		return err
+	} else if err != nil {
 		return fault.New(fault.Malformed, "Send one JSON object.", "the body cannot be read: %v", err)
 	}
 	reader := doc.Reader{Problems: new(doc.Problems)}

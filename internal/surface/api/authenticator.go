@@ -7,6 +7,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/base/fault"
+	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/state/auth"
 	"github.com/ontogate/ontogate/sif"
@@ -40,6 +41,14 @@ func (a Authenticator) Enter(r *http.Request, domain, surface string) (*app.Doma
 		return nil, access.Principal{}, err
 	}
 	return a.Workspace.Enter(c, domain, surface)
+}
+
+// Admit is [app.Domain.Admit] for an HTTP request, whose body it makes count for the caller's rate.
+func Admit(r *http.Request, d *app.Domain, who access.Principal) (*http.Request, error) {
+	ctx, err := d.Admit(r.Context(), who)
+	r = r.WithContext(ctx)
+	r.Body = limit.Metered(ctx, r.Body)
+	return r, err
 }
 
 // MetadataPath is where OAuth clients learn who issues the tokens for the path that follows (RFC 9728).

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/ontogate/ontogate/internal/base/doc"
 	"github.com/ontogate/ontogate/internal/base/fault"
@@ -104,7 +105,7 @@ func negotiate[F format](r *request, named string, formats []F, write func(*stre
 		err := fault.New(fault.Malformed, "Accept "+formats[0].MediaType()+", or name a format: "+nearest.List(names)+".", "the answer has none of the types in Accept")
 		return reply{http.StatusNotAcceptable, r.d.Workspace.Explain(err)}, nil
 	}
-	out := &stream{w: r.w, mediaType: chosen.MediaType()}
+	out := &stream{w: r.w, mediaType: chosen.MediaType(), patience: r.d.Workspace.Config.Limits.Time}
 	err := write(out, chosen)
 	switch {
 	case err == nil:
@@ -145,8 +146,10 @@ const maxBufferedBytes = 64 << 10
 type stream struct {
 	w         http.ResponseWriter
 	mediaType string
-	buffered  []byte
-	started   bool
+	// patience is how long a write may wait for a client that does not read, while its query holds memory.
+	patience time.Duration
+	buffered []byte
+	started  bool
 }
 
 func (s *stream) Write(p []byte) (int, error) {
@@ -154,6 +157,7 @@ func (s *stream) Write(p []byte) (int, error) {
 		s.buffered = append(s.buffered, p...)
 		return len(p), nil
 	}
+	_ = http.NewResponseController(s.w).SetWriteDeadline(time.Now().Add(s.patience)) // not every writer has a connection
 	if err := s.flush(); err != nil {
 		return 0, err
 	}

@@ -66,7 +66,7 @@ func routeSpecs() map[string]routeSpec {
 	staged := map[int]any{http.StatusAccepted: sif.FactsResponse{}, http.StatusUnprocessableEntity: sif.FactsResponse{}}
 	decided := map[int]any{http.StatusConflict: app.Outcome{}}
 	several := map[int]any{}
-	for _, status := range []int{http.StatusForbidden, http.StatusNotFound, http.StatusConflict, http.StatusServiceUnavailable} {
+	for _, status := range []int{http.StatusForbidden, http.StatusNotFound, http.StatusConflict, http.StatusTooManyRequests, http.StatusServiceUnavailable} {
 		several[status] = outcomeList{}
 	}
 	return map[string]routeSpec{
@@ -123,7 +123,7 @@ var serverRoutes = []struct {
 }{
 	{"/api/domains", "The domains that the credential is valid for", routeSpec{id: "listDomains", response: domainList{}}},
 	{"/healthz", "Whether the process answers", routeSpec{id: "getHealth", response: Health{}, public: true}},
-	{"/readyz", "Whether its state store does", routeSpec{id: "getReadiness", response: Health{}, public: true, otherStatuses: map[int]any{http.StatusServiceUnavailable: Health{}}}},
+	{"/readyz", "Whether its state store can be written", routeSpec{id: "getReadiness", response: Health{}, public: true, otherStatuses: map[int]any{http.StatusServiceUnavailable: Health{}}}},
 	{"/metrics", "Metrics for Prometheus", routeSpec{id: "getMetrics", responseTypes: []string{"text/plain"}}},
 	{OpenAPIPath, "This document", routeSpec{id: "getOpenAPI", response: map[string]any{}, public: true}},
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/base/fault"
+	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/surface/chat/model"
 	"github.com/ontogate/ontogate/internal/surface/tools"
@@ -103,6 +104,7 @@ func (a *Agent) Turn(ctx context.Context, d *app.Domain, who access.Principal, i
 	if err := t.begin(ctx, message); err != nil {
 		return Outcome{}, err
 	}
+	limit.Leave(ctx) // a turn mostly waits for its model, so each of its calls is admitted by itself
 	emit(Event{Kind: Began, Conversation: t.writer.ID})
 	if err := t.loop(ctx); err != nil {
 		t.abort(ctx, err)
@@ -214,10 +216,23 @@ func (t *turn) run(ctx context.Context, call model.Call) error {
 	return err
 }
 
+// admitAndCall makes a call, and for a remote caller waits for its place first.
+func admitAndCall(ctx context.Context, set *tools.Set, who access.Principal, call model.Call) tools.Result {
+	if limit.Admitted(ctx) {
+		limit.Leave(ctx)
+		var err error
+		if ctx, err = set.Domain.Admit(ctx, who); err != nil {
+			return tools.Failure(set.Domain.Workspace, err)
+		}
+		defer limit.Leave(ctx)
+	}
+	return set.Call(ctx, who, call.Name, json.RawMessage(cmp.Or(strings.TrimSpace(call.Arguments), "{}")), true)
+}
+
 // Run makes one call as a turn does, and returns its result for the history and for people.
 func Run(ctx context.Context, set *tools.Set, who access.Principal, call model.Call) (Entry, Step) {
 	start := time.Now()
-	result := set.Call(ctx, who, call.Name, json.RawMessage(cmp.Or(strings.TrimSpace(call.Arguments), "{}")), true)
+	result := admitAndCall(ctx, set, who, call)
 	entry := Entry{
 		Message: model.Message{Role: model.Result, Answers: call.ID, Text: string(result.JSON), IsError: result.IsError},
 		Millis:  float64(time.Since(start).Microseconds()) / 1000,

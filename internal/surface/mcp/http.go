@@ -3,6 +3,7 @@ package mcp
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/base/fault"
+	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/domain/access"
 )
@@ -25,14 +27,23 @@ const (
 	headerName     = "Mcp-Name"
 )
 
-// ServeHTTP answers one request of a principal over streamable HTTP. It keeps no sessions, so any replica can
-// answer any request. It relies on its caller to check Host and Origin. If it returns an error, it has written nothing.
-func ServeHTTP(w http.ResponseWriter, r *http.Request, d *app.Domain, who access.Principal) error {
+// headerSession is what a legacy client repeats from the answer to its initialize.
+const headerSession = "Mcp-Session-Id"
+
+// smallBody is how much of a body is read before its request is admitted. A cancellation must not wait behind what it cancels.
+const smallBody = 16 << 10
+
+// HTTP is the transport of streamable HTTP. It keeps nothing between requests, so any replica can answer any
+// request. Its zero value is ready to use, and it is safe for concurrent use.
+type HTTP struct{ cancellations cancellations }
+
+// Serve answers one request of a principal. It relies on its caller to check Host and Origin. If it returns an error, it has written nothing.
+func (h *HTTP) Serve(w http.ResponseWriter, r *http.Request, d *app.Domain, who access.Principal) error {
 	s, err := newServer(d, who)
 	if err != nil {
 		return err
 	}
-	x := exchange{server: s, w: w, r: r, revision: r.Header.Get(headerRevision)}
+	x := exchange{server: s, transport: h, w: w, r: r, revision: r.Header.Get(headerRevision)}
 	if r.Method != http.MethodPost {
 		w.Header().Set("Allow", http.MethodPost)
 		x.send(http.StatusMethodNotAllowed, errorResponse(nil, errorf(codeInvalidRequest, "use POST: this server has no sessions, and no stream to GET")))
@@ -42,11 +53,13 @@ func ServeHTTP(w http.ResponseWriter, r *http.Request, d *app.Domain, who access
 		x.send(http.StatusUnsupportedMediaType, errorResponse(nil, errorf(codeInvalidRequest, "Content-Type must be application/json")))
 		return nil
 	}
-	m, err := readBody(r.Body, d.Workspace)
+	m, err := x.readBody()
+	defer limit.Leave(x.r.Context())
 	if err != nil {
 		return err
 	}
 	if batch := x.batch(m); len(batch) > 0 {
+		limit.Leave(x.r.Context()) // each element is admitted by itself
 		x.serveBatch(batch)
 	} else {
 		x.serveOne(m)
@@ -54,10 +67,19 @@ func ServeHTTP(w http.ResponseWriter, r *http.Request, d *app.Domain, who access
 	return nil
 }
 
-// readBody reads on past limits.requestBytes, because the id that a refusal must repeat may come last.
-func readBody(body io.Reader, w *app.Workspace) (*message, error) {
+// readBody admits a request with a large body before it keeps that. It reads to the end even
+// of one that is refused, because the id that a refusal must repeat may come last.
+func (x *exchange) readBody() (*message, error) {
+	w := x.set.Domain.Workspace
 	m := &message{workspace: w}
-	_, err := io.CopyBuffer(m, io.LimitReader(body, 16*int64(w.Config.Limits.RequestBytes)), make([]byte, 1024))
+	buffer := make([]byte, 1024)
+	size, err := io.CopyBuffer(m, io.LimitReader(x.r.Body, smallBody), buffer)
+	if err == nil && size == smallBody {
+		var ctx context.Context
+		ctx, m.turnedAway = x.set.Domain.Admit(x.r.Context(), x.who)
+		x.r = x.r.WithContext(ctx)
+		_, err = io.Copy(m, io.LimitReader(limit.Metered(ctx, x.r.Body), 16*int64(w.Config.Limits.RequestBytes)))
+	}
 	if err != nil {
 		return nil, fault.New(fault.Malformed, "Send it again.", "the body ended early")
 	}
@@ -67,8 +89,9 @@ func readBody(body io.Reader, w *app.Workspace) (*message, error) {
 // An exchange is one HTTP request and its response.
 type exchange struct {
 	server
-	w http.ResponseWriter
-	r *http.Request
+	transport *HTTP
+	w         http.ResponseWriter
+	r         *http.Request
 	// revision is that of the header. Clients before 2025-06-18 send none.
 	revision string
 }
@@ -78,7 +101,7 @@ func (x exchange) modern() bool { return x.revision >= firstModernRevision }
 func (x exchange) serveOne(m *message) {
 	r, refusal := m.decode()
 	switch {
-	case r == nil && refusal.errorCode != 0 && m.exceededLimit() != nil:
+	case r == nil && refusal.errorCode != 0 && m.turnedAway == nil && m.exceededLimit() != nil:
 		x.send(http.StatusRequestEntityTooLarge, refusal)
 		return
 	case r == nil:
@@ -89,22 +112,48 @@ func (x exchange) serveOne(m *message) {
 	case e != nil:
 		refusal := errorResponse(r.ID, e)
 		x.send(x.status(refusal), refusal)
-	case r.ID == nil: // without a session, no notification has an effect
+	case r.ID == nil:
+		x.notified(r)
 		x.w.WriteHeader(http.StatusAccepted)
 	case r.Method == methodListen:
 		x.declineSubscription(subscription{id: r.ID})
 	default:
-		answer := x.respond(x.context(), r)
+		if r.Method == methodInitialize {
+			x.w.Header().Set(headerSession, rand.Text())
+		}
+		answer := x.answer(r, limit.Admitted(x.r.Context()))
 		x.send(x.status(answer), answer)
 	}
 }
 
-// context ends when a modern client disconnects. The legacy revisions say that a disconnect does not cancel a request.
-func (x exchange) context() context.Context {
-	if x.modern() {
-		return x.r.Context()
+// answer runs a valid request, once it is admitted. A modern client cancels it by disconnecting.
+// The legacy revisions say that a disconnect does not, and have a notification for that.
+func (x exchange) answer(r *request, admitted bool) response {
+	ctx := x.r.Context()
+	if !x.modern() {
+		var done func()
+		ctx, done = x.transport.cancellations.track(context.WithoutCancel(ctx), x.name(r.ID))
+		defer done()
 	}
-	return context.WithoutCancel(x.r.Context())
+	if !admitted {
+		var err error
+		if ctx, err = x.set.Domain.Admit(ctx, x.who); err != nil {
+			return r.fail(x.set.Domain.Workspace, err)
+		}
+		defer limit.Leave(ctx)
+	}
+	return x.respond(ctx, r)
+}
+
+func (x exchange) name(id json.RawMessage) requestName {
+	return requestName{domain: x.set.Domain.ID, caller: x.who.Caller, session: x.r.Header.Get(headerSession), id: string(id)}
+}
+
+// notified handles a notification, of which only a cancellation has an effect.
+func (x exchange) notified(r *request) {
+	if r.Method == methodCancelled {
+		x.transport.cancellations.cancel(x.name(r.Params.RequestID))
+	}
 }
 
 // validate checks that the headers agree with the body, and then applies [request.validate].
@@ -159,6 +208,8 @@ func decodeHeader(value string) string {
 // status returns the HTTP status for a response. Legacy clients read the error of a valid request only from a 200.
 func (x exchange) status(answer response) int {
 	switch answer.errorCode {
+	case codeBusy:
+		return http.StatusTooManyRequests
 	case codeParseError, codeInvalidRequest, codeHeaderMismatch, codeUnsupportedVersion:
 		return http.StatusBadRequest
 	case codeInvalidParams:
@@ -181,6 +232,9 @@ func (x exchange) setContentType(mediaType string) {
 func (x exchange) send(status int, answer response) {
 	x.setContentType("application/json")
 	x.w.Header().Set("Content-Length", strconv.Itoa(len(answer.text)))
+	if answer.retryAfter > 0 {
+		x.w.Header().Set("Retry-After", strconv.Itoa(answer.retryAfter))
+	}
 	x.w.WriteHeader(status)
 	_, _ = x.w.Write(answer.text) // a client that has gone needs no answer
 }
@@ -193,7 +247,7 @@ func (x exchange) declineSubscription(s subscription) {
 
 // batch returns the elements of a message that is a JSON-RPC batch, in a revision that has those.
 func (x exchange) batch(m *message) (elements []json.RawMessage) {
-	if x.revision <= lastBatchRevision && m.exceededLimit() == nil && bytes.HasPrefix(m.content(), []byte("[")) {
+	if x.revision <= lastBatchRevision && m.exceededLimit() == nil && bytes.HasPrefix(m.content(), []byte("[")) && m.outerCommas < x.set.Domain.Workspace.Config.Limits.Operations {
 		_ = json.Unmarshal(m.content(), &elements) // without elements, it is refused as a single message
 	}
 	return elements
@@ -211,13 +265,14 @@ func (x exchange) serveBatch(batch []json.RawMessage) {
 		_, _ = m.Write(element)
 		r, answer := m.decode()
 		if r != nil && r.ID == nil {
+			x.notified(r)
 			continue
 		}
 		if r != nil {
 			if e := x.validate(r); e != nil {
 				answer = errorResponse(r.ID, e)
 			} else {
-				answer = x.respond(x.context(), r)
+				answer = x.answer(r, false)
 			}
 		}
 		fmt.Fprintf(x.w, "%s%s", separator, answer.text)

@@ -2,10 +2,12 @@ package mcp
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/ontogate/ontogate/internal/base/doc"
+	"github.com/ontogate/ontogate/internal/base/fault"
 )
 
 // The error codes of JSON-RPC, and those that MCP adds.
@@ -15,6 +17,7 @@ const (
 	codeMethodNotFound     = -32601
 	codeInvalidParams      = -32602
 	codeInternalError      = -32603
+	codeBusy               = -32000 // of the range that JSON-RPC leaves to servers
 	codeHeaderMismatch     = -32020
 	codeUnsupportedVersion = -32022
 )
@@ -50,6 +53,17 @@ type rpcError struct {
 	Code    int              `json:"code"`
 	Message string           `json:"message"`
 	Data    *versionMismatch `json:"data,omitempty"`
+
+	retryAfter int // in seconds, with codeBusy
+}
+
+// refusal returns an error that was written for callers under a code.
+func refusal(code int, cause error) *rpcError {
+	e := errorf(code, "%v", cause)
+	if busy, ok := errors.AsType[*fault.Error](cause); ok {
+		e.retryAfter = busy.RetryAfter
+	}
+	return e
 }
 
 func errorf(code int, format string, args ...any) *rpcError {
@@ -62,12 +76,13 @@ func (e *rpcError) Error() string { return e.Message }
 type response struct {
 	text []byte
 	// errorCode is zero if it has a result.
-	errorCode int
+	errorCode  int
+	retryAfter int
 }
 
 // errorResponse answers the request with that id, or with null if its id could not be read.
 func errorResponse(id json.RawMessage, e *rpcError) response {
-	return response{errorCode: e.Code, text: mustMarshal(struct {
+	return response{errorCode: e.Code, retryAfter: e.retryAfter, text: mustMarshal(struct {
 		JSONRPC string          `json:"jsonrpc"`
 		ID      json.RawMessage `json:"id"`
 		Error   *rpcError       `json:"error"`

@@ -27,6 +27,10 @@ type message struct {
 	text     []byte // empty once it is too large
 	envelope []byte // the text, with all that is nested left empty
 	size     int
+	// turnedAway, unless it is nil, is why the request was not admitted. Its text is then not kept.
+	turnedAway error
+	// outerCommas counts those between the elements of the outermost value.
+	outerCommas int
 
 	depth, deepest  int
 	quoted, escaped bool
@@ -35,7 +39,7 @@ type message struct {
 // Write never fails.
 func (m *message) Write(p []byte) (int, error) {
 	m.size += len(p)
-	if m.size <= m.workspace.Config.Limits.RequestBytes {
+	if m.size <= m.workspace.Config.Limits.RequestBytes && m.turnedAway == nil {
 		m.text = append(m.text, p...)
 	} else {
 		m.text = nil
@@ -55,6 +59,8 @@ func (m *message) Write(p []byte) (int, error) {
 			m.deepest = max(m.deepest, m.depth)
 		case c == '}' || c == ']':
 			m.depth--
+		case c == ',' && outer:
+			m.outerCommas++
 		}
 		if (outer || m.depth <= 1) && len(m.envelope) < maxEnvelopeBytes {
 			m.envelope = append(m.envelope, c)
@@ -82,6 +88,9 @@ func (m *message) exceededLimit() *sif.Error {
 
 // decode returns the request or notification that the message holds, or else nil and the response that refuses it.
 func (m *message) decode() (*request, response) {
+	if m.turnedAway != nil {
+		return nil, m.refuse(codeBusy, m.turnedAway)
+	}
 	if cause := m.exceededLimit(); cause != nil {
 		return nil, m.refuse(codeInvalidRequest, cause)
 	}
@@ -111,15 +120,15 @@ func validID(id json.RawMessage) bool {
 }
 
 // refuse answers a tool call with a result, so that the model reads the cause, and anything else with an error.
-func (m *message) refuse(code int, cause *sif.Error) response {
+func (m *message) refuse(code int, cause error) response {
 	var outer request
 	_ = json.Unmarshal(trim(m.envelope), &outer) // what cannot be read stays empty
 	switch {
 	case !validID(outer.ID):
-		return errorResponse(nil, errorf(code, "%v", cause))
+		return errorResponse(nil, refusal(code, cause))
 	case outer.Method == methodCallTool:
 		// The request's revision is not known. Legacy clients ignore the members of a modern result.
 		return resultResponse(outer.ID, encodeToolResult(tools.Failure(m.workspace, cause)), modernMembers(meta{}))
 	}
-	return errorResponse(outer.ID, errorf(code, "%v", cause))
+	return errorResponse(outer.ID, refusal(code, cause))
 }

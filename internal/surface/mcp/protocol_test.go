@@ -55,7 +55,7 @@ func overHTTP(ctx context.Context, t testing.TB, d *app.Domain, body string, hea
 		r.Header.Set(headers[i], headers[i+1])
 	}
 	w := httptest.NewRecorder()
-	testspace.Must(t, mcp.ServeHTTP(w, r, d, testspace.As(d, "", "")))
+	testspace.Must(t, new(mcp.HTTP).Serve(w, r, d, testspace.As(d, "", "")))
 	return w
 }
 
@@ -184,7 +184,7 @@ func TestHTTPHeadersAndBatches(t *testing.T) {
 		}
 	}
 	w := httptest.NewRecorder()
-	testspace.Must(t, mcp.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/", nil), d, testspace.As(d, "", "")))
+	testspace.Must(t, new(mcp.HTTP).Serve(w, httptest.NewRequest(http.MethodGet, "/", nil), d, testspace.As(d, "", "")))
 	if w.Code != http.StatusMethodNotAllowed || w.Header().Get("Allow") != "POST" {
 		t.Errorf("GET: %d %v", w.Code, w.Header())
 	}

@@ -1,7 +1,7 @@
 // Package mcp serves a domain's tools, resources and persona over the Model Context Protocol.
 //
 // One dispatcher, [server.respond], answers the requests of every revision of the protocol.
-// The two transports, [Stdio] and [ServeHTTP], add only framing, cancellation and notifications.
+// The two transports, [Stdio] and [HTTP], add only framing, cancellation and notifications.
 package mcp
 
 import (
@@ -10,6 +10,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/base/doc"
+	"github.com/ontogate/ontogate/internal/base/fault"
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/surface/tools"
@@ -22,6 +23,7 @@ const Surface = "mcp"
 const (
 	methodInitialize   = "initialize"
 	methodPing         = "ping"
+	methodCancelled    = "notifications/cancelled"
 	methodCallTool     = "tools/call"
 	methodGetPrompt    = "prompts/get"
 	methodReadResource = "resources/read"
@@ -114,6 +116,9 @@ func (r *request) fail(w *app.Workspace, err error) response {
 	}
 	if r.Method == methodCallTool {
 		return r.succeed(encodeToolResult(tools.Failure(w, err)), "")
+	}
+	if errors.Is(err, fault.Busy) {
+		return errorResponse(r.ID, refusal(codeBusy, err))
 	}
 	return errorResponse(r.ID, errorf(codeInternalError, "%v", w.Explain(err).Errors))
 }

@@ -196,7 +196,7 @@ func (s *session) notified(r *request) {
 	switch r.Method {
 	case "notifications/initialized":
 		s.subscriptions[""] = subscription{filter: listFilter{Tools: true, Prompts: true, Resources: true}}
-	case "notifications/cancelled":
+	case methodCancelled:
 		if !validID(r.Params.RequestID) {
 			return
 		}

@@ -40,8 +40,8 @@ entities:
   Node:
     properties: {name: string}
     relations: {parent: {to: Node, inverse: children}}`)
-	// The defaults of these three, and of the time, would only take longer to reach.
-	env := map[string]string{"ONTOGATE_LIMITS_PENDING_PROPOSALS": "5", "ONTOGATE_LIMITS_QUERY_BYTES": "16MiB", "ONTOGATE_LIMITS_UPLOAD_BYTES": "16MiB"}
+	// The defaults of these four, and of the time, would only take longer to reach.
+	env := map[string]string{"ONTOGATE_LIMITS_PENDING_PROPOSALS": "5", "ONTOGATE_LIMITS_VALUES": "10000", "ONTOGATE_LIMITS_QUERY_BYTES": "16MiB", "ONTOGATE_LIMITS_UPLOAD_BYTES": "16MiB"}
 	program := testprocess.Program{Dir: dir, Env: env, Ulimit: "-d 524288"}
 	for _, command := range []string{"provision install tree", "provision seed team"} {
 		if p := program.Start(t, strings.Fields(command)...); p.Wait(t) != 0 {
@@ -62,7 +62,7 @@ entities:
 	batch := func(format string, args ...any) answer {
 		return pair(p.Post("tree/sif", yaml, fmt.Sprintf(format, args...)))
 	}
-	tried := map[string]bool{}
+	tried := map[string]bool{"rate": true, "concurrency": true, "lockTime": true} // these are between callers, in bounds_test.go
 	refused := func(name string, send func() answer) {
 		t.Helper()
 		start := time.Now()
@@ -96,6 +96,10 @@ entities:
 		defer response.Body.Close()
 		text, _ := io.ReadAll(response.Body)
 		return answer{response.StatusCode, string(text)}
+	})
+	edge("values", 10_000, func(n int) answer {
+		list := `{"op": "find", "entity": "Node", "filters": {"id": {"in": [7` + strings.Repeat(",7", 993) + `]}}},` // a thousand values
+		return pair(p.Post("tree/sif", "application/json", "["+strings.Repeat(list, 9)+strings.Replace(list[:len(list)-1], ",7", "", 10_001-n)+"]"))
 	})
 	edge("operations", most.Operations, func(n int) answer { return batch("[%s]", strings.Repeat(find+",", n)) })
 	edge("relationDepth", most.RelationDepth, func(n int) answer {

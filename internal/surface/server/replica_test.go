@@ -160,6 +160,10 @@ func TestReplicasOutliveAKillAndACrashOfPostgres(t *testing.T) {
 	start(0)
 	f.progress("with two again")
 	cluster.Crash()
+	testspace.Eventually(t, "the replica is not ready", func() bool {
+		status, _ := f.replicas[1].Load().Send("GET /readyz", nil)
+		return status != http.StatusOK
+	})
 	for path, want := range map[string]int{"/healthz": http.StatusOK, "/readyz": http.StatusServiceUnavailable} {
 		if status, text := f.replicas[1].Load().Send("GET "+path, nil); status != want {
 			t.Errorf("without PostgreSQL, %s answers %d %s", path, status, text)

@@ -42,11 +42,12 @@ func Handler(w *app.Workspace, opts Options) http.Handler {
 		web.Mount(mux, authenticator)
 	}
 	if w.Config.MCP {
+		transport := new(mcp.HTTP)
 		mux.HandleFunc("/mcp/{domain}", func(rw http.ResponseWriter, r *http.Request) {
 			d, who, err := authenticator.Enter(r, r.PathValue("domain"), mcp.Surface)
 			if err == nil {
 				defer d.Release()
-				err = mcp.ServeHTTP(rw, r, d, who)
+				err = transport.Serve(rw, r, d, who)
 			}
 			if err != nil {
 				authenticator.Fail(rw, r, err)
@@ -58,10 +59,10 @@ func Handler(w *app.Workspace, opts Options) http.Handler {
 
 // ready looks only at the state store: a broken domain or an unreachable source must not take a replica out of service.
 func ready(rw http.ResponseWriter, r *http.Request, w *app.Workspace) {
-	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), 2*time.Second) // others get the same outcome
 	defer cancel()
-	if err := w.Ping(ctx); err != nil {
-		api.Send(rw, http.StatusServiceUnavailable, api.Health{Status: "the state store cannot be reached"})
+	if err := w.Ready(ctx); err != nil {
+		api.Send(rw, http.StatusServiceUnavailable, api.Health{Status: "the state store cannot be written"})
 		return
 	}
 	api.Send(rw, http.StatusOK, api.Health{Status: "ok"})

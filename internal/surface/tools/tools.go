@@ -112,17 +112,22 @@ func answer(v any) (Result, error) {
 	return Result{JSON: text}, err
 }
 
+// maxProblems bounds the answer to arguments that are wrong throughout.
+const maxProblems = 100
+
 // read reads the arguments of a tool by the fields that it has.
 func (c call) read(fields func(doc.Reader) doc.Fields) error {
-	root, err := doc.ParseJSON(c.arguments, c.Domain.Workspace.Config.Limits.Nesting)
-	if err != nil {
+	root, err := c.Domain.Workspace.Config.Limits.ParseJSON(c.arguments)
+	if errors.Is(err, fault.TooLarge) {
+		return err
+	} else if err != nil {
 		return fault.New(fault.Malformed, "Send one JSON object.", "the arguments cannot be read: %v", err)
 	}
 	r := doc.Reader{Problems: new(doc.Problems)}
 	r.Object(root, fields(r))
 	if problems, ok := errors.AsType[doc.Problems](r.Problems.Err()); ok {
 		var errs sif.Errors
-		for _, p := range problems {
+		for _, p := range problems[:min(len(problems), maxProblems)] {
 			errs = append(errs, &sif.Error{Code: sif.Malformed, Message: p.Message, Hint: p.Hint})
 		}
 		return errs

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -185,6 +186,10 @@ func problemsOf(errs sif.Errors) (list []problem) {
 // renderError shows an error as a page, or as a fragment if a script made the request.
 func (v *viewRequest) renderError(err error) {
 	status := api.Status(err)
+	if busy, ok := errors.AsType[*fault.Error](err); ok && busy.RetryAfter > 0 {
+		v.w.Header().Set("Retry-After", strconv.Itoa(busy.RetryAfter))
+		v.role = nil // the menus would cost what the refusal spares
+	}
 	scripted := v.Header.Get("X-Fragment") != ""
 	if errors.Is(err, fault.Unauthenticated) {
 		if !scripted {

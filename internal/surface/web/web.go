@@ -12,6 +12,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/base/fault"
+	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/memory"
 	"github.com/ontogate/ontogate/internal/state/auth"
@@ -97,6 +98,7 @@ func (s *webApp) handler(handle func(*viewRequest) error) http.HandlerFunc {
 		w.Header().Set("Referrer-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-store")
 		v := &viewRequest{webApp: s, Request: r, w: w}
+		defer func() { limit.Leave(v.Context()) }()
 		defer func() { v.d.Release() }() // an error's page still needs the domain
 		var err error
 		v.workspaceID, err = v.Workspace.ID(r.Context())
@@ -123,7 +125,8 @@ func (v *viewRequest) openDomain() (err error) {
 	if caller, ok := v.impersonated(); ok && v.credential.Local {
 		v.who = d.Local(caller, Surface)
 	}
-	return nil
+	v.Request, err = api.Admit(v.Request, d, v.who)
+	return err
 }
 
 func home(domain string) string { return "/d/" + url.PathEscape(domain) + "/" }
@@ -172,14 +175,14 @@ func (v *viewRequest) currentURL(pairs ...string) string {
 
 // readForm reads a posted form.
 func (v *viewRequest) readForm() error {
-	limit := v.Workspace.Config.Limits.RequestBytes
-	v.Body = http.MaxBytesReader(v.w, v.Body, int64(limit))
-	return formError(v.ParseForm(), limit, "limits.requestBytes")
+	most := v.Workspace.Config.Limits.RequestBytes
+	v.Body = http.MaxBytesReader(v.w, v.Body, int64(most))
+	return formError(v.ParseForm(), most, "limits.requestBytes")
 }
 
-func formError(err error, limit int, setting string) error {
+func formError(err error, most int, setting string) error {
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
-		return fault.New(fault.TooLarge, "Send less at a time.", "the form has more than %d bytes (%s)", limit, setting)
+		return fault.New(fault.TooLarge, "Send less at a time.", "the form has more than %d bytes (%s)", most, setting)
 	} else if err != nil {
 		return fault.New(fault.Malformed, "Send it again.", "the form cannot be read")
 	}

@@ -4,11 +4,13 @@ package testprocess
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -153,6 +155,18 @@ func (p *Process) Stop(t testing.TB) int {
 	t.Helper()
 	p.Signal(syscall.SIGTERM)
 	return p.Wait(t)
+}
+
+var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+// PeakMemory returns the most bytes that it has had resident. It works on Linux.
+func (p *Process) PeakMemory(t testing.TB) int {
+	t.Helper()
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+	testspace.Must(t, err)
+	kib, err := strconv.Atoi(string(peakMemory.FindSubmatch(status)[1]))
+	testspace.Must(t, err)
+	return kib << 10
 }
 
 // Signal sends it a signal, unless it has ended.

@@ -93,7 +93,7 @@ func start(ctx context.Context, q *algebra.Query, data Dataset, opts Options) (f
 	if data.Default == nil {
 		data.Default = store.New(store.NewDict(), nil)
 	}
-	r := &run{ctx: ctx, query: q, opts: opts, memory: opts.Budget.Reserve(), dict: data.Default.Dict().Fork(), given: make([]id, len(q.Names))}
+	r := &run{ctx: limit.Paced(ctx), query: q, opts: opts, memory: opts.Budget.Reserve(), dict: data.Default.Dict().Fork(), given: make([]id, len(q.Names))}
 	r.poll()
 	active := r.open(data)
 	var given algebra.VarSet
