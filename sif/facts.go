@@ -115,6 +115,8 @@ type Edit struct {
 	Replace []Replacement `json:"replace,omitempty"`
 	// Rename gives resources other IRIs in all the statements that are added.
 	Rename map[string]string `json:"rename,omitempty"`
+	// Merge is Rename to resources that exist. These keep their labels, and the values of which they may have no more.
+	Merge map[string]string `json:"merge,omitempty"`
 }
 
 // A Replacement gives an added statement another object.

@@ -46,8 +46,8 @@ func (p *proposalRun) edit(ctx context.Context, id string, e sif.Edit) error {
 	if err := review.Decidable(p.vis, stored, p.vis.SeesMemory(ctx), sif.StatePending, e.Revision); err != nil {
 		return err
 	}
-	if len(e.Delete)+len(e.Replace)+len(e.Rename) == 0 {
-		return fault.New(fault.Malformed, "Give delete, replace or rename.", "the edit changes nothing")
+	if len(e.Delete)+len(e.Replace)+len(e.Rename)+len(e.Merge) == 0 {
+		return fault.New(fault.Malformed, "Give delete, replace, rename or merge.", "the edit changes nothing")
 	}
 	s, err := p.current(ctx)
 	if err != nil {
@@ -65,6 +65,9 @@ func (p *proposalRun) edit(ctx context.Context, id string, e sif.Edit) error {
 	d.rename(e.Rename)
 	if d.refusal() != nil {
 		return d.refusal()
+	}
+	if err := d.merge(ctx, e.Merge); err != nil {
+		return err
 	}
 	d.change.Remove = without(d.change.Remove, setOf(d.change.Add))
 	if err := d.checkPreconditions(b.At, "Delete that statement in the edit, or reject the proposal."); err != nil {
@@ -161,10 +164,8 @@ func (d *draft) rename(names map[string]string) {
 		from := d.terms.Intern(d.resource(old))
 		name := d.resource(names[old])
 		used := slices.ContainsFunc(d.change.Add, func(t store.Triple) bool { return t.S == from || t.O == from })
-		if name.Kind != rdf.IRI || !rdf.ValidIRI(name.Value) {
-			d.errors.add(sif.Syntax, func() sif.Finding {
-				return sif.Finding{Path: "rename", Message: nearest.Clip(names[old]) + " is not an IRI"}
-			})
+		if message, hint := d.nameMistake(names[old], name); message != "" {
+			d.errors.add(sif.Syntax, func() sif.Finding { return sif.Finding{Path: "rename", Message: message, Hint: hint} })
 		} else if !used {
 			d.errors.add(sif.NotFound, func() sif.Finding {
 				return sif.Finding{Path: "rename", Message: "the proposal adds nothing about " + nearest.Clip(old), Hint: "Look at it again."}
@@ -179,6 +180,25 @@ func (d *draft) rename(names map[string]string) {
 			}
 		}
 	}
+}
+
+// opaqueSchemes are those of the IRIs without slashes that are not taken for a name with a mistyped prefix.
+var opaqueSchemes = []string{"urn", "mailto", "tel", "tag", "did", "doi", "geo"}
+
+// nameMistake says what is wrong with a new name for a resource, or nothing.
+func (d *draft) nameMistake(text string, name rdf.Term) (message, hint string) {
+	text = strings.TrimSpace(text)
+	prefix, local, prefixed := strings.Cut(text, ":")
+	_, known := d.vocab.Prefixes[prefix]
+	switch {
+	case strings.Trim(text, "<>") == "" || (prefixed && local == ""):
+		return "the new name is empty", "Write prefix:name, or an IRI in angle brackets."
+	case name.Kind != rdf.IRI || !rdf.ValidIRI(name.Value):
+		return nearest.Clip(text) + " is not an IRI", ""
+	case prefixed && !known && text[0] != '<' && !strings.HasPrefix(local, "/") && !slices.Contains(opaqueSchemes, prefix):
+		return "there is no prefix " + nearest.Clip(prefix) + ":", nearest.Hint(prefix, slices.Sorted(maps.Keys(d.vocab.Prefixes))) + " Put a whole IRI in angle brackets."
+	}
+	return "", ""
 }
 
 // resource returns what a text names: an IRI, bare, in angle brackets or with a prefix, or a blank node.

@@ -24,6 +24,7 @@ func EditFields(r doc.Reader, e *sif.Edit) doc.Fields {
 	return doc.Fields{
 		"revision": r.Int(&e.Revision, 0, math.MaxInt32),
 		"rename":   r.TextMap(&e.Rename),
+		"merge":    r.TextMap(&e.Merge),
 		"delete": r.List(func(n *doc.Node) {
 			var t sif.Triple
 			statement(n, &t, doc.Fields{})

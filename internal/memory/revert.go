@@ -1,12 +1,15 @@
 package memory
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/ontogate/ontogate/internal/base/fault"
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/domain/access"
+	"github.com/ontogate/ontogate/internal/memory/journal"
 	"github.com/ontogate/ontogate/internal/rdf/store"
 	"github.com/ontogate/ontogate/internal/state"
 	"github.com/ontogate/ontogate/internal/state/review"
@@ -65,4 +68,29 @@ func (p *proposalRun) revert(ctx context.Context, id string) error {
 	ctx, cancel := p.withTimeLimit(ctx, len(made.Add)+len(made.Remove))
 	defer cancel()
 	return p.stage(ctx, d)
+}
+
+// RevertedBy returns the change that undid an approved one, or nil while some of that still holds.
+func (m *Memory) RevertedBy(ctx context.Context, who access.Principal, id string) (*journal.Change, error) {
+	if err := m.opts.Policy.For(who).MayReadMemory(ctx); err != nil {
+		return nil, err
+	}
+	s, err := m.current(ctx)
+	if err != nil {
+		return nil, m.explain(err)
+	}
+	made, err := m.log.Load(ctx, m.opts.DB, id, s.dict.Fork())
+	if err != nil {
+		return nil, m.explain(err)
+	}
+	statements := slices.Concat(made.Add, made.Remove)
+	if len(statements) == 0 || slices.ContainsFunc(made.Add, s.asserts) || slices.ContainsFunc(made.Remove, func(t store.Triple) bool { return !s.asserts(t) }) {
+		return nil, nil
+	}
+	for _, e := range s.ledger.About(statements[0].S) {
+		if e.Triple == statements[0] {
+			return cmp.Or(s.ledger.Ended(e), s.ledger.Began(e)), nil
+		}
+	}
+	return nil, nil
 }

@@ -21,29 +21,44 @@ const (
 
 // Search finds resources by their labels and comments. A limit of zero is the default. It changes no score.
 func (m *Memory) Search(ctx context.Context, who access.Principal, text string, limit int) (sif.Hits, error) {
+	hits, _, err := m.search(ctx, who, text, 0, limit, 0)
+	return hits, err
+}
+
+// MaxCountedHits is where [Memory.SearchPage] stops counting.
+const MaxCountedHits = 10_000
+
+// SearchPage is [Memory.Search] from an offset, with the number of all hits.
+func (m *Memory) SearchPage(ctx context.Context, who access.Principal, text string, offset, limit int) (_ sif.Hits, total int, _ error) {
+	return m.search(ctx, who, text, offset, limit, MaxCountedHits)
+}
+
+// search ranks as many hits as it is to return or to count, whichever is more.
+func (m *Memory) search(ctx context.Context, who access.Principal, text string, offset, limit, counted int) (_ sif.Hits, total int, _ error) {
 	hits := sif.Hits{Results: []sif.Hit{}}
 	s, err := m.read(ctx, who, auditedRequest{Search: text[:min(len(text), searchBytes)]})
 	if err != nil {
-		return hits, err
+		return hits, 0, err
 	}
 	if limit, err = m.pageSize(limit, defaultHits); err != nil {
-		return hits, err
+		return hits, 0, err
 	}
 	words := search.Words(text[:min(len(text), searchBytes)])
 	switch {
 	case len(text) > searchBytes || len(words) > searchWords:
-		return hits, fault.New(fault.TooLarge, "Search for a few distinctive words.", "a search takes up to %d words in %d bytes", searchWords, searchBytes)
+		return hits, 0, fault.New(fault.TooLarge, "Search for a few distinctive words.", "a search takes up to %d words in %d bytes", searchWords, searchBytes)
 	case len(words) == 0:
-		return hits, fault.New(fault.Malformed, "Give some words of a label or a comment.", "the text to search for has no letter or digit")
+		return hits, 0, fault.New(fault.Malformed, "Give some words of a label or a comment.", "the text to search for has no letter or digit")
 	}
-	results, suggestions := m.rank(s, words, limit)
-	for _, h := range results {
+	results, suggestions := m.rank(s, words, max(limit, counted))
+	page := func(all []search.Hit) []search.Hit { return all[min(offset, len(all)):min(offset+limit, len(all))] }
+	for _, h := range page(results) {
 		hits.Results = append(hits.Results, m.hit(s, h, words))
 	}
-	for _, h := range suggestions {
+	for _, h := range page(suggestions) {
 		hits.Suggestions = append(hits.Suggestions, m.hit(s, h, words))
 	}
-	return hits, nil
+	return hits, len(results) + len(suggestions), nil
 }
 
 func (m *Memory) pageSize(requested, fallback int) (int, error) {
