@@ -47,7 +47,7 @@ func Example() {
 	fmt.Println(errors.Is(err, ontogate.ErrConflict))
 	// Output:
 	// pending
-	// WriteOff Invoice INV-2024-0003 is approved
+	// WriteOff Invoice INV-2024-0003 (total 1440.00) is approved
 	// true
 }
 

@@ -23,6 +23,17 @@ need() {
 	return 1
 }
 
+# need_axe prints the path of axe-core's script, which checks the pages' accessibility.
+need_axe() {
+	local version=4.14.1 npm
+	local script=$tools/axe-$version/node_modules/axe-core/axe.min.js
+	if [ ! -f "$script" ]; then
+		npm=$(need npm nodejs npm) || return
+		PATH=$(dirname "$npm"):$PATH "$npm" install --silent --ignore-scripts --prefix "$tools/axe-$version" "axe-core@$version" >&2 || return
+	fi
+	echo "$script"
+}
+
 locate() {
 	local path=$tools/$2/bin:$PATH:/usr/sbin folder
 	for folder in /usr/lib/postgresql/*/bin; do path=$path:$folder; done

@@ -25,8 +25,11 @@ import (
 // A page's address may hold {rows} and {facts}, for the oldest proposal of that kind.
 type page struct{ name, address string }
 
-// asClient ends the address of a page that is asked for in the role client.
-const asClient = "#client"
+// These end the address of a page that is asked for in the role client, and name the user.
+const (
+	asClient     = "#legal@meridian-foods.example"
+	asBusyClient = "#owner@tallgrass-brewing.example"
+)
 
 var (
 	listsAndDetails = []page{
@@ -49,13 +52,18 @@ var (
 		{"audit log", "audit"},
 		{"a client's matters", "records/Matter" + asClient},
 		{"a client's time entries", "records/TimeEntry" + asClient},
+		{"inbox of a client as reviewer, who sees two proposals", "branches" + asClient},
+		{"inbox of another, who sees a tenth of them", "branches" + asBusyClient},
+		{"what an open page asks every three seconds", "live"},
+		{"the same for a client as reviewer", "live" + asClient},
 	}
 	scans = []page{
 		{"counts of rows, which follow the overview", "counts"},
 		{"search of the records, which follows that of the memory", "search/records?q=frostway"},
 		{"time entries sorted by date, which has no index", "records/TimeEntry?sort=-date"},
 		{"time entries by a filter through a relation that all of them meet", "records/TimeEntry?matter.leadLawyer.eq=derek@hartwell-okafor.example"},
-		{"inbox of a reviewer whose role sees none of the proposals", "branches" + asClient},
+		{"inbox by a text that no proposal holds", "branches?q=zebra"},
+		{"all proposals, decided ones too, for a client as reviewer", "branches?state=all" + asClient},
 	}
 )
 
@@ -68,7 +76,7 @@ func must(err error) {
 func main() {
 	rows := flag.Int("rows", 1_000_000, "rows to add")
 	facts := flag.Int("facts", 1_000_000, "facts to add")
-	pending := flag.Int("pending", 1000, "proposals that wait")
+	pending := flag.Int("pending", 10_000, "proposals that wait")
 	profile := flag.String("profile", "", "a file for a CPU profile of the lists and details")
 	flag.Parse()
 	ctx := context.Background()
@@ -76,7 +84,7 @@ func main() {
 	large := newWorkspace(ctx)
 	defer demo.close()
 	defer large.close()
-	demo.propose(ctx, 4)
+	demo.propose(ctx, 8)
 	large.addRows(ctx, *rows)
 	large.addFacts(ctx, *facts)
 	large.propose(ctx, *pending)
@@ -132,9 +140,9 @@ func (s *workspace) get(address string) (ms float64, size int) {
 	address = strings.NewReplacer("{rows}", s.rowProposal, "{facts}", s.factProposal).Replace(address)
 	request, err := http.NewRequest(http.MethodGet, s.home+address, nil)
 	must(err)
-	if strings.HasSuffix(address, asClient) {
+	if _, user, scoped := strings.Cut(address, "#"); scoped {
 		request.Header.Set("X-Role", "client")
-		request.Header.Set("X-User-Id", "legal@meridian-foods.example")
+		request.Header.Set("X-User-Id", user)
 	}
 	start := time.Now()
 	response, err := http.DefaultClient.Do(request)

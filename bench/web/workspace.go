@@ -31,7 +31,8 @@ func newWorkspace(ctx context.Context) *workspace {
 	must(err)
 	_, err = scaffold.Write(dir, "legal", files)
 	must(err)
-	w, err := app.Open(ctx, dir, app.Options{Resident: true, Env: func(string) (string, bool) { return "", false }})
+	unthrottled := func(name string) (string, bool) { return "1000000", name == "ONTOGATE_LIMITS_RATE" }
+	w, err := app.Open(ctx, dir, app.Options{Resident: true, Env: unthrottled})
 	must(err)
 	s := new(workspace)
 	s.d, err = w.Acquire("legal")
@@ -82,9 +83,7 @@ func parties(prefix string, n int) string {
 func (s *workspace) stage(ctx context.Context, ttl string) string {
 	m, err := s.d.Graph()
 	must(err)
-	who := s.who
-	who.User = "importer"
-	response, err := m.Propose(ctx, who, memory.Turtle(sif.Facts{TTL: ttl, Reason: "From the register of companies."}))
+	response, err := m.Propose(ctx, s.who, memory.Turtle(sif.Facts{TTL: ttl, Reason: "From the register of companies."}))
 	must(err)
 	if response.Status != sif.Pending {
 		log.Panic(response)
@@ -100,10 +99,19 @@ func (s *workspace) addFacts(ctx context.Context, n int) {
 	}
 }
 
-// propose leaves proposals waiting, of rows and of facts in turn.
+// propose leaves proposals waiting, of rows and of facts in turn, from as many agents as their limit asks for.
+// Two are about one client's invoice, and a tenth about another's.
 func (s *workspace) propose(ctx context.Context, n int) {
+	const writeOff = "{op: transition, entity: Invoice, filters: {invoiceNumber: %s}, transition: WriteOff}"
 	for i := range n / 2 {
-		response := s.d.Submit(ctx, s.who, app.Submission{YAML: true, Text: fmt.Appendf(nil, "{reason: It was entered twice., operations: [{op: delete, entity: Task, filters: {id: %d}}]}", 1+i%8)})
+		s.who.User = fmt.Sprint("agent", i/250)
+		op := fmt.Sprintf("{op: delete, entity: Task, filters: {id: %d}}", 1+i%8)
+		if i == 1 || i == 2 {
+			op = fmt.Sprintf(writeOff, "INV-2024-0002")
+		} else if i%5 == 3 {
+			op = fmt.Sprintf(writeOff, "INV-2024-0003")
+		}
+		response := s.d.Submit(ctx, s.who, app.Submission{YAML: true, Text: fmt.Appendf(nil, "{reason: It was entered twice., operations: [%s]}", op)})
 		if response.Status != sif.Pending {
 			log.Panic(response.Errors)
 		}

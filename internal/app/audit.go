@@ -23,6 +23,11 @@ const maxAuditScan = 5000
 // Audit returns records of the log to a reviewer or an administrator. A role that does not see
 // every row gets its caller's own batches, and of all others only the changes that it can see.
 func (d *Domain) Audit(ctx context.Context, who access.Principal, f audit.Filter) (AuditPage, error) {
+	return d.auditWhere(ctx, who, f, func(*audit.Record) bool { return true })
+}
+
+// auditWhere keeps the records that, once redacted, pass a test.
+func (d *Domain) auditWhere(ctx context.Context, who access.Principal, f audit.Filter, keep func(*audit.Record) bool) (AuditPage, error) {
 	page := AuditPage{Records: []audit.Record{}}
 	vis := d.policy.For(who)
 	if err := vis.MayReadAudit(); err != nil {
@@ -51,7 +56,7 @@ func (d *Domain) Audit(ctx context.Context, who access.Principal, f audit.Filter
 			if err != nil {
 				return page, err
 			}
-			if shown {
+			if shown && keep(&r) {
 				page.Records = append(page.Records, r)
 			}
 			*position = r.Seq

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ontogate/ontogate/internal/base/fault"
@@ -53,6 +54,28 @@ func LocalRole(d *domain.Domain, name string) (*access.Role, error) {
 
 // RoleOf returns the role that a principal acts in.
 func (d *Domain) RoleOf(who access.Principal) (*access.Role, error) { return d.policy.For(who).Role() }
+
+// CheckUser returns an error if a role names its users by an entity, and that has no row for a local caller.
+// It looks in a role that can, since the caller's own may not find that entity. If there is none, any user passes.
+func (d *Domain) CheckUser(ctx context.Context, who access.Principal) error {
+	role, err := d.RoleOf(who)
+	if err != nil || role.Identity == nil {
+		return err
+	}
+	if i := slices.IndexFunc(d.Roles, func(r *access.Role) bool { return r.Identity == nil && r.ReadsAll(role.Identity) }); i >= 0 {
+		who.Role = d.Roles[i].Name
+	} else if !role.Can(role.Identity, sif.Find) {
+		return nil
+	}
+	count := sif.Op{Op: sif.Find, Entity: role.Identity.Name, Filters: sif.Filters{role.By.Name: sif.Is(who.User)}, Aggregate: &sif.Aggregate{Fn: sif.Count}}
+	r := d.Submit(ctx, who, Submission{Batch: sif.Batch{Operations: []sif.Op{count}}, ReadOnly: true})
+	if r.Status != sif.OK {
+		return fault.FromResponse(r)
+	} else if sif.Format(r.Results[0].Value) == "0" {
+		return fault.New(fault.NotFound, "Check its spelling.", "no %s has the %s %q", role.Identity.Name, role.By.Name, nearest.Clip(who.User))
+	}
+	return nil
+}
 
 // CreateToken stores a token for the domain that lasts so long, or for ever if that is zero, and returns its secret.
 func (d *Domain) CreateToken(ctx context.Context, who access.Principal, t *auth.Token, lasts time.Duration) (secret string, err error) {

@@ -63,7 +63,7 @@ type (
 )
 
 // Summarize says in a line what some changes do.
-func Summarize(changes []sif.Change) string { return gate.Summarize(changes) }
+func (d *Domain) Summarize(changes []sif.Change) string { return gate.Summarize(d.Ontology, changes) }
 
 // open wires the parts of one version together, each after those that it depends on.
 func (h *domainHandle) open(files *domain.Domain) (*Domain, error) {

@@ -139,8 +139,8 @@ func oversight(t *testing.T, d *app.Domain, who access.Principal) string {
 		p.ID = ""
 		note(p, err)
 	}
-	waiting, _, err := d.Inbox.Waiting(ctx, who)
-	note(waiting, err)
+	pulse, err := d.Inbox.Pulse(ctx, who)
+	note(pulse.Waiting, err)
 	log, err := d.Audit(ctx, who, audit.Filter{Limit: 10000})
 	testspace.Must(t, err)
 	var records []string

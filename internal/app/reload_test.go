@@ -69,7 +69,7 @@ func TestUnreachableSourceAffectsOnlyItselfAndRecovers(t *testing.T) {
 	if r := testspace.Want(t, d, sif.OK, "[{op: find, entity: Review, filters: {author: cy@x}}]"); len(r.Results[0].Rows) != 1 {
 		t.Errorf("got %s", testspace.JSON(t, r))
 	}
-	if records := logged(t, d, audit.Filter{Row: audit.RowName("Review", int64(4))}); len(records) != 1 {
+	if records := logged(t, d, audit.Filter{Rows: []string{audit.RowName("Review", int64(4))}}); len(records) != 1 {
 		t.Errorf("the write has %d records", len(records))
 	}
 }
@@ -86,7 +86,7 @@ func TestUnreachableStateStoreLosesNoRecord(t *testing.T) {
 	}
 	proxy.Restore()
 	testspace.Eventually(t, "the write is in the log", func() bool {
-		records, _ := audit.List(t.Context(), w.DB, "shop", audit.Filter{Row: audit.RowName("Tag", "meanwhile"), Limit: 9})
+		records, _ := audit.List(t.Context(), w.DB, "shop", audit.Filter{Rows: []string{audit.RowName("Tag", "meanwhile")}, Limit: 9})
 		return len(records) == 1
 	})
 }

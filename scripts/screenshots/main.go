@@ -172,8 +172,19 @@ func takeAll(b *browser.Browser, site, chat, dir string) {
 		{"proposal-rows", legal + "branches", open(".items a", "Tomasz")}, {"proposal-states", legal + "branches", open(".items a", "brewery")},
 		{"proposal-edit", legal + "branches", func() {
 			open(".items a", "landlord")()
-			b.Click("[data-merge]", "")
+			b.Click("#start-edit", "")
 			b.Click(".drop", "")
+		}},
+		{"inbox-filters", legal + "branches?kind=records", func() {
+			b.Click(".items input", "")
+			b.Click(".narrowing summary", "")
+			b.See("[name=verb]")
+		}},
+		{"records-filter", legal + "records/Hearing?attending.ne=Derek+Okafor", func() {
+			b.Click("summary", "Filter")
+			b.WaitLoaded()
+			b.Choose("[name=field]", "startsAt")
+			b.See("[name=time]")
 		}},
 		{"records", legal + "records/Matter", nil}, {"record", legal + "records/Matter?key=MTR-2023-001", nil},
 		{"ontology", legal + "ontology", nil}, {"lifecycles", legal + "ontology?view=lifecycles", nil}, {"rules", legal + "ontology?view=rules", nil}, {"turtle", team + "ontology?view=turtle", nil},

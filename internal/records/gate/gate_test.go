@@ -10,6 +10,7 @@ import (
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/records/engine"
 	"github.com/ontogate/ontogate/internal/state/review"
+	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
 )
@@ -106,14 +107,30 @@ func TestErrorsThatOnlyFollowFromAParseErrorAreLeftOut(t *testing.T) {
 }
 
 func TestSummarize(t *testing.T) {
+	o, err := ontology.Parse("shop.ontology.yaml", []byte("entities: {Line: {properties: {quantity: decimal, amount: decimal}}}"))
+	if err != nil {
+		t.Fatal(err)
+	}
 	change := func(op sif.Verb, entity string) sif.Change { return sif.Change{Op: op, Entity: entity, Label: "100%"} }
+	worth := func(amount string) *sif.Row {
+		return &sif.Row{Names: []string{"quantity", "amount"}, Values: []sif.Value{"1.00", amount}}
+	}
 	line := change(sif.Update, "Line")
+	deleted := sif.Change{Op: sif.Delete, Entity: "Line", Before: worth("0.10")}
+	deletes := []sif.Change{line, change(sif.Delete, "A"), change(sif.Delete, "B"), change(sif.Delete, "C"), deleted, deleted}
 	for want, changes := range map[string][]sif.Change{
-		"Issue Invoice INV-7, update 2 Line":                         {{Op: sif.Transition, Transition: "Issue", Entity: "Invoice", Label: "INV-7"}, line, line},
-		"link Product.tags":                                          {{Op: sif.Link, Entity: "Product", Relation: "tags"}},
-		"update Line 100%, create A 100%, create B 100%, and 2 more": {line, change(sif.Create, "A"), change(sif.Create, "B"), change(sif.Create, "C"), change(sif.Create, "D")},
+		"Issue Invoice INV-7, update 2 Line": {line, {Op: sif.Transition, Transition: "Issue", Entity: "Invoice", Label: "INV-7"}, line},
+		"link Product.tags":                  {{Op: sif.Link, Entity: "Product", Relation: "tags"}},
+		"delete D 100%, update Line 100%, create A 100%, and 3 more changes": {
+			line, change(sif.Create, "A"), change(sif.Create, "B"), change(sif.Create, "C"), change(sif.Create, "C"), change(sif.Delete, "D"),
+		},
+		"delete A 100%, delete B 100%, delete C 100%, and 3 more changes that delete 2": deletes,
+		"delete 3 Line (amount 0.30)":         {deleted, deleted, deleted},
+		"update Line (amount 400.00 → 40.00)": {{Op: sif.Update, Entity: "Line", Before: worth("400.00"), After: worth("40.00")}},
+		"update Line (amount by -20.00)":      {{Op: sif.Update, Entity: "Line", Before: worth("50.00"), After: worth("30.00"), Provisional: []string{"amount"}}},
+		"create A 100%, update Line":          {{Op: sif.Update, Entity: "Line", Cause: "restock"}, change(sif.Create, "A")},
 	} {
-		if got := Summarize(changes); got != want {
+		if got := Summarize(o, changes); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -67,7 +67,7 @@ func (g *Gate) showChanges(ctx context.Context, vis *access.Visibility, b *propo
 		if p.Changes, whole, err = g.Engine.Redact(ctx, vis, b.Changes); err != nil {
 			return detail, err
 		}
-		p.Summary = Summarize(p.Changes)
+		p.Summary = Summarize(g.Domain.Ontology, p.Changes)
 		detail = access.PartOfDiff
 		if whole {
 			detail = access.WholeDiff

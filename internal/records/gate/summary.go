@@ -3,41 +3,124 @@ package gate
 import (
 	"cmp"
 	"fmt"
+	"math/big"
 	"slices"
 	"strings"
 
+	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 )
 
 // maxSummaryParts is how many kinds of change a summary names.
 const maxSummaryParts = 4
 
-// Summarize says in a line what some changes do: "Issue Invoice INV-7, update 3 Line".
-func Summarize(changes []sif.Change) string {
-	type group struct {
-		verb, subject, firstLabel string
-		count                     int
-	}
-	var groups []group
+// A changeGroup is the changes with one verb and one entity or relation.
+type changeGroup struct {
+	verb, subject string
+	changes       []sif.Change
+}
+
+// Summarize says in a line what some changes do, the riskiest first: "delete 3 Line (amount 90.00), Issue Invoice INV-7".
+func Summarize(o *ontology.Ontology, changes []sif.Change) string {
+	changes = slices.SortedStableFunc(slices.Values(changes), func(a, b sif.Change) int { return riskRank(a) - riskRank(b) })
+	var groups []changeGroup
 	for _, c := range changes {
 		verb := cmp.Or(c.Transition, string(c.Op))
 		subject := strings.TrimSuffix(c.Entity+"."+c.Relation, ".")
-		i := slices.IndexFunc(groups, func(g group) bool { return g.verb == verb && g.subject == subject })
+		i := slices.IndexFunc(groups, func(g changeGroup) bool { return g.verb == verb && g.subject == subject })
 		if i < 0 {
 			i = len(groups)
-			groups = append(groups, group{verb: verb, subject: subject, firstLabel: c.Label})
+			groups = append(groups, changeGroup{verb: verb, subject: subject})
 		}
-		groups[i].count++
+		groups[i].changes = append(groups[i].changes, c)
 	}
-	parts := make([]string, len(groups))
+	var parts []string
 	for i, g := range groups {
-		parts[i] = strings.TrimSpace(g.verb + " " + g.subject + " " + g.firstLabel)
-		if g.count > 1 {
-			parts[i] = fmt.Sprintf("%s %d %s", g.verb, g.count, g.subject)
+		if i == maxSummaryParts-1 && len(groups) > maxSummaryParts {
+			parts = append(parts, summarizeRest(groups[i:]))
+			break
 		}
-	}
-	if len(parts) > maxSummaryParts {
-		parts = append(parts[:maxSummaryParts-1], fmt.Sprintf("and %d more", len(parts)-(maxSummaryParts-1)))
+		part := strings.TrimSpace(g.verb + " " + g.subject + " " + g.changes[0].Label)
+		if len(g.changes) > 1 {
+			part = fmt.Sprintf("%s %d %s", g.verb, len(g.changes), g.subject)
+		}
+		parts = append(parts, part+g.amount(o.Entity(g.subject)))
 	}
 	return strings.Join(parts, ", ")
+}
+
+// riskRank puts deletes first, then what was asked for, by how hard it is to take back, and then what follows from that.
+func riskRank(c sif.Change) int {
+	verbs := []sif.Verb{sif.Delete, sif.Unlink, sif.Transition, sif.Update, sif.Create, sif.Link}
+	rank := 2 * slices.Index(verbs, c.Op)
+	switch {
+	case c.Cause == "":
+		return rank
+	case c.Op == sif.Delete:
+		return rank + 1
+	}
+	return rank + 2*len(verbs)
+}
+
+func summarizeRest(groups []changeGroup) string {
+	var all, deleted int
+	for _, g := range groups {
+		all += len(g.changes)
+		if g.changes[0].Op == sif.Delete {
+			deleted += len(g.changes)
+		}
+	}
+	if deleted > 0 {
+		return fmt.Sprintf("and %d more changes that delete %d", all, deleted)
+	}
+	return fmt.Sprintf("and %d more changes", all)
+}
+
+// amountNames are the endings of the names of properties that hold how much a row is worth, the most telling first.
+var amountNames = []string{"amount", "total", "balance", "cost", "price"}
+
+// amount words the sum of the first decimal that changes or else, unless they are updates, of the rows' amounts. It may be empty.
+func (g changeGroup) amount(e *ontology.Entity) string {
+	if e == nil {
+		return ""
+	}
+	worth := ""
+	best := len(amountNames)
+	for _, p := range e.Properties {
+		if p.Type != ontology.Decimal || p.Relation != nil {
+			continue
+		}
+		before := g.sum(p, func(c sif.Change) *sif.Row { return c.Before })
+		after := g.sum(p, func(c sif.Change) *sif.Row { return c.After })
+		changed := before != nil && after != nil && before.Cmp(after) != 0
+		rank := slices.IndexFunc(amountNames, func(ending string) bool { return strings.HasSuffix(strings.ToLower(p.Name), ending) })
+		switch {
+		case changed && slices.Contains(g.changes[0].Provisional, p.Name): // of an add, only the difference is certain
+			return fmt.Sprintf(" (%s by %s)", p.Name, formatSum(p, after.Sub(after, before)))
+		case changed:
+			return fmt.Sprintf(" (%s %s → %s)", p.Name, formatSum(p, before), formatSum(p, after))
+		case g.changes[0].Op != sif.Update && rank >= 0 && rank < best && cmp.Or(after, before) != nil:
+			best = rank
+			worth = fmt.Sprintf(" (%s %s)", p.Name, formatSum(p, cmp.Or(after, before)))
+		}
+	}
+	return worth
+}
+
+// sum adds up a property on one side of the changes. It is nil unless each has a number there.
+func (g changeGroup) sum(p *ontology.Property, side func(sif.Change) *sif.Row) *big.Rat {
+	total := new(big.Rat)
+	for _, c := range g.changes {
+		value, ok := new(big.Rat).SetString(sif.Format(cmp.Or(side(c), new(sif.Row)).Get(p.Name)))
+		if !ok {
+			return nil
+		}
+		total.Add(total, value)
+	}
+	return total
+}
+
+func formatSum(p *ontology.Property, sum *big.Rat) string {
+	places, _ := sum.FloatPrec() // a sum of decimals is exact
+	return sum.FloatString(max(places, p.Scale))
 }

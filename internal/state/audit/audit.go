@@ -219,7 +219,7 @@ func insert(ctx context.Context, tx *state.Tx, into string, rows [][]any, ending
 	})
 }
 
-// RowName returns the hash that identifies a row in [Filter.Row], from its concrete entity and its key.
+// RowName returns the hash that identifies a row in [Filter.Rows], from its concrete entity and its key.
 func RowName(entity string, key ...sif.Value) string {
 	texts := []string{entity}
 	for _, v := range key {

@@ -198,7 +198,7 @@ func TestEraseRemovesOldPayloadsAndKeepsTheChain(t *testing.T) {
 		if last := records[4]; last.Kind != Retention || last.Through != 2 {
 			l.Errorf("the last record is %+v", last)
 		}
-		if len(l.list(Filter{Row: RowName("Order", int64(2))})) != 0 || len(l.list(Filter{Row: RowName("Order", int64(3))})) != 1 {
+		if len(l.list(Filter{Rows: []string{RowName("Order", int64(2))}})) != 0 || len(l.list(Filter{Rows: []string{RowName("Order", int64(3))}})) != 1 {
 			l.Error("only the rows of records that keep their payload should be indexed")
 		}
 		if other, err := List(l.Context(), l.db, "other", Filter{Limit: 1}); err != nil || other[0].Erased {
@@ -256,8 +256,8 @@ func TestFilters(t *testing.T) {
 			{Filter{Proposal: "p1"}, []int64{5}},
 			{Filter{Conversation: "talk"}, []int64{2}},
 			{Filter{Since: start.Add(4 * time.Hour)}, []int64{5, 4}},
-			{Filter{Row: RowName("Order", int64(3))}, []int64{3}},
-			{Filter{Row: RowName("Line", int64(3))}, nil},
+			{Filter{Rows: []string{RowName("Order", int64(3))}}, []int64{3}},
+			{Filter{Rows: []string{RowName("Line", int64(3))}}, nil},
 			{Filter{SkipBrowsing: "web"}, []int64{5, 4, 3, 2}},
 		} {
 			var got []int64

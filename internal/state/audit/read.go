@@ -53,7 +53,7 @@ func Kinds() []string {
 // A Filter selects records. A field that is not set selects all.
 type Filter struct {
 	Kind, Status, User, Role, Proposal, Conversation string
-	Row                                              string // a [RowName]
+	Rows                                             []string // any of these, each a [RowName]
 	Since                                            time.Time
 	// SkipBrowsing leaves out the reads of that surface, except for those of a conversation.
 	SkipBrowsing string
@@ -92,7 +92,14 @@ func List(ctx context.Context, q state.Querier, domain string, f Filter) ([]Reco
 	w.And(f.Role != "", "caller_role = ?", state.Text(f.Role))
 	w.And(f.Proposal != "", "proposal = ?", state.Text(f.Proposal))
 	w.And(f.Conversation != "", "conversation = ?", state.Text(f.Conversation))
-	w.And(f.Row != "", "seq IN (SELECT seq FROM ontogate_audit_rows WHERE domain = $1 AND row_hash = ?)", f.Row)
+	if len(f.Rows) > 0 {
+		others := ""
+		for _, name := range f.Rows[1:] {
+			w.Args = append(w.Args, name)
+			others += fmt.Sprintf(", $%d", len(w.Args))
+		}
+		w.And(true, "seq IN (SELECT seq FROM ontogate_audit_rows WHERE domain = $1 AND row_hash IN (?"+others+"))", f.Rows[0])
+	}
 	w.And(f.SkipBrowsing != "", "(kind <> 'read' OR conversation <> '' OR surface <> ?)", f.SkipBrowsing)
 	w.And(!f.Since.IsZero(), "at >= ?", state.Millis(f.Since))
 	w.And(f.Before > 0, "seq < ?", f.Before)

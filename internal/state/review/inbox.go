@@ -39,6 +39,8 @@ type Inbox struct {
 	Policy  *access.Policy
 	Kinds   map[string]Kind
 	Sources Sources
+
+	cache waitingCache
 }
 
 // A Page is part of a list of proposals.
@@ -50,35 +52,68 @@ type Page struct {
 
 // List returns the principal's own proposals and, for a reviewer, those whose whole diff it can see.
 func (in *Inbox) List(ctx context.Context, who access.Principal, f Filter) (Page, error) {
-	if f.State != "" && !slices.Contains(sif.States(), f.State) {
-		return Page{}, fault.New(fault.Malformed, "Use pending, approved, rejected, stale, expired or unknown.", "there is no state %q", nearest.Clip(string(f.State)))
-	}
-	if err := in.Expire(ctx); err != nil {
+	if err := in.prepareList(ctx, f); err != nil {
 		return Page{}, err
 	}
-	return in.list(ctx, in.Policy.For(who), f)
+	return in.list(ctx, in.Policy.For(who), Query{Filter: f}, in.heads)
 }
 
-func (in *Inbox) list(ctx context.Context, vis *access.Visibility, f Filter) (Page, error) {
+// Search is [Inbox.List] for a page that calls [Inbox.Watch]. Of the pending proposals, it passes over those
+// that were hidden from the principal when it last looked, so a long queue of others' proposals costs nothing.
+func (in *Inbox) Search(ctx context.Context, who access.Principal, q Query) (Page, error) {
+	if err := in.prepareList(ctx, q.Filter); err != nil {
+		return Page{}, err
+	}
+	vis := in.Policy.For(who)
+	if q.State != sif.StatePending || vis.OnlyProposalsOf() != nil || in.seesAll(ctx, vis) {
+		return in.list(ctx, vis, q, in.heads)
+	}
+	visible, err := in.visiblePending(ctx, vis, 0)
+	if err != nil {
+		return Page{}, err
+	}
+	return in.list(ctx, vis, q, func(_ context.Context, f Filter) (candidates []*Stored, _ error) {
+		for _, v := range visible {
+			if (f.After == 0 || v.seq < f.After) && len(candidates) < f.Limit {
+				candidates = append(candidates, &Stored{Proposal: sif.Proposal{ID: v.id}, Seq: v.seq})
+			}
+		}
+		return candidates, nil
+	})
+}
+
+func (in *Inbox) prepareList(ctx context.Context, f Filter) error {
+	if f.State != "" && !slices.Contains(sif.States(), f.State) {
+		return fault.New(fault.Malformed, "Use pending, approved, rejected, stale, expired or unknown.", "there is no state %q", nearest.Clip(string(f.State)))
+	}
+	return in.Expire(ctx)
+}
+
+func (in *Inbox) heads(ctx context.Context, f Filter) ([]*Stored, error) {
+	return Heads(ctx, in.Store.DB, in.Store.Domain, f)
+}
+
+// list fills a page from the candidates that a filter selects. Of a candidate it needs only the id and the position.
+func (in *Inbox) list(ctx context.Context, vis *access.Visibility, q Query, candidates func(context.Context, Filter) ([]*Stored, error)) (Page, error) {
 	page := Page{Proposals: []sif.Proposal{}}
+	f := q.Filter
 	f.Caller = cmp.Or(vis.OnlyProposalsOf(), f.Caller)
-	pageSize := f.Limit
 	f.Limit++ // to learn whether more follow
 	size := 0
 	for {
-		heads, err := Heads(ctx, in.Store.DB, in.Store.Domain, f)
+		heads, err := candidates(ctx, f)
 		if err != nil {
 			return page, err
 		}
 		for _, s := range heads {
-			p, err := in.head(ctx, vis, s)
+			p, matches, err := in.head(ctx, vis, s, q)
 			switch {
-			case Missing(err):
+			case Missing(err) || (err == nil && !matches):
 				f.After = s.Seq
 				continue
 			case err != nil:
 				return page, err
-			case len(page.Proposals) == pageSize || size > limit.PageBytes:
+			case len(page.Proposals) == q.Limit || size > limit.PageBytes:
 				page.Next = f.After
 				return page, nil
 			}
@@ -92,45 +127,55 @@ func (in *Inbox) list(ctx context.Context, vis *access.Visibility, f Filter) (Pa
 	}
 }
 
-// head returns what a list shows of a proposal. Only if something may be hidden does it load the body.
-func (in *Inbox) head(ctx context.Context, vis *access.Visibility, s *Stored) (sif.Proposal, error) {
+// head returns what a list shows of a proposal. It loads the body only if something may be hidden, or the query asks about it.
+func (in *Inbox) head(ctx context.Context, vis *access.Visibility, s *Stored, q Query) (_ sif.Proposal, matches bool, _ error) {
 	head := s.Proposal
-	if kind := in.Kinds[s.Kind]; kind != nil && kind.SeesAll(ctx, vis) {
-		head.Rules = access.ShowRules(s.ApprovalRules, access.AllData)
-		return head, nil
+	if kind := in.Kinds[s.Kind]; kind != nil {
+		if !q.matchesHead(&head) {
+			return head, false, nil
+		} else if !q.readsDiff() && kind.SeesAll(ctx, vis) {
+			head.Rules = access.ShowRules(s.ApprovalRules, access.AllData)
+			return head, true, nil
+		}
 	}
-	shown, _, _, err := in.show(ctx, vis, s.ID)
+	shown, s, _, err := in.show(ctx, vis, s.ID)
+	if err != nil {
+		return head, false, err
+	}
+	head = s.Proposal
 	head.Summary = shown.Summary
 	head.Rules = shown.Rules
-	return head, err
+	return head, q.matchesHead(&head) && q.matchesDiff(&shown), nil
 }
 
-// maxRedactedToCount is how many proposals are redacted, one by one, just to count them.
-const maxRedactedToCount = 50
-
-// Waiting counts the pending proposals that the principal's list has. For a reviewer
-// from whom some may be hidden, they are not counted if there are many.
-func (in *Inbox) Waiting(ctx context.Context, who access.Principal) (n int, counted bool, err error) {
-	if err := in.Expire(ctx); err != nil {
-		return 0, false, err
-	}
+// Head returns what a list shows of one proposal.
+func (in *Inbox) Head(ctx context.Context, who access.Principal, id string) (sif.Proposal, error) {
 	vis := in.Policy.For(who)
-	f := Filter{State: sif.StatePending, Caller: vis.OnlyProposalsOf(), Limit: maxRedactedToCount}
-	if n, err = Count(ctx, in.Store.DB, in.Store.Domain, f); err != nil {
-		return 0, false, err
+	s, err := in.Store.loadHead(ctx, id)
+	if err != nil {
+		return sif.Proposal{}, err
+	} else if !vis.SeesProposal(s.Caller, true) {
+		return sif.Proposal{}, NotFound(id)
 	}
-	someHidden := false
-	for _, kind := range in.Kinds {
-		someHidden = someHidden || (f.Caller == nil && !kind.SeesAll(ctx, vis))
+	p, _, err := in.head(ctx, vis, s, Query{})
+	if err != nil {
+		return sif.Proposal{}, err
 	}
-	switch {
-	case !someHidden:
-		return n, true, nil
-	case n > maxRedactedToCount:
-		return 0, false, nil
+	return p, nil
+}
+
+// OldestFirst sorts the ids of proposals into the order in which they were made. Unknown ones come first.
+func (in *Inbox) OldestFirst(ctx context.Context, ids []string) error {
+	seqs := map[string]int64{}
+	for _, id := range ids {
+		if s, err := in.Store.loadHead(ctx, id); err == nil {
+			seqs[id] = s.Seq
+		} else if !Missing(err) {
+			return err
+		}
 	}
-	page, err := in.list(ctx, vis, f)
-	return len(page.Proposals), err == nil, err
+	slices.SortStableFunc(ids, func(a, b string) int { return cmp.Compare(seqs[a], seqs[b]) })
+	return nil
 }
 
 // Get returns a proposal as the principal may see it. Of one that waits, it says whether it is still current.

@@ -203,8 +203,8 @@ func TestPagesLeaveOutWhatIsHidden(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	for who, want := range map[access.Principal]int{reviewer: 3, agent: 9, {Caller: reviewer.Caller}: 0} {
-		if n, counted, err := f.Waiting(t.Context(), who); n != want || !counted || err != nil {
-			t.Errorf("%v: %d wait, want %d (%v)", who, n, want, err)
+		if pulse, err := f.Pulse(t.Context(), who); pulse.Waiting != want || err != nil {
+			t.Errorf("%v: %d wait, want %d (%v)", who, pulse.Waiting, want, err)
 		}
 	}
 }

@@ -112,6 +112,18 @@ func Load(ctx context.Context, q state.Querier, domain, id string) (s *Stored, _
 	return s, nil
 }
 
+// loadHead returns a proposal without its body, whoever asks.
+func (st *Store) loadHead(ctx context.Context, id string) (s *Stored, _ error) {
+	err := st.DB.Query(ctx, "SELECT "+columns+" FROM ontogate_proposals WHERE id = $1 AND domain = $2", state.Args(state.Text(id), st.Domain), func(row state.Scanner) (err error) {
+		s, err = scan(row)
+		return err
+	})
+	if err == nil && s == nil {
+		return nil, NotFound(id)
+	}
+	return s, err
+}
+
 // save adds or replaces a proposal.
 func (st *Store) save(ctx context.Context, tx *state.Tx, s *Stored) error {
 	encoded := storedHead{Proposal: s.Proposal, Restored: s.Restored}
@@ -126,7 +138,10 @@ func (st *Store) save(ctx context.Context, tx *state.Tx, s *Stored) error {
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (id) DO UPDATE SET state = excluded.state, expires = excluded.expires,
 		claims = excluded.claims, claimed_until = excluded.claimed_until, head = excluded.head, body = excluded.body`,
 		s.ID, st.Domain, string(s.State), state.Text(s.Caller.User), s.Caller.Role, state.Millis(s.Expires), s.claims, state.Millis(s.claimedUntil), string(head), s.Body)
-	return err
+	if err != nil {
+		return err
+	}
+	return tx.Set(ctx, st.versionSetting(), NewID())
 }
 
 // A Filter selects proposals, newest first. A field that is not set selects all.

@@ -37,7 +37,7 @@ func (p *program) auditList() *cobra.Command {
 		return p.print(page, func(t *text) {
 			table := [][]string{{"SEQ", "TIME", "KIND", "STATUS", "CALLER", "VIA", "WHAT"}}
 			for _, r := range page.Records {
-				table = append(table, []string{fmt.Sprint(r.Seq), formatTime(r.Time), r.Kind, r.Status, formatCaller(r.Caller), r.Surface, summarizeRecord(r)})
+				table = append(table, []string{fmt.Sprint(r.Seq), formatTime(r.Time), r.Kind, r.Status, formatCaller(r.Caller), r.Surface, summarizeRecord(v.d, r)})
 			}
 			t.table("", table)
 			if f.Kind == audit.Domain {
@@ -80,7 +80,7 @@ func printRuleChanges(t *text, records []audit.Record) {
 }
 
 // summarizeRecord describes an audit record in one line.
-func summarizeRecord(r audit.Record) string {
+func summarizeRecord(d *app.Domain, r audit.Record) string {
 	switch {
 	case r.Payload == nil:
 		return "(erased)"
@@ -89,7 +89,7 @@ func summarizeRecord(r audit.Record) string {
 	case len(r.Errors) > 0:
 		return r.Errors[0].Message
 	case len(r.Changes) > 0:
-		parts := []string{app.Summarize(r.Changes)}
+		parts := []string{d.Summarize(r.Changes)}
 		for _, effect := range r.SideEffects {
 			parts = append(parts, effect.String())
 		}

@@ -71,7 +71,7 @@ func (v *viewRequest) actAs() error {
 	}
 	c := &http.Cookie{Name: v.actingCookie(), Path: v.base()}
 	if caller := (sif.Caller{Role: v.PostForm.Get("role"), User: strings.TrimSpace(v.PostForm.Get("user"))}); caller.Role != "" {
-		if _, err := v.d.RoleOf(v.d.Local(caller, Surface)); err != nil {
+		if err := v.d.CheckUser(v.Context(), v.d.Local(caller, Surface)); err != nil {
 			return v.showRoleChoices(v.problems(err))
 		}
 		c.Value = url.Values{"role": {caller.Role}, "user": {caller.User}}.Encode()

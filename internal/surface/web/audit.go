@@ -2,7 +2,9 @@ package web
 
 import (
 	"fmt"
+	"html/template"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/ontogate/ontogate/internal/state/audit"
 	"github.com/ontogate/ontogate/internal/state/outbox"
 	"github.com/ontogate/ontogate/internal/surface/chat"
+	"github.com/ontogate/ontogate/sif"
 )
 
 // An event is a record of the audit log in one line.
@@ -20,17 +23,50 @@ type event struct {
 	audit.Record
 	Summary string
 	Changes []change
+	// About is the proposal that it made or decided, as that stands now. It is nil if the caller sees none.
+	About *sif.Proposal
 }
 
-func eventsOf(records []audit.Record) (events []event) {
+func (v *viewRequest) eventsOf(records []audit.Record) (events []event) {
 	for _, r := range records {
-		events = append(events, eventOf(r))
+		events = append(events, v.eventOf(r))
 	}
 	return events
 }
 
-func eventOf(r audit.Record) event {
+// Credit says who did it: for a decision, both the proposer and the reviewer.
+func (e event) Credit() string {
+	switch {
+	case e.Kind != audit.Decision || e.About == nil:
+		return who(e.Caller)
+	case e.Status == string(sif.StateExpired):
+		return who(e.About.Caller)
+	case e.Status == string(sif.StateRejected):
+		return who(e.About.Caller) + ", rejected by " + who(e.Caller)
+	}
+	return who(e.About.Caller) + ", approved by " + who(e.Caller)
+}
+
+// Badge shows the status. Of a write that had to wait, it shows what has become of it.
+func (e event) Badge() template.HTML {
+	switch {
+	case e.Status != string(sif.Pending):
+		return badge(e.Status)
+	case e.About == nil:
+		return badge("proposed")
+	case e.About.State == sif.StatePending:
+		return badge(e.Status)
+	}
+	return badge("proposed, since " + e.About.State)
+}
+
+func (v *viewRequest) eventOf(r audit.Record) event {
 	e := event{Record: r, Summary: humanize(r.Kind)}
+	if r.Proposal != "" {
+		if p, err := v.d.Inbox.Head(v.Context(), v.who, r.Proposal); err == nil { // the record can be shown without it
+			e.About = &p
+		}
+	}
 	if r.Payload == nil {
 		e.Summary += ", whose details have been erased"
 		return e
@@ -47,9 +83,13 @@ func eventOf(r audit.Record) event {
 	case r.Kind == audit.Seed || r.Kind == audit.Provision:
 		e.Summary += " " + r.Source
 	case len(r.Changes) > 0:
-		e.Summary = app.Summarize(r.Changes)
+		e.Summary = v.d.Summarize(r.Changes)
+	case e.About != nil && intent.Member("edit") != nil:
+		e.Summary = "Edit of the proposal to " + e.About.Summary
+	case e.About != nil:
+		e.Summary = e.About.Summary
 	case r.Kind == audit.Decision:
-		e.Summary = "Decision on " + r.Proposal
+		e.Summary = "Decision on a proposal that you cannot see"
 	case intent.Member("operations") != nil || intent.Kind == doc.List:
 		e.Summary = chat.Step{Tool: "batch", Arguments: intent.JSON()}.Summary()
 	case intent.Member("ttl") != nil || intent.Member("retract") != nil || intent.Member("upload") != nil:
@@ -64,11 +104,12 @@ func eventOf(r audit.Record) event {
 
 // auditView is the data of the template "audit".
 type auditView struct {
-	Query           url.Values
-	Kinds, Statuses []string
-	Events          []event
-	Newest, Older   string
-	Problems        []problem
+	Query         url.Values
+	Choices       []choice
+	Key           string
+	Events        []event
+	Newest, Older string
+	Problems      []problem
 	// Failing are the deliveries that have failed, or wait after an attempt that did.
 	Failing []outbox.Message
 	Held    bool
@@ -83,7 +124,7 @@ func (v *viewRequest) audit() error {
 		return err
 	}
 	f := audit.Filter{
-		Kind: q.Get("kind"), Status: q.Get("status"), User: strings.TrimSpace(q.Get("user")), Role: q.Get("role"), Row: q.Get("row"),
+		Kind: q.Get("kind"), Status: q.Get("status"), User: strings.TrimSpace(q.Get("user")), Role: q.Get("role"),
 		Proposal: q.Get("proposal"), Conversation: q.Get("conversation"), Before: int64(before), Limit: 25,
 	}
 	if !q.Has("browsing") {
@@ -93,13 +134,15 @@ func (v *viewRequest) audit() error {
 		f.Since, err = audit.Since(since, v.Workspace.Now().In(v.d.Location))
 	}
 	var log app.AuditPage
+	key := slices.DeleteFunc(q["key"], func(part string) bool { return part == "" })
 	if err == nil {
-		log, err = v.d.Audit(v.Context(), v.who, f)
+		log, err = v.auditPage(q.Get("entity"), key, f)
 	}
 	if err != nil && fault.KindOf(err) != fault.Malformed {
 		return err
 	}
-	view := auditView{Query: q, Kinds: audit.Kinds(), Statuses: statuses, Events: eventsOf(log.Records), Problems: v.problems(err)}
+	view := auditView{Query: q, Key: strings.Join(key, ","), Events: v.eventsOf(log.Records), Problems: v.problems(err)}
+	view.Choices = []choice{v.choice("kind", audit.Kinds()), v.choice("status", statuses), v.choice("entity", nearest.Names(v.entities()))}
 	if log.Next != 0 {
 		view.Older = v.currentURL("before", strconv.FormatInt(log.Next, 10))
 	}
@@ -121,6 +164,18 @@ func (v *viewRequest) audit() error {
 	return v.renderPage(page{Title: "Audit log", Section: "audit"}, "audit", view)
 }
 
+// auditPage returns the records that pass a filter and, if there is an entity, change it or its row with that key.
+func (v *viewRequest) auditPage(entity string, key []string, f audit.Filter) (app.AuditPage, error) {
+	if entity == "" && len(key) == 0 {
+		return v.d.Audit(v.Context(), v.who, f)
+	}
+	subject, err := v.d.AuditSubject(v.who, entity, key)
+	if err != nil {
+		return app.AuditPage{}, err
+	}
+	return v.d.AuditOf(v.Context(), v.who, subject, f)
+}
+
 // auditRecordView is the data of the template "audit-record".
 type auditRecordView struct {
 	event
@@ -138,7 +193,7 @@ func (v *viewRequest) auditRecord() error {
 	} else if len(log.Records) == 0 || log.Records[0].Seq != seq {
 		return fault.New(fault.NotFound, "", "there is no record %s", nearest.Clip(v.PathValue("seq")))
 	}
-	view := auditRecordView{event: eventOf(log.Records[0])}
+	view := auditRecordView{event: v.eventOf(log.Records[0])}
 	if p := view.Payload; p != nil {
 		if intent := parseJSON(p.Intent); intent.Kind == doc.String {
 			view.Sent = intent.Text

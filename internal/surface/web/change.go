@@ -28,6 +28,8 @@ type fieldChange struct {
 	Name          string
 	Before, After *cell // nil for a row that does not exist then
 	Provisional   bool
+	// Words is set for two versions of a long text.
+	Words wordDiff
 }
 
 func verbOf(c sif.Change) string { return humanize(cmp.Or(c.Transition, string(c.Op))) }
@@ -81,7 +83,11 @@ func (v *viewRequest) change(c sif.Change) change {
 		case before == after:
 			out.Context = append(out.Context, field{Name: humanize(name), Value: side(row, name)})
 		default:
-			out.Fields = append(out.Fields, fieldChange{humanize(name), side(c.Before, name), side(c.After, name), provisional})
+			f := fieldChange{Name: humanize(name), Before: side(c.Before, name), After: side(c.After, name), Provisional: provisional}
+			if p := e.Property(name); before != nil && after != nil && p != nil && p.Relation == nil {
+				f.Words = diffWords(f.Before.Text, f.After.Text)
+			}
+			out.Fields = append(out.Fields, f)
 		}
 	}
 	return out

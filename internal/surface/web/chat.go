@@ -66,7 +66,7 @@ func (v *viewRequest) chat() (err error) {
 		if view.Conversation, err = chat.Load(v.Context(), v.d, v.who, id); err != nil {
 			return err
 		}
-		view.replay()
+		view.replay(v.d.Location)
 	}
 	for _, e := range v.examples() {
 		text := cmp.Or(e.Prompt, e.Title)
@@ -96,13 +96,13 @@ func (v *viewRequest) examples() []domain.Example {
 }
 
 // replay shows a stored conversation as it looked when it was held.
-func (view *chatView) replay() {
+func (view *chatView) replay(zone *time.Location) {
 	var calls []model.Call
 	for i, e := range view.Conversation.Entries {
 		m := message{ID: "m" + strconv.Itoa(i), Kind: string(e.Role), Text: e.Text}
 		switch {
 		case e.Role == model.Result && len(calls) > 0:
-			step := stepViewOf(m.ID, chat.StepOf(calls[0], e))
+			step := stepViewOf(m.ID, chat.StepOf(calls[0], e), zone)
 			m.Kind = "step"
 			m.Step = &step
 			view.Steps = append(view.Steps, step)
@@ -140,10 +140,11 @@ func (v *viewRequest) patchMessage(m message) {
 }
 
 func (v *viewRequest) patchStep(id string, s chat.Step) {
-	step := stepViewOf(id, s)
+	step := stepViewOf(id, s, v.d.Location)
 	v.patchMessage(message{ID: id, Kind: "step", Step: &step})
 	v.patch(patch{Pane: "steps", HTML: v.html("step", step)})
 	if step.Proposal != "" {
+		v.waiting = nil
 		v.patch(patch{Waiting: v.pendingCount()})
 	}
 }
@@ -227,7 +228,7 @@ func (v *viewRequest) runConsole() error {
 	_, step := chat.Run(v.Context(), tools.For(v.d, v.role), who, model.Call{ID: id, Name: "submit_sif", Arguments: v.PostForm.Get("text")})
 	v.patchMessage(message{ID: newElementID(), Kind: "user", Text: cmp.Or(v.PostForm.Get("title"), "Your own batch")})
 	v.patchStep(id, step)
-	if view := stepViewOf(id, step); view.Status != sif.Pending {
+	if view := stepViewOf(id, step, v.d.Location); view.Status != sif.Pending {
 		v.patch(patch{Pane: "messages", HTML: v.html("answer", view)})
 	}
 	return nil

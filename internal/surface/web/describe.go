@@ -17,8 +17,10 @@ type describeView struct {
 	Name, URI  string
 	Types      []*cell
 	Neighbours *diagram.Picture
-	Lists      []factList
-	Pager      pager
+	// Nearest are the edges of Neighbours as a list, for a narrow screen.
+	Nearest []triple
+	Lists   []factList
+	Pager   pager
 }
 
 // A factList is a resource's outgoing, incoming or retracted facts.
@@ -64,7 +66,8 @@ func (v *viewRequest) describe() error {
 	} else if err != nil {
 		return err
 	}
-	view := describeView{Name: nameOf(d.Node), URI: d.URI, Neighbours: neighbours(d)}
+	view := describeView{Name: nameOf(d.Node), URI: d.URI}
+	view.Neighbours, view.Nearest = neighbours(d)
 	view.Pager = v.pager("offset", opts.Offset, opts.Limit, max(len(d.Outgoing), len(d.Incoming), len(d.Retracted)), max(d.OutgoingCount, d.IncomingCount, d.RetractedCount), false)
 	add := func(list factList, facts []memory.Fact) {
 		for _, f := range facts {
@@ -100,7 +103,7 @@ func (v *viewRequest) describe() error {
 // maxNeighbours is how many resources the diagram shows on each side.
 const maxNeighbours = 9
 
-func neighbours(d *memory.Description) *diagram.Picture {
+func neighbours(d *memory.Description) (_ *diagram.Picture, list []triple) {
 	nodes := []diagram.Node{{Title: nameOf(d.Node), Class: "current"}}
 	var edges []diagram.Edge
 	side := func(facts []memory.Fact, outgoing bool) {
@@ -125,14 +128,15 @@ func neighbours(d *memory.Description) *diagram.Picture {
 				edge.Class = "dashed"
 			}
 			edges = append(edges, edge)
+			list = append(list, tripleOf(f.Statement))
 		}
 	}
 	side(d.Incoming, false)
 	side(d.Outgoing, true)
 	if len(edges) == 0 {
-		return nil
+		return nil, nil
 	}
-	return diagram.Draw("The neighbours of "+nameOf(d.Node), nodes, edges)
+	return diagram.Draw("The neighbours of "+nameOf(d.Node), nodes, edges), list
 }
 
 // why draws how an inferred fact follows from assertions.

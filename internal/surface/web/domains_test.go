@@ -41,7 +41,7 @@ func TestRowsAsRealDataHasThem(t *testing.T) {
 	s.ask(list+"?key=a%2F..%2F%C3%A9+%3F%23%26", nil, 200, "<h1>Ann van Dyck", `<div class="long"><dt>Bio`)
 	s.ask(list+"?key=b", nil, 200, "\u2764\uFE0F\u200D\U0001F525 \u2764\uFE0F<mark", "U+FE0E", "U+200D</mark>b")
 	s.ask(s.home+"search/records?q=ann+van+dyck", nil, 200, "van Dyck", "!key=b")
-	s.ask(s.home+"audit?row=x", nil, 200, `name="row" value="x"`)
+	s.ask(s.home+"audit?entity=Person&key=b", nil, 200, `name="key" value="b"`, "!notice bad")
 
 	s.ask(s.home+"chat", nil, 200, "Some rows of Person")
 	s.ask(s.home+"chat/run", url.Values{"text": {`[{"op":"find","entity":"Person"}]`}}, 200, "SELECT", "2 rows")

@@ -44,6 +44,9 @@ func (v *viewRequest) readEdit(m *memory.Memory) (e sif.Edit, err error) {
 		return e, errWrongForm
 	}
 	e.Rename = map[string]string{}
+	if from, into, merges := strings.Cut(form.Get("merge"), " "); merges {
+		e.Merge = map[string]string{from: "<" + into + ">"}
+	}
 	for name := range form {
 		kind, field, _ := strings.Cut(name, ".")
 		if to := strings.TrimSpace(form.Get(name)); kind == "rename" && m.Vocabulary().Expand(to) != form.Get("subject."+field) {
@@ -70,6 +73,9 @@ func (v *viewRequest) readEdit(m *memory.Memory) (e sif.Edit, err error) {
 		default:
 			e.Replace = append(e.Replace, sif.Replacement{Triple: t, With: typed})
 		}
+	}
+	for from := range e.Merge {
+		delete(e.Rename, from)
 	}
 	return e, nil
 }

@@ -44,7 +44,10 @@ func (v *viewRequest) showImport(view importView) error {
 	}
 	view.Corrects = view.Retract != ""
 	view.Prefixes = strings.Join(sortedKeys(m.Vocabulary().Prefixes), ": ") + ":"
-	return v.renderPage(page{Title: "Import", Section: "import", Address: "import"}, "import", view)
+	if v.Header.Get("X-Fragment") != "" { // the form stays, with the file that was chosen
+		return v.renderFragment("import-outcome", view)
+	}
+	return v.renderPage(page{Title: "Import", Section: "import", Script: "import", Address: "import"}, "import", view)
 }
 
 func (v *viewRequest) importFacts() error {
@@ -58,6 +61,9 @@ func (v *viewRequest) importFacts() error {
 		return formError(err, limits.UploadBytes, "limits.uploadBytes")
 	}
 	defer v.MultipartForm.RemoveAll() //nolint:errcheck // they are temporary files
+	if err := v.checkCaller(); err != nil {
+		return err
+	}
 	text := func(name string) string { return lineBreaks.Replace(v.PostForm.Get(name)) }
 	view := importView{Facts: sif.Facts{TTL: text("ttl"), Retract: text("retract"), Reason: text("reason")}}
 	request := memory.Turtle(view.Facts)

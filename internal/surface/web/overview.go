@@ -37,16 +37,13 @@ func (v *viewRequest) overview() error {
 	if v.who.Admin {
 		view.Mistakes = app.ProblemsOf(v.d.ID, v.Workspace.Status(v.d.ID).Err)
 	}
-	n, counted, err := v.d.Inbox.Waiting(v.Context(), v.who)
-	list, listErr := v.d.Inbox.List(v.Context(), v.who, review.Filter{State: sif.StatePending, Limit: 5})
+	pulse, err := v.pulse()
+	list, listErr := v.d.Inbox.Search(v.Context(), v.who, review.Query{Filter: review.Filter{State: sif.StatePending, Limit: 5}})
 	if err := cmp.Or(err, listErr); err != nil {
 		return err
 	}
-	view.Waiting = thousands(max(n, len(list.Proposals)))
+	view.Waiting = thousands(pulse.Waiting)
 	view.Proposals = list.Proposals
-	if !counted && list.Next != 0 {
-		view.Waiting += "+"
-	}
 	if m := v.memory(); m != nil {
 		stats, err := m.Stats(v.Context(), v.who)
 		if err != nil {
@@ -59,7 +56,7 @@ func (v *viewRequest) overview() error {
 		if err != nil {
 			return err
 		}
-		view.Events = eventsOf(log.Records)
+		view.Events = v.eventsOf(log.Records)
 	}
 	return v.renderPage(page{Title: "Overview", Section: "./"}, "overview", view)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/base/doc"
 	"github.com/ontogate/ontogate/internal/memory"
+	"github.com/ontogate/ontogate/internal/memory/journal"
 	"github.com/ontogate/ontogate/internal/rdf"
 	"github.com/ontogate/ontogate/internal/state/review"
 	"github.com/ontogate/ontogate/sif"
@@ -19,6 +20,7 @@ import (
 type proposalView struct {
 	sif.Proposal
 	List, Action string
+	Address      string
 	Rows         []change
 	RowPager     pager
 	Intent       string
@@ -34,6 +36,7 @@ type proposalView struct {
 	EditAction  string // empty if the caller cannot edit it
 	Editing     bool
 	Revertible  bool
+	RevertedBy  *journal.Change
 	// CannotDecide says why the caller may not decide it. Refusal says why the caller's last attempt failed.
 	CannotDecide string
 	Reviewer     bool
@@ -88,7 +91,7 @@ func (v *viewRequest) proposal(id string) (*proposalView, error) {
 	if err != nil {
 		return nil, err
 	}
-	view := &proposalView{Proposal: p, List: v.inboxLink("branches"), Action: v.inboxLink("branches"), Reviewer: v.who.Reviewer}
+	view := &proposalView{Proposal: p, List: v.inboxLink("branches"), Action: v.inboxLink("branches"), Address: v.inboxLink("branches/" + p.ID), Reviewer: v.who.Reviewer}
 	if !v.who.Reviewer {
 		view.CannotDecide = "A reviewer decides this."
 	} else if err := review.Entitled(v.who, &p, p.Rules); err != nil {
@@ -103,7 +106,7 @@ func (v *viewRequest) proposal(id string) (*proposalView, error) {
 	own.Request = v.Clone(v.Context())
 	own.URL = &url.URL{Path: v.base() + "branches/" + p.ID, RawQuery: v.URL.RawQuery}
 	defer func() { v.references = own.references }()
-	view.Outdated = p.Current != nil && !*p.Current
+	view.Outdated = outdated(p)
 	for _, d := range p.Deliveries {
 		view.Sends = append(view.Sends, deliveryOf(d))
 	}
@@ -145,7 +148,12 @@ func (v *viewRequest) facts(view *proposalView) error {
 	}
 	view.Infer = list(f.Infer)
 	view.Lose = list(f.Lose)
-	view.Revertible = view.State == sif.StateApproved && v.role.MemoryPropose
+	if view.State == sif.StateApproved && v.seesMemory {
+		if view.RevertedBy, err = m.RevertedBy(v.Context(), v.who, view.ID); err != nil {
+			return err
+		}
+		view.Revertible = view.RevertedBy == nil && v.role.MemoryPropose
+	}
 	if len(f.Errors) > 0 {
 		view.Blocked = v.problems(sif.Findings(f.Errors))
 	}
@@ -209,6 +217,9 @@ func (v *viewRequest) subjects(m *memory.Memory, view *proposalView) error {
 				out.Lines = append(out.Lines, v.line(field+"."+strconv.Itoa(n), s.Add[n-len(s.Retract)], false))
 			}
 		}
+		if !s.Node.IsZero() {
+			markChangedWords(out.Lines)
+		}
 		if singleSubject {
 			view.Pager = v.pager("lines", from, limit, len(out.Lines), out.Total, false)
 		} else if len(out.Lines) < out.Total {
@@ -218,6 +229,25 @@ func (v *viewRequest) subjects(m *memory.Memory, view *proposalView) error {
 	}
 	view.Editing = v.PostForm.Has("revision")
 	return nil
+}
+
+// markChangedWords compares each text that a subject loses with the one that it gains under the same predicate.
+func markChangedWords(lines []line) {
+	texts := map[string][]line{}
+	for _, l := range lines {
+		if l.O.Href == "" {
+			texts[l.Predicate] = append(texts[l.Predicate], l)
+		}
+	}
+	for _, pair := range texts {
+		if len(pair) != 2 || !pair[0].Retracts || pair[1].Retracts {
+			continue
+		}
+		if words := diffWords(pair[0].O.Text, pair[1].O.Text); len(words) > 1 {
+			pair[0].O.Words = words.before()
+			pair[1].O.Words = words.after()
+		}
+	}
 }
 
 // input keeps what was typed into a form that was refused.

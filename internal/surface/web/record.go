@@ -7,7 +7,6 @@ import (
 
 	"github.com/ontogate/ontogate/internal/base/fault"
 	"github.com/ontogate/ontogate/internal/base/nearest"
-	"github.com/ontogate/ontogate/internal/state/audit"
 	"github.com/ontogate/ontogate/internal/surface/web/diagram"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
@@ -39,13 +38,9 @@ type related struct {
 	Name, All string
 	Table     *table
 	More      bool
-	Problems  []problem
-}
-
-// A history is the newest audit records of one row.
-type history struct {
-	Events []event
-	All    string
+	// Total is how many rows there are in all, or zero if they have not been counted.
+	Total    int
+	Problems []problem
 }
 
 const relatedRows = 6
@@ -62,7 +57,7 @@ func (v *viewRequest) record(e *ontology.Entity) error {
 	}
 	results, err := v.find(op)
 	if _, refused := errors.AsType[sif.Errors](err); refused || (err == nil && len(results[0].Rows) == 0) {
-		return missing
+		return v.deletedRecord(e, key, missing)
 	} else if err != nil {
 		return err
 	}
@@ -70,7 +65,7 @@ func (v *viewRequest) record(e *ontology.Entity) error {
 	if kind := v.d.Ontology.Entity(sif.Format(row.Get(ontology.TypeName))); kind != nil && kind != e && v.rowLink(kind, row) != "" {
 		return v.redirect(v.base() + v.rowLink(kind, row))
 	}
-	view := recordView{Entity: e, Label: v.label(e, row), List: listLink(e)}
+	view := recordView{Entity: e, Label: v.label(e, row), List: v.backToList(e)}
 	for _, p := range v.role.Properties(e) {
 		if c := v.value(e, p, row.Get(p.Name)); e.Lifecycle != nil && p == e.Lifecycle.Property {
 			view.State = c
@@ -93,7 +88,10 @@ func (v *viewRequest) record(e *ontology.Entity) error {
 		view.Describe = link("describe", "uri", m.Vocabulary().Binding.Mint(e, key).Value)
 	}
 	if v.mayReadAudit() {
-		if view.History, err = v.history(e, row); err != nil {
+		for i, p := range e.Key { // a database may have matched another spelling
+			key[i] = sif.Format(row.Get(p.Name))
+		}
+		if view.History, err = v.history(e, key); err != nil {
 			return err
 		}
 	}
@@ -139,34 +137,4 @@ func (v *viewRequest) related(of sif.Op, row sif.Row, r *ontology.Relation) rela
 		section.All = link(listLink(r.To), r.Inverse.Name+".has", sif.Format(row.Get(r.From.Key[0].Name)))
 	}
 	return section
-}
-
-func (v *viewRequest) history(e *ontology.Entity, row sif.Row) (*history, error) {
-	var key []sif.Value
-	for _, p := range e.Key {
-		key = append(key, row.Get(p.Name))
-	}
-	name := audit.RowName(e.Name, key...)
-	log, err := v.d.Audit(v.Context(), v.who, audit.Filter{Row: name, Limit: 10})
-	h := new(history)
-	if log.Next != 0 {
-		h.All = link("audit", "row", name)
-	}
-	for _, r := range log.Records {
-		entry := eventOf(r)
-		if r.Payload != nil {
-			own := slices.DeleteFunc(slices.Clone(r.Changes), func(c sif.Change) bool { return audit.RowName(c.Entity, c.Key.Values...) != name })
-			if len(own) == 0 {
-				continue
-			}
-			entry.Summary = verbOf(own[0])
-			for _, c := range own {
-				if c.Before != nil && c.After != nil {
-					entry.Changes = append(entry.Changes, v.change(c))
-				}
-			}
-		}
-		h.Events = append(h.Events, entry)
-	}
-	return h, err
 }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"errors"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -18,81 +19,80 @@ func (v *viewRequest) firstEntity() error {
 	return fault.New(fault.NotFound, "", "the role %s has no records", v.role.Name)
 }
 
-func (v *viewRequest) records() error {
+// pathEntity returns the entity that the path names, if the caller may list it.
+func (v *viewRequest) pathEntity() (*ontology.Entity, error) {
 	name := v.PathValue("entity")
 	e := v.d.Ontology.Entity(name)
 	if e == nil || !v.role.Can(e, sif.Find) {
-		return fault.New(fault.NotFound, nearest.Hint(name, nearest.Names(v.entities())), "there is no entity %q", nearest.Clip(name))
-	} else if v.URL.Query().Has("key") {
+		return nil, fault.New(fault.NotFound, nearest.Hint(name, nearest.Names(v.entities())), "there is no entity %q", nearest.Clip(name))
+	}
+	return e, nil
+}
+
+func (v *viewRequest) records() error {
+	e, err := v.pathEntity()
+	switch {
+	case err != nil:
+		return err
+	case v.URL.Query().Has("key"):
 		return v.record(e)
+	case v.param("field") != "":
+		return v.addFilter()
 	}
 	return v.list(e)
 }
 
 // listView is the data of the template "records".
 type listView struct {
-	Entity     *ontology.Entity
-	Address    string
-	Query      string
-	Searchable bool
-	Properties []*ontology.Property
-	Operators  []option
-	Filters    []filter
-	// Kept are the parameters that the forms carry along.
-	Kept     []option
-	Table    *table
-	Pager    pager
-	Problems []problem
+	Entity  *ontology.Entity
+	Address string
+	Query   string
+	// Shown are the properties in the table, and Unshown the others.
+	Shown, Unshown []*ontology.Property
+	Filters        []filter
+	Table          *table
+	Pager          pager
+	Problems       []problem
+	params         url.Values
 }
 
-// An option is a value with its name, for a select or a hidden field.
-type option struct{ Value, Name string }
-
-// A filter is one condition of a list, with the address of the list without it.
-type filter struct{ Text, Without string }
-
-var operators = []option{
-	{"eq", "is"}, {"ne", "is not"}, {"contains", "contains"}, {"startsWith", "starts with"},
-	{"gte", "is at least"}, {"lte", "is at most"}, {"gt", "is above"}, {"lt", "is below"}, {"null", "is empty"},
+// Kept returns the parameters that a form carries along: all but the offset, and the one that it sets.
+func (view listView) Kept(own string) (kept []option) {
+	for _, name := range sortedKeys(view.params) {
+		for _, value := range view.params[name] {
+			if name != own && name != "offset" {
+				kept = append(kept, option{value, name})
+			}
+		}
+	}
+	return kept
 }
 
-const listRows = 25
+const (
+	listRows    = 25
+	listColumns = 7
+)
 
 func (v *viewRequest) list(e *ontology.Entity) error {
-	if field := v.param("field"); field != "" { // the form that adds a filter
-		value := v.param("value")
-		if value == "" && v.param("op") == "null" {
-			value = "true"
-		}
-		return v.redirect(v.currentURL("field", "", "op", "", "value", "", field+"."+v.param("op"), value))
-	}
 	offset, err := v.intParam("offset")
 	if err != nil {
 		return err
 	}
-	columns := v.columnsOf(e, 7, nil)
-	view := listView{Entity: e, Address: listLink(e), Query: v.param("q"), Searchable: len(v.searchFilters(e, "")) > 0, Properties: v.role.Properties(e), Operators: operators}
-	op := sif.Op{Entity: e.Name, Fields: v.labelFields(e, columns...), Offset: offset, Limit: new(v.pageSize(listRows))}
-	if view.Query != "" {
-		op.Either = v.searchFilters(e, view.Query)
-	}
+	view := listView{Entity: e, Address: listLink(e), Query: strings.TrimSpace(v.param("q")), Shown: v.chosenColumns(e), params: v.URL.Query()}
+	view.Unshown = slices.DeleteFunc(slices.Clone(v.role.Properties(e)), func(p *ontology.Property) bool { return slices.Contains(view.Shown, p) })
+	op := sif.Op{Entity: e.Name, Fields: v.labelFields(e, view.Shown...), Offset: offset, Limit: new(v.pageSize(listRows))}
 	sorted, descending := strings.CutPrefix(v.param("sort"), "-")
 	if sorted != "" {
-		op.Sort = []sif.Sort{{Field: sorted, Dir: sif.Asc}}
-		if descending {
-			op.Sort[0].Dir = sif.Desc
-		}
+		op.Sort = v.sortBy(e, sorted, descending)
 	}
-	v.filter(e, &op, &view)
-	results, err := v.find(op)
-	if _, refused := errors.AsType[sif.Errors](err); refused {
+	result, err := v.findListed(e, op, &view)
+	if _, refused := errors.AsType[sif.Errors](err); refused || fault.KindOf(err) == fault.Malformed {
 		view.Problems = v.problems(err)
-		results = []sif.Result{{}}
 	} else if err != nil {
 		return err
 	}
-	view.Table = v.table(e, columns, results[0].Rows)
-	for i, p := range columns {
+	view.Table = v.table(e, view.Shown, result.Rows)
+	for i, p := range view.Shown {
 		c := &view.Table.Columns[i]
 		c.Href = v.currentURL("sort", p.Name, "offset", "")
 		if p.Name == sorted && descending {
@@ -102,60 +102,48 @@ func (v *viewRequest) list(e *ontology.Entity) error {
 			c.Href = v.currentURL("sort", "-"+p.Name, "offset", "")
 		}
 	}
-	view.Pager = v.pager("offset", offset, *op.Limit, len(results[0].Rows), 0, results[0].More)
-	return v.renderPage(page{Title: humanize(e.Name), Section: listLink(e)}, "records", view)
+	view.Pager = v.pager("offset", offset, *op.Limit, len(result.Rows), 0, result.More)
+	return v.renderPage(page{Title: humanize(e.Name), Section: listLink(e), Script: "records"}, "records", view)
 }
 
-// searchFilters returns the conditions that look for a text in a row's key, label and other short texts.
-func (v *viewRequest) searchFilters(e *ontology.Entity, text string) (either []sif.Filters) {
-	searched := func(p *ontology.Property) bool {
-		return v.role.Sees(e, p) && p.Type.Textual() && p.Values == nil && p.Relation == nil && p.Rollup == nil && p.Name != ontology.TypeName
+// findListed runs a list's find with its text and its filters, whose chips it gives the view.
+func (v *viewRequest) findListed(e *ontology.Entity, op sif.Op, view *listView) (_ sif.Result, err error) {
+	var search []anyOf
+	if view.Query != "" {
+		search = []anyOf{v.searchFilters(e, view.Query, view.Shown...)}
 	}
-	text = strings.TrimSpace(text)
-	for _, p := range v.role.Properties(e) {
-		if searched(p) {
-			either = append(either, sif.Filters{p.Name: {sif.Contains: text}})
-		}
+	if view.Filters, err = v.applyFilters(e, &op, search...); err != nil {
+		return sif.Result{}, err
 	}
-	if first, last, ok := strings.Cut(text, " "); ok && len(e.Label) == 2 && searched(e.Label[0]) && searched(e.Label[1]) { // a whole name
-		either = append(either, sif.Filters{e.Label[0].Name: {sif.Contains: first}, e.Label[1].Name: {sif.Contains: last}})
+	if search != nil && search[0] == nil { // no property can hold that text
+		return sif.Result{}, nil
 	}
-	return either
+	results, err := v.find(op)
+	if err != nil {
+		return sif.Result{}, err
+	}
+	return results[0], nil
 }
 
-// filter adds the parameters that are written PROPERTY.OPERATOR, or RELATION.has for a key at its other end.
-func (v *viewRequest) filter(e *ontology.Entity, op *sif.Op, view *listView) {
-	query := v.URL.Query()
-	for _, param := range sortedKeys(query) {
-		value := query.Get(param)
-		if param != "q" && param != "offset" {
-			view.Kept = append(view.Kept, option{value, param})
+// chosenColumns returns the properties that the parameter "columns" names or, without any, the usual ones.
+func (v *viewRequest) chosenColumns(e *ontology.Entity) (chosen []*ontology.Property) {
+	for _, name := range v.URL.Query()["columns"] {
+		if p := e.Property(name); p != nil {
+			chosen = v.visibleProperties(e, append(chosen, p)...)
 		}
-		dot := strings.LastIndex(param, ".") // the name may be a path
-		if dot < 0 {
-			continue
-		}
-		name := param[:dot]
-		operator := param[dot+1:]
-		text := operator + " " + value
-		condition := sif.Condition{sif.Operator(operator): value}
-		if i := slices.IndexFunc(operators, func(o option) bool { return o.Value == operator }); operator == "null" {
-			text = operators[i].Name
-			condition = sif.Is(nil)
-		} else if i >= 0 {
-			text = operators[i].Name + " " + value
-		}
-		view.Filters = append(view.Filters, filter{humanize(name) + " " + text, v.currentURL(param, "", "offset", "")})
-		if r := e.Relation(name); operator == "has" && r != nil && len(r.To.Key) == 1 {
-			op.Relations = append(op.Relations, sif.Step{Rel: name, Filters: sif.Filters{r.To.Key[0].Name: sif.Is(value)}, Fields: []string{}})
-			continue
-		}
-		if op.Filters == nil {
-			op.Filters = sif.Filters{}
-		}
-		for operator, value := range op.Filters[name] {
-			condition[operator] = value
-		}
-		op.Filters[name] = condition
 	}
+	if chosen == nil {
+		return v.columnsOf(e, listColumns, nil)
+	}
+	return chosen
+}
+
+// backToList returns the list of an entity or of a supertype from which the caller has come, as it was, or else the plain one.
+func (v *viewRequest) backToList(e *ontology.Entity) string {
+	from := v.referrer()
+	name, isList := strings.CutPrefix(from.Path, v.base()+"records/")
+	if listed := v.d.Ontology.Entity(name); isList && listed != nil && e.Is(listed) && !from.Query().Has("key") {
+		return linkWith(listLink(listed), from.Query())
+	}
+	return listLink(e)
 }

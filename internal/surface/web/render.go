@@ -11,12 +11,12 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/base/fault"
+	"github.com/ontogate/ontogate/internal/state/review"
 	"github.com/ontogate/ontogate/internal/surface/api"
 	"github.com/ontogate/ontogate/sif"
 )
@@ -41,19 +41,28 @@ func serveStatic(w http.ResponseWriter, r *http.Request) {
 	http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
 }
 
-// templates parses the HTML templates on first use.
-type templates struct{ all func() *template.Template }
+// templates parses the HTML templates on first use, once for each zone in which they show times.
+type templates struct {
+	now    func() time.Time
+	byZone sync.Map // of *template.Template, by the zone's name
+}
 
-func newTemplates(now func() time.Time) *templates {
-	return &templates{sync.OnceValue(func() *template.Template {
-		return template.Must(template.New("").Funcs(functions(now)).ParseFS(files, "templates/*.html"))
-	})}
+func (t *templates) in(zone *time.Location) *template.Template {
+	parsed, known := t.byZone.Load(zone.String())
+	if !known {
+		parsed, _ = t.byZone.LoadOrStore(zone.String(), template.Must(template.New("").Funcs(functions(t.now, zone)).ParseFS(files, "templates/*.html")))
+	}
+	return parsed.(*template.Template)
 }
 
 // html renders a template. A failure is a mistake in the program.
-func (t *templates) html(name string, data any) template.HTML {
+func (v *viewRequest) html(name string, data any) template.HTML {
+	zone := time.UTC
+	if v.d != nil {
+		zone = v.d.Location
+	}
 	var out bytes.Buffer
-	if err := t.all().ExecuteTemplate(&out, name, data); err != nil {
+	if err := v.templates.in(zone).ExecuteTemplate(&out, name, data); err != nil {
 		panic(err)
 	}
 	return template.HTML(out.String())
@@ -85,6 +94,7 @@ type frame struct {
 	Menus             []menu
 	Caller            sif.Caller
 	MayAct, Acting    bool
+	Lost              string
 }
 
 // A menu is a titled group of links in the navigation.
@@ -107,6 +117,10 @@ func (v *viewRequest) renderPage(p page, name string, data any) error {
 		f.Name = v.d.Name
 		f.Caller = v.who.Caller
 		f.MayAct = v.credential.Local
+		f.Lost = v.lost
+		if f.Lost != "" && f.Address == "" {
+			f.Address = f.Here
+		}
 		f.Menus = v.menus()
 		f.Domains, _ = v.Workspace.List(v.credential) // the switcher can do without
 		_, f.Acting = v.impersonated()
@@ -152,10 +166,22 @@ func (v *viewRequest) menus() []menu {
 	return slices.DeleteFunc([]menu{{"", main}, {"Memory", facts}, {"Records", records}}, func(m menu) bool { return len(m.Items) == 0 })
 }
 
+// pulse returns how the caller's pending proposals stood when the request first asked.
+func (v *viewRequest) pulse() (review.Pulse, error) {
+	if v.waiting == nil {
+		pulse, err := v.d.Inbox.Pulse(v.Context(), v.who)
+		if err != nil {
+			return pulse, err
+		}
+		v.waiting = &pulse
+	}
+	return *v.waiting, nil
+}
+
 // pendingCount returns the number beside the inbox, or "" for none.
 func (v *viewRequest) pendingCount() string {
-	if n, _, _ := v.d.Inbox.Waiting(v.Context(), v.who); n > 0 { // the inbox itself reports a failure
-		return thousands(n)
+	if pulse, _ := v.pulse(); pulse.Waiting > 0 { // the inbox itself reports a failure
+		return thousands(pulse.Waiting)
 	}
 	return ""
 }
@@ -193,14 +219,10 @@ func (v *viewRequest) renderError(err error) {
 	scripted := v.Header.Get("X-Fragment") != ""
 	if errors.Is(err, fault.Unauthenticated) {
 		if !scripted {
-			next := ""
-			if v.Method == http.MethodGet && strings.HasPrefix(v.URL.Path, "/d/") {
-				next = v.URL.RequestURI()
-			}
-			_ = v.redirect(link("/signin", "next", next))
+			_ = v.redirect(link("/signin", "next", v.returnAddress()))
 			return
 		}
-		err = fault.New(fault.Unauthenticated, "Reload the page to sign in again.", "the session has ended")
+		err = fault.New(fault.Unauthenticated, "Reload the page to sign in again.", "the session has ended, so nothing was done")
 	}
 	if scripted {
 		_ = v.send(status, v.html("problems", v.problems(err)))

@@ -1,8 +1,12 @@
 package web
 
 import (
+	"errors"
+	"strconv"
 	"strings"
 
+	"github.com/ontogate/ontogate/internal/memory"
+	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 )
 
@@ -11,14 +15,32 @@ type searchView struct {
 	Query      string
 	HasRecords bool
 	// Hits is nil for a caller who cannot read the memory.
-	Hits     *sif.Hits
+	Hits  *sif.Hits
+	Pager pager
+	// Count words the number of hits.
+	Count    string
 	Problems []problem
 }
 
+const (
+	hitsPerPage = 20
+	foundRows   = 5
+)
+
 func (v *viewRequest) search() error {
-	view := searchView{Query: strings.TrimSpace(v.param("q")), HasRecords: len(v.entities()) > 0}
+	offset, err := v.intParam("offset")
+	if err != nil {
+		return err
+	}
+	view := searchView{Query: strings.TrimSpace(v.param("q")), HasRecords: len(v.entities()) > 0 && offset == 0}
 	if m := v.memory(); m != nil && view.Query != "" {
-		hits, err := m.Search(v.Context(), v.who, view.Query, v.pageSize(20))
+		size := v.pageSize(hitsPerPage)
+		hits, total, err := m.SearchPage(v.Context(), v.who, view.Query, offset, size)
+		view.Pager = v.pager("offset", offset, size, len(hits.Results)+len(hits.Suggestions), total, false)
+		view.Count = count(total, "hit")
+		if total == memory.MaxCountedHits {
+			view.Count = "The best " + view.Count
+		}
 		view.Hits = &hits
 		view.Problems = v.problems(err)
 		for _, list := range [][]sif.Hit{hits.Results, hits.Suggestions} {
@@ -35,20 +57,45 @@ func (v *viewRequest) search() error {
 // searchRecords renders the rows that match a search. It loads after the page, because it may scan whole tables.
 func (v *viewRequest) searchRecords() error {
 	var found []related
-	text := v.param("q")
+	text := strings.TrimSpace(v.param("q"))
 	for _, e := range v.entities() {
-		columns := v.columnsOf(e, 5, nil)
-		either := v.searchFilters(e, text)
-		inMemory := v.memory() != nil && v.inMemory(e)
-		if len(either) == 0 || inMemory || (e.Parent != nil && v.role.Can(e.Parent, sif.Find)) {
+		if e.Parent != nil && v.role.Can(e.Parent, sif.Find) {
 			continue
 		}
-		results, err := v.find(sif.Op{Entity: e.Name, Either: either, Fields: v.labelFields(e, columns...), Limit: new(v.pageSize(5))})
-		if err != nil {
-			found = append(found, related{Name: humanize(e.Name), Table: new(table), Problems: v.problems(err)})
-		} else if len(results[0].Rows) > 0 {
-			found = append(found, related{Name: humanize(e.Name), All: link(listLink(e), "q", text), Table: v.table(e, columns, results[0].Rows), More: results[0].More})
+		if section := v.rowsHolding(e, text); len(section.Table.Rows) > 0 || section.Problems != nil {
+			found = append(found, section)
 		}
 	}
 	return v.renderFragment("found", found)
+}
+
+// rowsHolding returns the first rows of an entity that hold a text, and their number.
+func (v *viewRequest) rowsHolding(e *ontology.Entity, text string) related {
+	section := related{Name: humanize(e.Name), All: link(listLink(e), "q", text), Table: new(table)}
+	columns := v.columnsOf(e, 5, nil)
+	op := sif.Op{Entity: e.Name, Either: v.searchFilters(e, text), Fields: v.labelFields(e, columns...), Limit: new(v.pageSize(foundRows))}
+	if op.Either == nil {
+		return section
+	}
+	results, err := v.find(op)
+	if _, refused := errors.AsType[sif.Errors](err); refused && v.memory() != nil && v.inMemory(e) && len(e.Key) == 1 {
+		// It has too many rows to scan. The memory's own search has their labels, and this one their keys.
+		op.Either = nil
+		op.Filters = sif.Filters{e.Key[0].Name: sif.Is(text)}
+		if results, err = v.find(op); err != nil { // the text is no such key
+			return section
+		}
+	}
+	if err != nil {
+		section.Problems = v.problems(err)
+		return section
+	}
+	section.Table = v.table(e, columns, results[0].Rows)
+	section.More = results[0].More
+	if section.More {
+		if counted, err := v.find(sif.Op{Entity: e.Name, Either: op.Either, Aggregate: &sif.Aggregate{Fn: sif.Count}}); err == nil { // the rows matter more
+			section.Total, _ = strconv.Atoi(sif.Format(counted[0].Value)) // a count is an integer
+		}
+	}
+	return section
 }

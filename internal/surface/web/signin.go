@@ -68,7 +68,7 @@ func (v *viewRequest) signInForm() error {
 	} else if secret := v.param("invitation"); secret != "" {
 		return v.startSession(v.Workspace.Redeem(v.Context(), secret, Surface))
 	}
-	return v.showSignIn(nil)
+	return v.showSignIn(v.lostBeforeSignIn())
 }
 
 func (v *viewRequest) showSignIn(problems []problem) error {

@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
@@ -8,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/ontogate/ontogate/internal/app"
@@ -30,6 +32,9 @@ type site struct {
 	agent      access.Principal
 	root, home string
 	client     *http.Client
+	// offline drops each request. loadsMayFail keeps failed ones from failing the test.
+	offline      *atomic.Bool
+	loadsMayFail bool
 }
 
 func newSite(t *testing.T, domain string, opts server.Options, env map[string]string) *site {
@@ -39,10 +44,17 @@ func newSite(t *testing.T, domain string, opts server.Options, env map[string]st
 
 func serve(t *testing.T, dir, domain string, opts server.Options, with app.Options) *site {
 	w := testspace.Open(t, dir, with)
-	listener := httptest.NewServer(server.Handler(w, opts))
+	handler := server.Handler(w, opts)
+	offline := new(atomic.Bool)
+	listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if offline.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		handler.ServeHTTP(w, r)
+	}))
 	t.Cleanup(listener.Close)
 	jar, _ := cookiejar.New(nil) // it has no options to get wrong
-	s := &site{T: t, d: testspace.Domain(t, w, domain), root: listener.URL, home: listener.URL + "/d/" + domain + "/", client: &http.Client{Jar: jar}}
+	s := &site{T: t, offline: offline, d: testspace.Domain(t, w, domain), root: listener.URL, home: listener.URL + "/d/" + domain + "/", client: &http.Client{Jar: jar}}
 	s.agent = testspace.As(s.d, "", "bot")
 	return s
 }
@@ -60,8 +72,11 @@ func (s *site) browse() *browser.Browser {
 	b := browser.Start(path, s.Fatal)
 	s.Cleanup(func() {
 		b.Close()
-		if len(b.ConsoleErrors()) > 0 {
-			s.Errorf("the console has %q", b.ConsoleErrors())
+		for _, message := range b.ConsoleErrors() {
+			// A page may be polling as its session ends.
+			if !strings.HasPrefix(message, "Failed to load resource") || (!s.loadsMayFail && !strings.HasSuffix(message, "/live")) {
+				s.Errorf("the console has %q", message)
+			}
 		}
 	})
 	return b
@@ -133,6 +148,24 @@ func (s *site) ask(address string, form url.Values, status int, texts ...string)
 		}
 	}
 	return string(body)
+}
+
+// proposeDelete stages the delete of a task, with the reason "Reason N.".
+func (s *site) proposeDelete(task, n int) string {
+	s.Helper()
+	return s.propose(fmt.Sprintf("{reason: Reason %d., operations: [{op: delete, entity: Task, filters: {id: %d}}]}", n, task))
+}
+
+// pulse makes the open page ask now what it would ask within seconds.
+func pulse(b *browser.Browser) { browser.Eval[bool](b, "dispatchEvent(new Event('focus'))") }
+
+func wantValue(b *browser.Browser, selector, value string) {
+	b.Until(fmt.Sprintf("document.querySelector(%q).value === %q", selector, value))
+}
+
+// wantColumn waits until the first cells of a list's rows are these, in this order.
+func wantColumn(b *browser.Browser, cells ...string) {
+	b.Until(fmt.Sprintf("[...document.querySelectorAll('tbody td:first-child')].map(e => e.textContent).join('|') === %q", strings.Join(cells, "|")))
 }
 
 func text(b *browser.Browser) string { return browser.Eval[string](b, "document.body.textContent") }

@@ -2,8 +2,11 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,7 +48,7 @@ func (v *viewRequest) sparql() error {
 		start := time.Now()
 		q, err := m.Query(v.Context(), v.who, text)
 		if err == nil && v.param("download") != "" && q.Tabular() {
-			return v.download(v.d.ID+".csv", results.CSV.MediaType(), func(w io.Writer) error { return q.WriteTable(v.Context(), w, results.CSV) })
+			return v.download(v.d.ID+".csv", results.CSV.MediaType(), func(w io.Writer) error { return writeSpreadsheet(v.Context(), w, q) })
 		} else if err == nil {
 			err = v.answer(m, q, &view)
 		}
@@ -57,6 +60,35 @@ func (v *viewRequest) sparql() error {
 	}
 	return v.renderPage(page{Title: "SPARQL", Section: "sparql"}, "sparql", view)
 }
+
+// writeSpreadsheet writes CSV in which an apostrophe keeps each text from being taken for a formula.
+func writeSpreadsheet(ctx context.Context, w io.Writer, q *memory.Query) error {
+	if q.Form() == sparql.Ask {
+		return q.WriteTable(ctx, w, results.CSV)
+	}
+	table, err := results.NewWriter(w, results.CSV, q.Vars())
+	if err != nil {
+		return err
+	}
+	err = q.Select(ctx, func(row []rdf.Term) error {
+		row = slices.Clone(row)
+		for i, term := range row {
+			if formula.MatchString(term.Value) && !signedNumber.MatchString(term.Value) {
+				row[i].Value = "'" + term.Value
+			}
+		}
+		return table.Row(row)
+	})
+	if err != nil {
+		return err
+	}
+	return table.Close()
+}
+
+var (
+	formula      = regexp.MustCompile(`^(\s*[-=+@＝＋－＠]|[\t\r])`)
+	signedNumber = regexp.MustCompile(`^[-+]\d*\.?\d+([eE][-+]?\d+)?$`)
+)
 
 func (v *viewRequest) answer(m *memory.Memory, q *memory.Query, view *sparqlView) error {
 	if q.Form() == sparql.Ask {

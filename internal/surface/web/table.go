@@ -23,11 +23,16 @@ type cell struct {
 	Note string
 	// Table is for rows within a row.
 	Table *table
+	// Words, if it is set, is shown in place of the text.
+	Words wordDiff
 }
 
 // HTML renders the cell. It is Go and not a template for speed: cells are most of a large page.
 func (c *cell) HTML() template.HTML {
 	text := string(escapeText(c.Text))
+	if c.Words != nil {
+		text = string(c.Words.HTML())
+	}
 	if c.Class != "" {
 		text = `<span class="` + c.Class + `">` + text + `</span>`
 	}
@@ -182,11 +187,7 @@ func (v *viewRequest) format(p *ontology.Property, value sif.Value) string {
 	}
 	switch value := value.(type) {
 	case time.Time:
-		layout := "2006-01-02 15:04 MST"
-		if !value.Equal(value.Truncate(time.Minute)) {
-			layout = "2006-01-02 15:04:05.999 MST"
-		}
-		return value.In(v.d.Location).Format(layout)
+		return formatTime(value, v.d.Location)
 	case bool:
 		if value {
 			return "yes"

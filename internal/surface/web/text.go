@@ -14,13 +14,16 @@ import (
 	"github.com/ontogate/ontogate/sif"
 )
 
-func functions(now func() time.Time) template.FuncMap {
+func functions(now func() time.Time, zone *time.Location) template.FuncMap {
 	return template.FuncMap{
 		"icon": icon, "escapeText": escapeText, "humanize": humanize, "sentence": sentence, "thousands": thousands, "count": count, "who": who, "link": link,
 		"home": home, "initial": initial, "join": strings.Join, "badge": badge, "code": highlight, "millis": millis,
-		"lower": strings.ToLower, "markdown": markdown, "day": func(t time.Time) string { return t.UTC().Format("2 Jan 2006") },
+		"lower": strings.ToLower, "markdown": markdown, "day": func(t time.Time) string { return t.In(zone).Format("2 Jan 2006") },
 		"capital": capital, "seeded": seeded,
-		"when": func(t time.Time) template.HTML { return when(t, now()) },
+		"when":   func(t time.Time) template.HTML { return when(t, now().In(zone)) },
+		"moment": func(t time.Time) string { return formatTime(t.Truncate(time.Second), zone) },
+		"local":  func(s string) string { return inZone(s, zone) },
+		"title":  func(s string) template.HTML { return escapeText(capital(inZone(s, zone))) },
 	}
 }
 
@@ -128,6 +131,29 @@ func who(c sif.Caller) string {
 
 func initial(s string) string { return strings.ToUpper(fmt.Sprintf("%.1s", s)) }
 
+func formatTime(t time.Time, zone *time.Location) string {
+	if t.Equal(t.Truncate(time.Minute)) {
+		return t.In(zone).Format("2006-01-02 15:04 MST")
+	}
+	return t.In(zone).Format("2006-01-02 15:04:05.999999 MST")
+}
+
+var utcTime = regexp.MustCompile(`\b\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z\b`)
+
+// inZone rewrites the times in a text from the engine, which gives them in UTC.
+func inZone(text string, zone *time.Location) string {
+	if !strings.Contains(text, "Z") {
+		return text
+	}
+	return utcTime.ReplaceAllStringFunc(text, func(found string) string {
+		if t, err := time.Parse(time.RFC3339, found); err == nil {
+			return formatTime(t, zone)
+		}
+		return found
+	})
+}
+
+// when shows how long ago a time was or, after a month, its day in the zone of now.
 func when(t, now time.Time) template.HTML {
 	age := now.Sub(t)
 	pattern := "%s ago"
@@ -135,7 +161,7 @@ func when(t, now time.Time) template.HTML {
 		age = -age
 		pattern = "in %s"
 	}
-	text := t.UTC().Format("2 Jan 2006")
+	text := t.In(now.Location()).Format("2 Jan 2006")
 	switch {
 	case age < time.Minute:
 		text = "just now"
@@ -147,12 +173,12 @@ func when(t, now time.Time) template.HTML {
 		text = fmt.Sprintf(pattern, count(int(age.Round(24*time.Hour).Hours()/24), "day"))
 	}
 	stamp := t.UTC().Format(time.RFC3339)
-	return template.HTML(`<time datetime="` + stamp + `" title="` + stamp + `">` + text + `</time>`)
+	return template.HTML(`<time datetime="` + stamp + `" title="` + formatTime(t.Truncate(time.Second), now.Location()) + `">` + text + `</time>`)
 }
 
 var tones = map[string]string{
 	"ok": "good", "approved": "good", "delivered": "good", "create": "good", "link": "good",
-	"pending": "wait", "stale": "wait", "unknown": "wait",
+	"pending": "wait", "stale": "wait", "reverted": "wait", "unknown": "wait",
 	"refused": "bad", "failed": "bad", "rejected": "bad", "delete": "bad", "unlink": "bad",
 	"update": "info", "transition": "info",
 }

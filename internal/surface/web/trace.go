@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ontogate/ontogate/internal/base/doc"
 	"github.com/ontogate/ontogate/internal/surface/chat"
@@ -50,7 +51,7 @@ func queryOf(s sif.Statement) query {
 
 func member(n *doc.Node, key string) *doc.Node { return cmp.Or(n.Member(key), new(doc.Node)) }
 
-func stepViewOf(id string, s chat.Step) stepView {
+func stepViewOf(id string, s chat.Step, zone *time.Location) stepView {
 	view := stepView{ID: id, Tool: s.Tool, Summary: s.Summary(), Status: s.Status(), Millis: s.Millis}
 	arguments := parseJSON(s.Arguments)
 	result := parseJSON(s.Result)
@@ -78,6 +79,7 @@ func stepViewOf(id string, s chat.Step) stepView {
 		}
 		if i < len(results) {
 			out.Outcome, out.Rows = outcomeOf(results[i], view.Status == sif.Pending || view.DryRun)
+			out.Rows.showTimesIn(zone)
 		}
 		view.Operations = append(view.Operations, out)
 	}
@@ -107,14 +109,20 @@ func outcomeOf(result *doc.Node, rehearsed bool) (string, *table) {
 	}
 	rows := member(result, "rows").Items
 	outcome := count(len(rows), "row")
+	if len(rows) == 0 {
+		outcome = "No rows"
+	}
 	if n := result.Member("count"); n != nil {
 		outcome = n.Text + " changed"
 		if rehearsed {
 			outcome = n.Text + " would change"
 		}
 	}
-	if member(result, "more").Text == "true" || len(member(result, "truncated").Items) > 0 || result.Member("cut") != nil {
+	if member(result, "more").Text == "true" || result.Member("cut") != nil {
 		outcome += ", and there are more"
+	}
+	for _, step := range member(result, "truncated").Items {
+		outcome += "; only the first of " + step.Text
 	}
 	return outcome, tableOf(rows)
 }
@@ -158,6 +166,19 @@ func cellOf(n *doc.Node) *cell {
 		return &cell{Text: "1 row", Class: "tag", Table: tableOf([]*doc.Node{n})}
 	}
 	return &cell{Text: string(n.JSON()), Class: "mono"}
+}
+
+// showTimesIn rewrites the cells that hold a time, which an answer gives in UTC. The table may be nil.
+func (t *table) showTimesIn(zone *time.Location) {
+	if t == nil {
+		return
+	}
+	for _, c := range slices.Concat(t.Rows...) {
+		if at, err := time.Parse(time.RFC3339, c.Text); err == nil && strings.HasSuffix(c.Text, "Z") {
+			c.Text = formatTime(at, zone)
+		}
+		c.Table.showTimesIn(zone)
+	}
 }
 
 // A nestedTable is the rows that one row holds under a relation.

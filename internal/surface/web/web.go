@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/base/fault"
@@ -16,6 +17,7 @@ import (
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/memory"
 	"github.com/ontogate/ontogate/internal/state/auth"
+	"github.com/ontogate/ontogate/internal/state/review"
 	"github.com/ontogate/ontogate/internal/surface/api"
 )
 
@@ -45,11 +47,15 @@ type viewRequest struct {
 	seesMemory bool
 	// references are the cells that name another row, whose label [viewRequest.resolveReferences] fills in.
 	references []reference
+	// waiting caches [viewRequest.pulse].
+	waiting *review.Pulse
+	// lost says that the form before this page was not carried out.
+	lost string
 }
 
 // Mount adds the pages to a mux.
 func Mount(mux *http.ServeMux, authenticator api.Authenticator) {
-	s := &webApp{authenticator, newTemplates(authenticator.Workspace.Now)}
+	s := &webApp{authenticator, &templates{now: authenticator.Workspace.Now}}
 	mux.HandleFunc("GET /static/{file}", serveStatic)
 	for pattern, handle := range map[string]func(*viewRequest) error{
 		"GET /{$}": (*viewRequest).index, "GET /signin": (*viewRequest).signInForm, "POST /signin": (*viewRequest).signIn, "POST /signout": (*viewRequest).signOut,
@@ -61,13 +67,16 @@ func Mount(mux *http.ServeMux, authenticator api.Authenticator) {
 		method, path string
 		handle       func(*viewRequest) error
 	}{
-		{"GET", "{$}", (*viewRequest).overview}, {"GET", "counts", (*viewRequest).counts},
+		{"GET", "{$}", (*viewRequest).overview}, {"GET", "counts", (*viewRequest).counts}, {"GET", "live", (*viewRequest).live},
 		{"GET", "act", (*viewRequest).actForm}, {"POST", "act", (*viewRequest).actAs},
 		{"GET", "chat", (*viewRequest).chat}, {"POST", "chat", (*viewRequest).sendMessage}, {"POST", "chat/run", (*viewRequest).runConsole}, {"POST", "chat/delete", (*viewRequest).deleteConversation},
 		{"GET", "branches", (*viewRequest).inbox}, {"GET", "branches/{id}", (*viewRequest).inbox}, {"GET", "branches/{id}/pane", (*viewRequest).pane},
+		{"GET", "branches/{id}/standing", (*viewRequest).standing}, {"GET", "inbox/queue", (*viewRequest).queueFragment},
+		{"GET", "inbox/filters", (*viewRequest).inboxFilterFields}, {"GET", "inbox/matching", (*viewRequest).matching},
 		{"POST", "branches", (*viewRequest).decide}, {"POST", "branches/{id}/edit", (*viewRequest).edit},
 		{"POST", "branches/{id}/revert", (*viewRequest).revert}, {"POST", "branches/{id}/settle", (*viewRequest).settle},
 		{"GET", "records", (*viewRequest).firstEntity}, {"GET", "records/{entity}", (*viewRequest).records},
+		{"GET", "records/{entity}/control", (*viewRequest).filterControl}, {"GET", "records/{entity}/choices", (*viewRequest).choices},
 		{"GET", "ontology", (*viewRequest).ontology},
 		{"GET", "assertions", (*viewRequest).assertions}, {"GET", "export", (*viewRequest).export}, {"GET", "import", (*viewRequest).importForm}, {"POST", "import", (*viewRequest).importFacts},
 		{"GET", "describe", (*viewRequest).describe}, {"GET", "describe/why", (*viewRequest).why},
@@ -87,6 +96,7 @@ func Mount(mux *http.ServeMux, authenticator api.Authenticator) {
 				return v.redirect(v.base() + "act")
 			}
 			v.seesMemory = v.d.SeesMemory(v.Context(), v.who)
+			v.lost = v.takeLostNotice()
 			return r.handle(v)
 		}))
 	}
@@ -140,6 +150,11 @@ func (v *viewRequest) redirect(to string) error {
 
 func (v *viewRequest) param(name string) string { return v.URL.Query().Get(name) }
 
+// setParam changes a parameter for the rest of the request. An empty value removes it.
+func (v *viewRequest) setParam(name, value string) {
+	v.URL.RawQuery = strings.TrimPrefix(linkWith("", v.URL.Query(), name, value), "?")
+}
+
 // intParam returns a query parameter that is a non-negative integer, or zero if it is absent.
 func (v *viewRequest) intParam(name string) (int, error) {
 	if v.param(name) == "" {
@@ -177,7 +192,10 @@ func (v *viewRequest) currentURL(pairs ...string) string {
 func (v *viewRequest) readForm() error {
 	most := v.Workspace.Config.Limits.RequestBytes
 	v.Body = http.MaxBytesReader(v.w, v.Body, int64(most))
-	return formError(v.ParseForm(), most, "limits.requestBytes")
+	if err := v.ParseForm(); err != nil {
+		return formError(err, most, "limits.requestBytes")
+	}
+	return v.checkCaller()
 }
 
 func formError(err error, most int, setting string) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 )
 
@@ -24,8 +25,8 @@ type Browser struct {
 	// Close ends the process.
 	Close func()
 
-	mu                      sync.Mutex
-	consoleErrors, requests []string
+	mu                                 sync.Mutex
+	consoleErrors, requests, questions []string
 }
 
 // Find returns the path of Chromium.
@@ -59,6 +60,15 @@ func Start(path string, fatal func(...any)) *Browser {
 			}
 		}
 	}()
+	dialogs := chromedp.Events(ctx, page.JavascriptDialogOpening)
+	go func() {
+		for d, err := range dialogs {
+			if err == nil {
+				note(&b.questions, d.Message)
+				_, _ = chromedp.Call(ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: d.Type == "beforeunload"}) // it may have closed
+			}
+		}
+	}()
 	b.Resize(1440, 900, 1)
 	return b
 }
@@ -68,6 +78,13 @@ func (b *Browser) ConsoleErrors() []string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return slices.Clone(b.consoleErrors)
+}
+
+// Questions returns what pages have asked in dialogs. The answer is no, except to whether to leave a page.
+func (b *Browser) Questions() []string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Clone(b.questions)
 }
 
 // Requests returns the addresses that pages have asked for.
@@ -154,13 +171,19 @@ func (b *Browser) Click(selector, text string) {
 	b.do(chromedp.MouseClickXY(at[0], at[1]))
 }
 
-// Press presses some keys, of which \r is Enter. The text goes with the key, so a page that takes the key gets no text.
+// namedKeys are those that [Browser.Press] takes a stand-in for.
+var namedKeys = map[rune]input.DispatchKeyEventParams{
+	'\r': {Type: "keyDown", Key: "Enter", WindowsVirtualKeyCode: 13, Text: "\r"},
+	'⎋':  {Type: "rawKeyDown", Key: "Escape", WindowsVirtualKeyCode: 27},
+	'↓':  {Type: "rawKeyDown", Key: "ArrowDown", WindowsVirtualKeyCode: 40},
+}
+
+// Press presses some keys, of which \r is Enter, ⎋ Escape and ↓ the arrow. The text goes with the key, so a page that takes the key gets no text.
 func (b *Browser) Press(keys string) {
 	for _, r := range keys {
-		key := input.DispatchKeyEventParams{Type: "keyDown", Key: string(r), Text: string(r)}
-		if r == '\r' {
-			key.Key = "Enter"
-			key.WindowsVirtualKeyCode = 13
+		key, named := namedKeys[r]
+		if !named {
+			key = input.DispatchKeyEventParams{Type: "keyDown", Key: string(r), Text: string(r)}
 		}
 		_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, key)
 		b.must(err)
@@ -171,6 +194,14 @@ func (b *Browser) Press(keys string) {
 func (b *Browser) Fill(selector, text string) {
 	b.See(selector)
 	Eval[bool](b, fmt.Sprintf("(e => { e.focus(); e.select(); return document.execCommand('insertText', false, %s) })(%s)", quote(text), first(selector, "")))
+}
+
+// Choose sets the value of a select, or of a field for a date or a time.
+func (b *Browser) Choose(selector, value string) {
+	b.See(selector)
+	if !Eval[bool](b, fmt.Sprintf("(e => (e.value = %s, e.dispatchEvent(new Event('change', {bubbles: true})), e.value === %[1]s))(%s)", quote(value), first(selector, ""))) {
+		b.fatal(selector + " cannot be " + value)
+	}
 }
 
 // Upload chooses a file.

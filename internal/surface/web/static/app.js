@@ -1,5 +1,7 @@
 // What every page does: parts that load later, keys, menus and the theme.
 import './repeat.js';
+import './drafts.js';
+import './live.js';
 
 /**
  * Asks the server for something on behalf of a page. A failure comes back as a notice in HTML.
@@ -23,6 +25,14 @@ export async function fragment(address) {
     return unreachable;
   }
 }
+
+/**
+ * Returns what the server answers in JSON, or null if it fails to.
+ * @template T
+ * @param {string} address
+ * @returns {Promise<T | null>}
+ */
+export const fetchJSON = address => request(address).then(response => response.ok ? response.json() : null).catch(() => null);
 
 /**
  * Handles an event on all elements that match a selector, also those that come later.
@@ -106,8 +116,8 @@ document.addEventListener('keydown', event => {
   }
   // A key that is held down must not decide one proposal after another.
   const key = event.repeat ? '' : shortcut(event);
-  const control = key && document.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (control instanceof HTMLElement && control.checkVisibility() && !control.closest('[aria-busy]')) {
+  const control = key && [...document.querySelectorAll(`[data-key="${CSS.escape(key)}"]`)].find(each => each.checkVisibility());
+  if (control instanceof HTMLElement && !control.closest('[aria-busy]')) {
     event.preventDefault();
     if (control.matches('button, [type=checkbox]')) control.click();
     else control.focus();
@@ -126,6 +136,11 @@ on('click', '[data-copy]', async button => {
   if (!text) return;
   getSelection()?.selectAllChildren(text);
   await navigator.clipboard?.writeText(text.textContent ?? ''); // there is none without HTTPS, and the selection remains
+});
+
+on('click', '.unfold', button => {
+  button.nextElementSibling?.removeAttribute('hidden');
+  button.remove();
 });
 
 on('submit', '[data-confirm]', (form, event) => {

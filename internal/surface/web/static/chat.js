@@ -1,5 +1,6 @@
 // The chat and the console: sends what was typed, and applies the patches that stream back.
 import {on, request, unreachable} from './app.js';
+import {saveDraft} from './drafts.js';
 
 /** @typedef {{pane?: string, html?: string, conversation?: string, waiting?: string}} Patch */
 
@@ -10,10 +11,16 @@ const form = /** @type {HTMLFormElement} */ (element('composer'));
 const field = name => /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
 const isConsole = form.classList.contains('console');
 
-// What was typed during a reply outlasts the reload that follows Stop.
-const draftKey = 'ontogate.draft';
-field('text').value ||= sessionStorage.getItem(draftKey) ?? '';
-sessionStorage.removeItem(draftKey);
+/** @param {string} text */
+function setText(text) {
+  field('text').value = text;
+  saveDraft(field('text'));
+}
+
+/** @param {string} text is put back before what has been typed since */
+function giveBack(text) {
+  if (!isConsole) setText([text, field('text').value].filter(Boolean).join('\n'));
+}
 
 /** @type {AbortController | null} */
 let running = null;
@@ -60,25 +67,26 @@ form.addEventListener('submit', async event => {
   event.preventDefault();
   if (running) return;
   const turn = new AbortController(), text = field('text').value;
-  const body = new URLSearchParams({text, title: field('title').value, conversation: field('conversation').value});
+  const body = new URLSearchParams(/** @type {string[][]} */ ([...new FormData(form)]));
   setRunning(turn);
-  if (!isConsole) field('text').value = '';
+  if (!isConsole) setText('');
   try {
     const response = await request(form.action, {method: 'POST', body, signal: turn.signal});
     if (response.ok && response.body) {
       await follow(response.body);
     } else {
-      field('text').value ||= text;
+      giveBack(text);
       apply({pane: 'messages', html: response.headers.get('Content-Type')?.startsWith('text/html') ? await response.text() : unreachable});
     }
   } catch {
     if (!turn.signal.aborted) {
-      field('text').value ||= text;
+      giveBack(text);
       apply({pane: 'messages', html: unreachable});
     } else if (field('conversation').value) {
       // The server stores how the turn ended and what it wrote, once a call that has begun is done.
-      sessionStorage.setItem(draftKey, field('text').value);
       location.assign('chat?stopped&c=' + field('conversation').value);
+    } else {
+      giveBack(text);
     }
   }
   setRunning(null);
