@@ -11,6 +11,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
+	"runtime/pprof"
 	"slices"
 	"strings"
 	"sync"
@@ -34,6 +36,7 @@ const (
 var (
 	postgres = flag.String("postgres", "", "an empty database, for both records and state; without it, SQLite")
 	duration = flag.Duration("time", time.Minute, "for each side of each job")
+	profile  = flag.String("cpuprofile", "", "a file for the profile of the updates, which leaves out the proposals")
 	ctx      = context.Background()
 )
 
@@ -45,6 +48,8 @@ func must(err error) {
 
 func main() {
 	flag.Parse()
+	ballast := make([]byte, 16<<20) // as `ontogate serve` has
+	defer runtime.KeepAlive(ballast)
 	must(os.Setenv("ONTOGATE_STATE", *postgres))
 	dir, err := os.MkdirTemp("", "ontogate-bench-")
 	must(err)
@@ -56,6 +61,19 @@ func main() {
 		domains[i] = open(dir)
 		direct[i] = connect(domains[i])
 	}
+	if *profile == "" {
+		compareProposals(domains, direct)
+	} else {
+		file, err := os.Create(*profile)
+		must(err)
+		must(pprof.StartCPUProfile(file))
+		defer pprof.StopCPUProfile()
+	}
+	measureChain(domains, compareUpdates(domains, direct))
+	must(errors.Join(domains[0].Workspace.Close(), domains[1].Workspace.Close(), os.RemoveAll(dir)))
+}
+
+func compareProposals(domains [2]*app.Domain, direct [2]databases) {
 	compare(domains[0], "a proposal", func(caller, n int) error {
 		return submit(domains[caller%2], fmt.Sprint(caller, "-", n/100), sif.Pending, `{"op": "delete", "entity": "Account", "filters": {"id": %d}}`)
 	}, func(caller, n int) error { return direct[caller%2].propose(fmt.Sprint(caller, "-", n/100)) }, func(ours, _ int64) {
@@ -64,7 +82,10 @@ func main() {
 		mustEqual("proposals", int64(stored), ours)
 		mustEqual("audit records", auditRecords(domains[0], sif.Pending), ours)
 	})
-	compare(domains[0], "an update", func(caller, _ int) error {
+}
+
+func compareUpdates(domains [2]*app.Domain, direct [2]databases) (rate float64) {
+	return compare(domains[0], "an update", func(caller, _ int) error {
 		return submit(domains[caller%2], "", sif.OK, `{"op": "update", "entity": "Account", "filters": {"id": %d}, "data": {"balance": {"add": 1}}}`)
 	}, func(caller, _ int) error { return direct[caller%2].update(1 + rand.IntN(accounts)) }, func(ours, theirs int64) {
 		var sum int64
@@ -72,7 +93,6 @@ func main() {
 		mustEqual("the balances' sum", sum, ours+theirs)
 		mustEqual("audit records", auditRecords(domains[0], sif.OK), ours)
 	})
-	must(errors.Join(domains[0].Workspace.Close(), domains[1].Workspace.Close(), os.RemoveAll(dir)))
 }
 
 func create(dir string) {
@@ -152,7 +172,8 @@ func (s *side) run() {
 
 func (s *side) rate() float64 { return float64(s.done.Load()) / s.took.Seconds() }
 
-func compare(d *app.Domain, job string, through, straight func(caller, n int) error, verify func(ours, theirs int64)) {
+// compare prints a row of the table, and returns ontogate's rate.
+func compare(d *app.Domain, job string, through, straight func(caller, n int) error, verify func(ours, theirs int64)) float64 {
 	ours := &side{write: through}
 	theirs := &side{write: straight}
 	for range turns {
@@ -165,9 +186,13 @@ func compare(d *app.Domain, job string, through, straight func(caller, n int) er
 		theirs.run()
 	}
 	verify(ours.done.Load(), theirs.done.Load())
-	store := "SQLite"
+	fmt.Printf("| %s | %s | %.0f | %.0f | %.2f | %.1f s |\n", storeName(), job, ours.rate(), theirs.rate(), ours.rate()/theirs.rate(), slices.Max(ours.slowest[:]).Seconds())
+	return ours.rate()
+}
+
+func storeName() string {
 	if *postgres != "" {
-		store = "PostgreSQL"
+		return "PostgreSQL"
 	}
-	fmt.Printf("| %s | %s | %.0f | %.0f | %.2f | %.1f s |\n", store, job, ours.rate(), theirs.rate(), ours.rate()/theirs.rate(), slices.Max(ours.slowest[:]).Seconds())
+	return "SQLite"
 }

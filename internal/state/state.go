@@ -45,6 +45,7 @@ type Tx struct{ runner }
 type Querier interface {
 	Query(ctx context.Context, query string, args []any, row func(Scanner) error) error
 	Get(ctx context.Context, query string, args []any, into ...any) (bool, error)
+	Postgres() bool
 }
 
 // A Scanner copies the columns of a row.
@@ -124,7 +125,7 @@ func (db *DB) useWAL(ctx context.Context) error {
 }
 
 // Postgres reports whether the store is a PostgreSQL database.
-func (db *DB) Postgres() bool { return db.postgres }
+func (r runner) Postgres() bool { return r.postgres }
 
 // probeInterval is how long the outcome of [DB.Writable] holds.
 const probeInterval = time.Second

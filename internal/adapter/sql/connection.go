@@ -62,17 +62,17 @@ func (c *connection) run(ctx context.Context, text string, args []any, each func
 		if s, err = c.prepare(ctx, text); err != nil {
 			return execResult{}, err
 		}
-		if len(text) > maxCachedLength {
-			defer s.close(ctx)
-		} else {
-			c.cache(ctx, text, s)
-		}
+		defer c.keep(ctx, text, s)
 	}
 	return s.run(ctx, args, each)
 }
 
-// cache adds a prepared statement, and evicts one if the cache is full.
-func (c *connection) cache(ctx context.Context, text string, s statement) {
+// keep adds a prepared statement to the cache, and evicts one if that is full. It closes one that is too long, or there already.
+func (c *connection) keep(ctx context.Context, text string, s statement) {
+	if len(text) > maxCachedLength || c.statements[text] != nil {
+		s.close(ctx)
+		return
+	}
 	for other, old := range c.statements { // random eviction, which has no worst-case workload
 		if len(c.statements) < maxCachedStatements {
 			break

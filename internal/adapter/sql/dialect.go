@@ -77,6 +77,8 @@ type traits struct {
 	// commitOrder, if the database has one, is an expression that numbers a transaction after
 	// all those whose writes it sees, without reading a table.
 	commitOrder string
+	// beginPurge, unless it is nil, starts a transaction that cannot make another one lose a race.
+	beginPurge []string
 	// beginAdmin starts a session that may change tables.
 	beginAdmin []string
 	listTables string

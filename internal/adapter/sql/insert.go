@@ -38,8 +38,9 @@ type keyDefault struct {
 func (t *tx) Insert(ctx context.Context, e *ontology.Entity, row source.Row) (_ source.Row, err error) {
 	q := t.newWriteQuery()
 	in := &insertion{tx: t, q: q, target: q.table(e), entity: e, row: row}
-	if key := t.commitOrderKey(in.target, e); key != nil && row[e.Key[0].Name] == nil {
-		in.set(key.name, q.d.traits().commitOrder)
+	ordered := t.commitOrderKey(in.target, e)
+	if ordered != nil && row[e.Key[0].Name] == nil {
+		in.set(ordered.name, q.d.traits().commitOrder)
 	} else if in.row, err = layout.Generate(ctx, t.config, t, e, row); err != nil {
 		return nil, err
 	}
@@ -49,6 +50,12 @@ func (t *tx) Insert(ctx context.Context, e *ontology.Entity, row source.Row) (_ 
 	}
 	if q.err != nil {
 		return nil, q.err
+	}
+	// A receipt comes last, and in a table of our own nothing can skip it, so the commit can report how it went.
+	if ordered != nil && row[e.Key[0].Name] == nil && t.pipelined && t.config.Managed {
+		text, args := q.render(in.text())
+		t.holdBack(call{text: text, args: args})
+		return in.row, nil
 	}
 	if t.config.Managed || in.target.Internal() {
 		return in.row, t.tracked(ctx, q, in.target, sif.Create, nil, func() error { return in.runAsGiven(ctx) })

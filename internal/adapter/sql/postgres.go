@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +19,8 @@ import (
 
 // postgres is the dialect of PostgreSQL.
 type postgres struct {
+	// quiet holds the names of the tables where a write could set nothing off when that was last asked.
+	quiet       sync.Map
 	lockTimeout time.Duration // zero if the domain sets none
 	config      *pgconn.Config
 	managed     bool
@@ -38,6 +41,7 @@ var postgresTraits = traits{
 	kind: "postgres", remote: true, maxConnections: 16, concurrentWriters: true, quote: `"`, placeholder: "$", numbered: true,
 	lateral: true, nonFinite: true, nullsLast: true, defaultValues: "DEFAULT VALUES", atomicDDL: true, commitOrder: "txid_current()",
 	beginAdmin:  []string{"BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(" + writeLock + "); SET CONSTRAINTS ALL IMMEDIATE"},
+	beginPurge:  []string{"BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL synchronous_commit = off"},
 	listTables:  "SELECT relname FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())",
 	listColumns: "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(quote_ident($1)) AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
 	listIndexes: "SELECT relname FROM pg_index JOIN pg_class i ON i.oid = indexrelid WHERE indrelid = to_regclass(quote_ident($1))",
@@ -56,11 +60,12 @@ func newPostgres(config source.Config) (*postgres, error) {
 
 func (*postgres) traits() *traits { return &postgresTraits }
 
+const serializable = "BEGIN ISOLATION LEVEL SERIALIZABLE READ WRITE"
+
 // begin takes the lock in a transaction of its own: a snapshot from before the
 // wait would already be out of date. Behind a pooler no lock may outlast a
 // transaction, so there a writer that had to wait may lose once more.
 func (d *postgres) begin(mode source.Mode) []string {
-	const serializable = "BEGIN ISOLATION LEVEL SERIALIZABLE READ WRITE"
 	lock := "lock(" + writeLock + ")"
 	switch mode {
 	case source.ReadOnce:
@@ -80,8 +85,10 @@ func (d *postgres) unlock() string {
 	if d.pooled.Load() {
 		return ""
 	}
-	return "SELECT pg_advisory_unlock_all()"
+	return postgresUnlock
 }
+
+const postgresUnlock = "SELECT pg_advisory_unlock_all()"
 
 var postgresTypes = map[ontology.Type]string{
 	ontology.String: "text", ontology.Text: "text", ontology.Integer: "bigint", ontology.Decimal: "numeric", ontology.Float: "float8",

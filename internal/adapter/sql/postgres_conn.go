@@ -114,11 +114,40 @@ func (l *postgresConn) prepare(ctx context.Context, text string) (statement, err
 	return postgresStatement{l.conn, description}, err
 }
 
+var errAlreadyFailed = &pgconn.PgError{Code: "25P02", Message: "the transaction had already failed"}
+
+// pipelinedBegin is what [postgres.begin] gives, a statement at a time.
+func (l *postgresConn) pipelinedBegin() []call {
+	if l.pooled {
+		return nil
+	}
+	return []call{{text: "BEGIN"}, {text: "SELECT pg_advisory_lock_shared(" + writeLock + ")"}, {text: "COMMIT"}, {text: serializable}}
+}
+
+func (l *postgresConn) runAll(ctx context.Context, statements []statement, calls []call) (done int, last execResult, err error) {
+	batch := new(pgconn.Batch)
+	for i, s := range statements {
+		if s := s.(postgresStatement); s.Name == "" {
+			batch.ExecParams(s.SQL, postgresParameters(calls[i].args), nil, nil, nil)
+		} else {
+			batch.ExecStatement(s.StatementDescription, postgresParameters(calls[i].args), nil, nil)
+		}
+	}
+	results := l.conn.ExecBatch(ctx, batch)
+	for err == nil && results.NextResult() {
+		last, err = readResult(results.ResultReader(), calls[done].each)
+		if err == nil {
+			done++
+		}
+	}
+	return done, last, cmp.Or(err, results.Close())
+}
+
 func (l *postgresConn) script(ctx context.Context, text string) (changed int64, err error) {
 	results, err := l.conn.Exec(ctx, text).ReadAll()
 	for _, r := range results {
 		if text == "COMMIT" && r.CommandTag.String() == "ROLLBACK" {
-			return 0, &pgconn.PgError{Code: "25P02", Message: "the transaction had already failed"}
+			return 0, errAlreadyFailed
 		}
 		if !r.CommandTag.Select() {
 			changed += r.CommandTag.RowsAffected()
@@ -145,7 +174,7 @@ type postgresStatement struct {
 	*pgconn.StatementDescription
 }
 
-func (s postgresStatement) run(ctx context.Context, args []any, each func([][]byte) error) (execResult, error) {
+func postgresParameters(args []any) [][]byte {
 	parameters := make([][]byte, len(args))
 	for i, arg := range args {
 		switch arg := arg.(type) {
@@ -158,12 +187,21 @@ func (s postgresStatement) run(ctx context.Context, args []any, each func([][]by
 			parameters[i] = []byte(sif.Format(arg))
 		}
 	}
+	return parameters
+}
+
+func (s postgresStatement) run(ctx context.Context, args []any, each func([][]byte) error) (execResult, error) {
+	parameters := postgresParameters(args)
 	var rows *pgconn.ResultReader
 	if s.Name == "" {
 		rows = s.conn.ExecParams(ctx, s.SQL, parameters, nil, nil, nil)
 	} else {
 		rows = s.conn.ExecStatement(ctx, s.StatementDescription, parameters, nil, nil)
 	}
+	return readResult(rows, each)
+}
+
+func readResult(rows *pgconn.ResultReader, each func([][]byte) error) (execResult, error) {
 	var refused error
 	for each != nil && refused == nil && rows.NextRow() {
 		refused = each(rows.Values())
@@ -171,6 +209,9 @@ func (s postgresStatement) run(ctx context.Context, args []any, each func([][]by
 	tag, err := rows.Close()
 	if refused != nil && err == nil {
 		err = refused
+	}
+	if err == nil && tag.String() == "ROLLBACK" { // which is how the server answers such a COMMIT
+		err = errAlreadyFailed
 	}
 	return execResult{changed: tag.RowsAffected()}, err
 }

@@ -2,15 +2,22 @@ package sql
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
 )
 
 // A postgresTracker takes the difference in the transaction's own row statistics, less the rows that it was told to write.
 // Reading those takes time for every table of the database, so it starts only at the first write that can set anything off.
 type postgresTracker struct {
 	tx *tx
+	// quiet is that of the dialect, and confirmed the tables for which that has been found true in this transaction.
+	quiet     *sync.Map
+	confirmed []*table
 	// tables holds what has been looked up in the catalog.
 	tables map[*table]postgresTableFacts
 	// expected is the statistics before that first write, plus the engine's rows since. It is nil until then.
@@ -19,11 +26,11 @@ type postgresTracker struct {
 	uncounted []sif.SideEffect
 }
 
-func (*postgres) newTracker(t *tx) effectTracker {
-	return &postgresTracker{tx: t, tables: map[*table]postgresTableFacts{}}
+func (d *postgres) newTracker(t *tx) effectTracker {
+	return &postgresTracker{tx: t, quiet: &d.quiet, tables: map[*table]postgresTableFacts{}}
 }
 
-// postgresTableFacts is the answer to [postgresMayFire].
+// postgresTableFacts is the answer to [postgresFacts].
 type postgresTableFacts struct {
 	mayFire, counted, rowSecurity bool
 	// triggers and rules are the verbs that one may intercept, as bits of pg_trigger.tgtype.
@@ -35,20 +42,23 @@ var postgresVerbBits = map[sif.Verb]int{sif.Create: 4, sif.Delete: 8, sif.Update
 
 // postgresMayFire asks whether a write to a table can reach further: by a trigger, a rule, a foreign key
 // that does more than check, a function in a default, or because it is a view or has partitions.
-// It also asks what may intercept the write: a row trigger that runs before or instead of it, on the table or one below it, or a rule.
 // It is asked in each transaction, since a trigger may be added at any time.
 const postgresMayFire = `SELECT c.relkind <> 'r' OR c.relhasrules OR c.relhassubclass OR c.relispartition
   OR EXISTS (SELECT FROM pg_trigger t WHERE t.tgrelid = c.oid AND (NOT t.tgisinternal
     OR EXISTS (SELECT FROM pg_constraint k WHERE k.oid = t.tgconstraint AND k.confrelid = c.oid AND (k.confdeltype NOT IN ('a', 'r') OR k.confupdtype NOT IN ('a', 'r')))))
   OR EXISTS (SELECT FROM pg_attrdef a JOIN pg_depend d ON d.classid = 'pg_attrdef'::regclass AND d.objid = a.oid
-    WHERE a.adrelid = c.oid AND d.refclassid = 'pg_proc'::regclass),
+    WHERE a.adrelid = c.oid AND d.refclassid = 'pg_proc'::regclass)`
+
+const postgresOfTable = ` FROM pg_class c WHERE c.oid = $1::text::regclass`
+
+// postgresFacts also asks what may intercept the write: a row trigger that runs before or instead of it, on the table or one below it, or a rule.
+const postgresFacts = postgresMayFire + `,
   current_setting('track_counts'), row_security_active(c.oid),
   (WITH RECURSIVE tree(rel) AS (SELECT c.oid UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = rel)
     SELECT bit_or(tgtype) FROM pg_trigger WHERE tgrelid = ANY (ARRAY(SELECT rel FROM tree)) AND tgenabled <> 'D' AND tgtype & 1 <> 0 AND tgtype & 66 <> 0),
   (SELECT bit_or(CASE ev_type WHEN '3' THEN 4 WHEN '4' THEN 8 WHEN '2' THEN 16 END) FROM pg_rewrite WHERE ev_class = c.oid AND is_instead),
   (SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute
-    WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND has_column_privilege(attrelid, attnum, 'SELECT'))
-FROM pg_class c WHERE c.oid = $1::text::regclass`
+    WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND has_column_privilege(attrelid, attnum, 'SELECT'))` + postgresOfTable
 
 // postgresPlainName spells the table c as [table.plainName] does.
 const postgresPlainName = `CASE WHEN pg_table_is_visible(c.oid) THEN '' ELSE (SELECT nspname FROM pg_namespace WHERE oid = c.relnamespace) || '.' END || c.relname`
@@ -66,7 +76,12 @@ FROM pg_constraint JOIN pg_class c ON c.oid = conrelid
 WHERE confrelid = $1::text::regclass AND CASE $2 WHEN 'delete' THEN confdeltype WHEN 'update' THEN confupdtype ELSE 'a' END NOT IN ('a', 'r')`
 
 func (p *postgresTracker) track(ctx context.Context, target *table, verb sif.Verb, _ []string, statement func() error) error {
-	if p.expected == nil {
+	if p.expected == nil && !slices.Contains(p.confirmed, target) {
+		_, known := p.tables[target]
+		needsFacts := verb == sif.Create && !p.tx.config.Managed
+		if quiet, _ := p.quiet.Load(target.name); quiet == true && p.tx.pipelined && !known && !needsFacts {
+			return p.confirmQuiet(target, statement)
+		}
 		if err := p.prepare(ctx, target, verb); err != nil {
 			return err
 		}
@@ -75,6 +90,23 @@ func (p *postgresTracker) track(ctx context.Context, target *table, verb sif.Ver
 		p.expected[tableVerb{target.plainName, verb}]++
 	}
 	return statement()
+}
+
+// confirmQuiet asks [postgresMayFire] in the round trip of the write itself. If the answer has
+// changed, it is too late to count what the write sets off, so the transaction must start over.
+func (p *postgresTracker) confirmQuiet(target *table, statement func() error) error {
+	mayFire := false
+	p.tx.holdBack(call{postgresMayFire + postgresOfTable, []any{target.name}, func(cells [][]byte) error {
+		mayFire = string(cells[0]) == "t"
+		return nil
+	}})
+	err := statement()
+	if mayFire {
+		p.quiet.Delete(target.name)
+		return &source.Error{Failure: source.Contended, Err: errors.New("a write to " + target.name + " has come to have side effects")}
+	}
+	p.confirmed = append(p.confirmed, target)
+	return err
 }
 
 func (p *postgresTracker) noteIntercepted(target *table, verb sif.Verb) {
@@ -94,7 +126,7 @@ func (p *postgresTracker) facts(ctx context.Context, target *table) (postgresTab
 	if known {
 		return facts, nil
 	}
-	answer, err := p.tx.queryStrings(ctx, postgresMayFire, target.name)
+	answer, err := p.tx.queryStrings(ctx, postgresFacts, target.name)
 	if err != nil {
 		return facts, err
 	}
@@ -103,6 +135,7 @@ func (p *postgresTracker) facts(ctx context.Context, target *table) (postgresTab
 	facts.triggers, _ = strconv.Atoi(r[3]) // null if there is none
 	facts.rules, _ = strconv.Atoi(r[4])
 	p.tables[target] = facts
+	p.quiet.Store(target.name, !facts.mayFire)
 	return facts, nil
 }
 

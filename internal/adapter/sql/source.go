@@ -120,7 +120,11 @@ func (s *Source) Begin(ctx context.Context, mode source.Mode) (source.Tx, error)
 	if err != nil {
 		return nil, err
 	}
-	t, err := s.begin(ctx, mode, s.dialect.begin(mode))
+	var statements []string
+	if mode != source.Write {
+		statements = s.dialect.begin(mode)
+	}
+	t, err := s.begin(ctx, mode, statements)
 	if err != nil {
 		return nil, err
 	}

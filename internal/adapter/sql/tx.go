@@ -24,6 +24,11 @@ type tx struct {
 	writerPermits int64 // taken from Source.writers
 	// discardConn says that the connection must be closed, and not returned to the pool.
 	discardConn bool
+	// pipelined says that statements can be held back, to be sent with the next. Unsent says that even its start has been.
+	pipelined, unsent bool
+	heldBack          []call
+	// unlocked says that it has released the write lock.
+	unlocked bool
 	// tracker is nil until a row of the domain is written.
 	tracker effectTracker
 	// callerRole is the role that Configure has set, or empty. inOwnRole says that it is set aside for now.
@@ -34,7 +39,7 @@ type tx struct {
 var errEnded = errors.New("the transaction has ended")
 
 // begin takes the writer permits that mode needs and a connection, and runs the statements
-// that start the transaction.
+// that start the transaction. For mode Write, nil stands for the dialect's own, which it may hold back.
 func (s *Source) begin(ctx context.Context, mode source.Mode, statements []string) (*tx, error) {
 	t := &tx{Source: s, mode: mode, open: len(statements) > 0}
 	if mode >= source.Write {
@@ -48,7 +53,16 @@ func (s *Source) begin(ctx context.Context, mode source.Mode, statements []strin
 		t.writerPermits = permits
 	}
 	err := t.acquire(ctx)
-	if err == nil {
+	if err == nil && statements == nil && mode == source.Write {
+		if p, ok := t.conn.Value().driverConn.(pipeliner); ok {
+			t.heldBack = p.pipelinedBegin()
+		}
+		t.open = true
+		t.pipelined = t.heldBack != nil
+		t.unsent = t.pipelined
+		statements = s.dialect.begin(mode)
+	}
+	if err == nil && !t.pipelined {
 		err = t.withReconnect(ctx, true, func(c *connection) error {
 			for _, text := range t.withLocalSettings(c, statements) {
 				if _, err := c.script(ctx, text); err != nil {
@@ -121,13 +135,15 @@ func (t *tx) query(ctx context.Context, target *table, text string, args []any, 
 			return each(cells)
 		}
 	}
-	err = t.withReconnect(ctx, !t.open, func(c *connection) error {
+	err = t.withReconnect(ctx, !t.open || t.unsent, func(c *connection) error {
 		if started { // rows have been handed over, so it cannot start again
 			return err
 		}
-		result, err = c.run(ctx, text, args, visit)
+		result, err = t.send(ctx, c, call{text, args, visit})
 		return err
 	})
+	t.heldBack = nil
+	t.unsent = false
 	return result, t.translateError(ctx, err, target)
 }
 
@@ -161,13 +177,20 @@ func (t *tx) Commit(ctx context.Context) error {
 	// Cancelling a COMMIT would leave its outcome unknown.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
-	_, err := t.conn.Value().script(ctx, "COMMIT")
+	var err error
+	attempted := true
+	if t.pipelined {
+		t.unsent = false
+		attempted, err = t.commitPipelined(ctx)
+	} else {
+		_, err = t.conn.Value().script(ctx, "COMMIT")
+	}
 	if err == nil {
 		t.open = false
 		return nil
 	}
 	// A full disk keeps the commit's frame from the log, and a lock keeps the commit from starting.
-	rolledBack := errors.Is(err, sqlite3.FULL) || t.dialect.classify(err).reason == locked || t.dialect.classify(err).reason == readOnly
+	rolledBack := !attempted || errors.Is(err, sqlite3.FULL) || t.dialect.classify(err).reason == locked || t.dialect.classify(err).reason == readOnly
 	err = t.translateError(ctx, err, nil)
 	if e, ok := errors.AsType[*source.Error](err); ok && e.Failure == source.Unreachable && t.mode >= source.Write && !rolledBack {
 		e.Failure = source.Uncertain
@@ -204,7 +227,7 @@ func (t *tx) release(held *puddle.Resource[*connection]) {
 // resetConn rolls back what is open and releases the write lock, so that the connection can
 // go back to the pool.
 func (t *tx) resetConn(c *connection) (err error) {
-	if !t.open && t.mode < source.Write {
+	if t.unsent || t.unlocked || (!t.open && t.mode < source.Write) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)

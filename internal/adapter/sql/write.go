@@ -48,6 +48,28 @@ func (t *tx) Delete(ctx context.Context, e *ontology.Entity, key source.Row) err
 	})
 }
 
+var _ source.Purger = (*Source)(nil)
+
+// Purge is part of [source.Purger].
+func (s *Source) Purge(ctx context.Context, e *ontology.Entity, where source.Cond) error {
+	b, err := s.currentBinding(ctx)
+	if err != nil {
+		return err
+	}
+	t, err := s.begin(ctx, source.Write, s.dialect.traits().beginPurge)
+	if err != nil {
+		return err
+	}
+	defer t.Rollback()
+	t.binding = b
+	q := t.newWriteQuery()
+	rows := &tableRef{table: q.table(e)}
+	if _, err := t.exec(ctx, q, rows.table, "DELETE FROM "+rows.table.name+q.where(rows, where)); err != nil {
+		return err
+	}
+	return t.Commit(ctx)
+}
+
 // newWriteQuery returns a query that has already failed if the transaction is read-only.
 func (t *tx) newWriteQuery() *query {
 	q := t.newQuery()

@@ -158,8 +158,12 @@ func (e *Engine) DiscardReceipts(ctx context.Context, s *domain.Source, relayed 
 	for i, r := range relayed {
 		ids[i] = r.ID
 	}
+	these := source.All(exec.Among(source.Field{Property: receipts.Property("id")}, ids), isWaiting)
+	if purger, ok := e.stores[s].Source.(source.Purger); ok && len(kept) == 0 {
+		return purger.Purge(ctx, receipts, these)
+	}
 	return e.editReceipts(ctx, s, func(tx source.Tx) error {
-		deleted, err := deleteReceipts(ctx, tx, source.All(exec.Among(source.Field{Property: receipts.Property("id")}, ids), isWaiting), len(ids))
+		deleted, err := deleteReceipts(ctx, tx, these, len(ids))
 		if deleted == 0 || err != nil {
 			return err
 		}

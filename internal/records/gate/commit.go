@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/ontogate/ontogate/internal/domain"
 	"github.com/ontogate/ontogate/internal/records/engine"
@@ -46,7 +45,7 @@ func (c receiptCommitter) commit(ctx context.Context, r *batchRun, tx *engine.Tx
 		return attemptCommitter{}.commit(ctx, r, tx, describe)
 	}
 	receipt := describe()
-	payload, err := json.Marshal(receipt)
+	payload, err := receipt.encode()
 	if err != nil {
 		return sif.Response{}, err
 	}

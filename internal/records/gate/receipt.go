@@ -16,8 +16,8 @@ import (
 	"github.com/ontogate/ontogate/sif"
 )
 
-// receiptFormat is the version of stored receipts.
-const receiptFormat = 1
+// receiptFormat is the version of stored receipts. Since 2, an entry may be sealed.
+const receiptFormat = 2
 
 // A receipt is all that the state store must learn of a write that committed.
 type receipt struct {
@@ -37,6 +37,19 @@ type receipt struct {
 
 func newerFormat(what string, version, known int) error {
 	return fmt.Errorf("%s has format %d, and this ontogate knows formats up to %d: upgrade ontogate", what, version, known)
+}
+
+// encode seals the entry, so that a relay need not decode it and encode it again.
+// That of an approval stays open, since the state store completes it.
+func (r *receipt) encode() ([]byte, error) {
+	stored := *r
+	if r.Decision == nil {
+		if err := stored.Entry.Seal(); err != nil {
+			return nil, err
+		}
+		stored.Entry.Payload = &audit.Payload{Source: r.Entry.Source}
+	}
+	return json.Marshal(stored)
 }
 
 func decodeReceipt(payload []byte) (*receipt, error) {

@@ -28,6 +28,7 @@ func external(s *domain.Source) bool { return s.URL != domain.Embedded && s.URL 
 func (r *receipt) kept(now time.Time) (kept []engine.KeptReceipt) {
 	entry := r.Entry
 	entry.Payload = &audit.Payload{Source: r.Entry.Source}
+	entry.Sealed = nil
 	add := func(name string, expires time.Time, proof receipt) {
 		proof.Format = receiptFormat
 		proof.Entry = entry

@@ -41,6 +41,30 @@ type Entry struct {
 	Proposal     string     `json:"proposal,omitempty"`
 	// Payload is hashed apart from the rest, so that it can be erased. It is then nil.
 	*Payload
+	// Sealed, unless it is nil, stands for Payload on the entry's way to the log.
+	Sealed *Sealed `json:"sealed,omitempty"`
+}
+
+// A Sealed is a payload as the log stores it, so that it is encoded once, and not while the domain's lock is held.
+type Sealed struct {
+	Text json.RawMessage `json:"text"`
+	// Rows holds the [RowName] of each change.
+	Rows []string `json:"rows,omitempty"`
+}
+
+// Seal sets Sealed. The payload must not change afterwards.
+func (e *Entry) Seal() error {
+	text, err := json.Marshal(e.Payload)
+	if err != nil {
+		return err
+	}
+	e.Sealed = &Sealed{Text: text}
+	for _, c := range e.Changes {
+		if c.Relation == "" {
+			e.Sealed.Rows = append(e.Sealed.Rows, RowName(c.Entity, c.Key.Values...))
+		}
+	}
+	return nil
 }
 
 // A Payload is the part of an entry that may hold people's data.
@@ -93,12 +117,13 @@ type Head struct {
 
 // digest hashes a list of texts. Each has a length prefix, so that moving a boundary changes the hash.
 func digest(texts ...string) string {
-	h := sha256.New()
+	joined := make([]byte, 0, 1024)
 	for _, text := range texts {
-		h.Write(append(strconv.AppendInt(nil, int64(len(text)), 10), ':'))
-		h.Write([]byte(text))
+		joined = append(strconv.AppendInt(joined, int64(len(text)), 10), ':')
+		joined = append(joined, text...)
 	}
-	return hex.EncodeToString(h.Sum(nil))
+	sum := sha256.Sum256(joined)
+	return hex.EncodeToString(sum[:])
 }
 
 func (h Head) next(domain string, e *Entry, payloadHash string) Head {
@@ -138,8 +163,8 @@ func Logged(ctx context.Context, q state.Querier, ids ...string) (map[string]boo
 	for i, id := range ids {
 		rows[i] = state.Args(id)
 	}
-	return logged, inChunks(rows, func(placeholders string, args []any) error {
-		return q.Query(ctx, "SELECT id FROM ontogate_audit WHERE id IN ("+placeholders+")", args, func(row state.Scanner) error {
+	return logged, state.Tabulate(q, rows, func(table string, args []any) error {
+		return q.Query(ctx, "SELECT id FROM ontogate_audit WHERE id IN ("+table+")", args, func(row state.Scanner) error {
 			var id string
 			err := row.Scan(&id)
 			logged[id] = true
@@ -158,21 +183,19 @@ func Append(ctx context.Context, tx *state.Tx, domain string, entries ...Entry) 
 		return err
 	}
 	var records, changed [][]any
-	for i := range entries {
-		e := &entries[i]
-		encoded, err := json.Marshal(e.Payload)
-		if err != nil {
-			return err
+	for _, e := range entries {
+		if e.Sealed == nil {
+			if err := e.Seal(); err != nil {
+				return err
+			}
 		}
-		payload := state.Text(string(encoded))
+		payload := state.Text(string(e.Sealed.Text))
 		payloadHash := digest(e.ID, payload)
-		h = h.next(domain, e, payloadHash)
+		h = h.next(domain, &e, payloadHash)
 		records = append(records, state.Args(domain, h.Seq, e.ID, state.Millis(e.Time), e.Kind, e.Status, e.Caller.User, e.Caller.Role,
 			e.Surface, e.Conversation, e.Proposal, payloadHash, h.Hash, payload))
-		for _, c := range e.Changes {
-			if c.Relation == "" {
-				changed = append(changed, state.Args(domain, RowName(c.Entity, c.Key.Values...), h.Seq))
-			}
+		for _, row := range e.Sealed.Rows {
+			changed = append(changed, state.Args(domain, row, h.Seq))
 		}
 	}
 	if err := insert(ctx, tx, "ontogate_audit (domain, "+columns+")", records, ""); err != nil {
@@ -186,35 +209,9 @@ func Append(ctx context.Context, tx *state.Tx, domain string, entries ...Entry) 
 	return err
 }
 
-// inChunks calls send with the placeholders and arguments of up to 64 rows at a time.
-// Chunk sizes are powers of four, so that few distinct statements need preparing.
-func inChunks(rows [][]any, send func(placeholders string, args []any) error) error {
-	for len(rows) > 0 {
-		size := 64
-		for size > len(rows) {
-			size /= 4
-		}
-		var text []byte
-		var args []any
-		for _, row := range rows[:size] {
-			text = append(text, ", ("...)
-			for _, v := range row {
-				args = append(args, v)
-				text = append(strconv.AppendInt(append(text, '$'), int64(len(args)), 10), ',')
-			}
-			text[len(text)-1] = ')'
-		}
-		if err := send(string(text[2:]), args); err != nil {
-			return err
-		}
-		rows = rows[size:]
-	}
-	return nil
-}
-
 func insert(ctx context.Context, tx *state.Tx, into string, rows [][]any, ending string) error {
-	return inChunks(rows, func(placeholders string, args []any) error {
-		_, err := tx.Exec(ctx, "INSERT INTO "+into+" VALUES "+placeholders+ending, args...)
+	return state.Tabulate(tx, rows, func(table string, args []any) error {
+		_, err := tx.Exec(ctx, "INSERT INTO "+into+" "+table+ending, args...)
 		return err
 	})
 }
