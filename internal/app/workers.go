@@ -10,8 +10,8 @@ import (
 	"github.com/ontogate/ontogate/internal/state/outbox"
 )
 
-// relayDebounce is the pause before a worker that was woken runs, so that under load each round takes many writes.
-const relayDebounce = 25 * time.Millisecond
+// wakeInterval is the least time between two runs of a worker that is woken, so that under load each takes many writes.
+const wakeInterval = 100 * time.Millisecond
 
 // deliveredRetention is how long the outbox keeps a message that has arrived.
 const deliveredRetention = 7 * 24 * time.Hour
@@ -22,6 +22,7 @@ func (w *Workspace) every(interval time.Duration, wake <-chan struct{}, what str
 	defer ticks.Stop()
 	failing := false
 	for {
+		start := time.Now()
 		err := task(w.running)
 		switch {
 		case w.running.Err() != nil:
@@ -37,7 +38,7 @@ func (w *Workspace) every(interval time.Duration, wake <-chan struct{}, what str
 			return
 		case <-ticks.C:
 		case <-wake:
-			time.Sleep(relayDebounce)
+			time.Sleep(wakeInterval - time.Since(start))
 		}
 	}
 }
@@ -58,7 +59,7 @@ func (h *domainHandle) startWorkers() {
 		})
 	}
 	start(250*time.Millisecond, nil, "log the reads", func(_ *Domain, ctx context.Context) error { return h.reads.Flush(ctx) })
-	start(time.Second, h.wakeRelay, "log the writes", func(d *Domain, ctx context.Context) error { return d.gate.Relay(ctx) })
+	start(time.Second, h.wakeRelay, "log the writes", func(d *Domain, ctx context.Context) error { return d.gate.RelayInTurn(ctx) })
 	start(5*time.Second, nil, "collect the receipts", (*Domain).collect)
 	start(time.Second, h.wakeDelivery, "deliver the outbox", func(d *Domain, ctx context.Context) error { return d.dispatcher.Run(ctx) })
 	start(time.Second, nil, "follow the memory", (*Domain).followMemory)

@@ -194,6 +194,21 @@ func (db *DB) Alone(ctx context.Context, name string, work func() error) error {
 	return work()
 }
 
+// UnlessBusy runs work unless another replica is running the work of that name, and reports whether it did.
+// It is for work that is harmless to do twice: the processes of one machine do not ask each other.
+func (db *DB) UnlessBusy(ctx context.Context, name string, work func() error) (ran bool, err error) {
+	if !db.postgres {
+		return true, work()
+	}
+	err = db.transact(ctx, nil, func(tx *Tx) error {
+		if _, err := tx.Get(ctx, "SELECT pg_try_advisory_xact_lock(hashtextextended('ontogate busy ' || $1, 0))", Args(name), &ran); err != nil || !ran {
+			return err
+		}
+		return work()
+	})
+	return ran, err
+}
+
 // Read runs work on one snapshot.
 func (db *DB) Read(ctx context.Context, work func(*Tx) error) error {
 	options := &sql.TxOptions{ReadOnly: true}

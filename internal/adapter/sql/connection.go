@@ -45,6 +45,8 @@ type connection struct {
 	statements map[string]statement
 	// used says that it has answered before, so it may have gone stale in the pool.
 	used bool
+	// lockedAt is when a pipelined transaction last took the write lock on it.
+	lockedAt time.Time
 }
 
 func connect(ctx context.Context, d dialect) (*connection, error) {

@@ -3,6 +3,7 @@ package sql
 import (
 	"context"
 	"slices"
+	"time"
 )
 
 // A round trip costs both sides more than a short statement does. So a writer holds back the statements
@@ -10,8 +11,9 @@ import (
 
 // A pipeliner is a driverConn that may be able to send several statements in one round trip.
 type pipeliner interface {
-	// pipelinedBegin returns the statements that start a transaction of mode Write, or nil if it cannot pipeline.
-	pipelinedBegin() []call
+	// writeStatements returns what takes the writers' shared lock, and what then starts a transaction of mode Write.
+	// Both are nil if it cannot pipeline.
+	writeStatements() (lock, begin []call)
 	// runAll runs the calls in order until one fails, and returns how many have succeeded, with the result of the last.
 	runAll(ctx context.Context, statements []statement, calls []call) (done int, _ execResult, _ error)
 }
@@ -40,6 +42,48 @@ func (c *connection) runAll(ctx context.Context, calls []call) (done int, _ exec
 	return c.driverConn.(pipeliner).runAll(ctx, statements, calls)
 }
 
+// A pipeline is the state of a transaction that holds statements back.
+type pipeline struct {
+	pipelined bool
+	heldBack  []call
+	// unsent says that even the start of the transaction is held back.
+	unsent bool
+	// locked says that the connection may hold the write lock, and handsOver that it keeps that for the next writer.
+	locked, handsOver bool
+}
+
+// acquireForWrite takes a connection and, if that can pipeline, holds back the start of the transaction.
+func (t *tx) acquireForWrite(ctx context.Context) error {
+	t.open = true
+	t.conn = t.handover.take()
+	t.locked = t.conn != nil
+	if !t.locked {
+		if err := t.acquire(ctx); err != nil {
+			return err
+		}
+	}
+	c := t.conn.Value()
+	p, ok := c.driverConn.(pipeliner)
+	if !ok {
+		return nil
+	}
+	lock, begin := p.writeStatements()
+	t.heldBack = begin
+	if !t.locked {
+		t.heldBack = slices.Concat(lock, begin)
+		c.lockedAt = time.Now()
+	}
+	t.pipelined = begin != nil
+	t.unsent = t.pipelined
+	return nil
+}
+
+func (p *pipeline) markSent() {
+	p.heldBack = nil
+	p.unsent = false
+	p.locked = p.pipelined
+}
+
 // holdBack has a statement sent with the next. The transaction must be pipelined.
 func (t *tx) holdBack(c call) { t.heldBack = append(t.heldBack, c) }
 
@@ -52,11 +96,19 @@ func (t *tx) send(ctx context.Context, c *connection, last call) (execResult, er
 	return result, err
 }
 
-// commitPipelined commits and unlocks. If it fails, attempted says whether the server may have reached the COMMIT.
+// commitPipelined commits, and unlocks unless it hands over. If it fails, attempted says whether the server may have reached the COMMIT.
 func (t *tx) commitPipelined(ctx context.Context) (attempted bool, _ error) {
+	c := t.conn.Value()
 	before := len(t.heldBack)
-	done, _, err := t.conn.Value().runAll(ctx, slices.Concat(t.heldBack, []call{{text: "COMMIT"}, {text: postgresUnlock}}))
-	t.unlocked = err == nil
+	calls := slices.Concat(t.heldBack, []call{{text: "COMMIT"}, {text: postgresUnlock}})
+	keepLock := t.handover.wanted(c)
+	if keepLock {
+		calls = calls[:before+1]
+	}
+	done, _, err := c.runAll(ctx, calls)
+	t.markSent()
+	t.locked = keepLock || err != nil
+	t.handsOver = keepLock && err == nil
 	if done > before {
 		return true, nil
 	}

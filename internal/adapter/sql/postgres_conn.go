@@ -116,12 +116,12 @@ func (l *postgresConn) prepare(ctx context.Context, text string) (statement, err
 
 var errAlreadyFailed = &pgconn.PgError{Code: "25P02", Message: "the transaction had already failed"}
 
-// pipelinedBegin is what [postgres.begin] gives, a statement at a time.
-func (l *postgresConn) pipelinedBegin() []call {
+// writeStatements is what [postgres.begin] gives, a statement at a time.
+func (l *postgresConn) writeStatements() (lock, begin []call) {
 	if l.pooled {
-		return nil
+		return nil, nil
 	}
-	return []call{{text: "BEGIN"}, {text: "SELECT pg_advisory_lock_shared(" + writeLock + ")"}, {text: "COMMIT"}, {text: serializable}}
+	return []call{{text: "BEGIN"}, {text: "SELECT pg_advisory_lock_shared(" + writeLock + ")"}, {text: "COMMIT"}}, []call{{text: serializable}}
 }
 
 func (l *postgresConn) runAll(ctx context.Context, statements []statement, calls []call) (done int, last execResult, err error) {

@@ -15,9 +15,9 @@ import (
 // Reading those takes time for every table of the database, so it starts only at the first write that can set anything off.
 type postgresTracker struct {
 	tx *tx
-	// quiet is that of the dialect, and confirmed the tables for which that has been found true in this transaction.
+	// quiet is that of the dialect, and confirmed the writes for which that has been found true in this transaction.
 	quiet     *sync.Map
-	confirmed []*table
+	confirmed []tableVerb
 	// tables holds what has been looked up in the catalog.
 	tables map[*table]postgresTableFacts
 	// expected is the statistics before that first write, plus the engine's rows since. It is nil until then.
@@ -41,18 +41,22 @@ type postgresTableFacts struct {
 var postgresVerbBits = map[sif.Verb]int{sif.Create: 4, sif.Delete: 8, sif.Update: 16}
 
 // postgresMayFire asks whether a write to a table can reach further: by a trigger, a rule, a foreign key
-// that does more than check, a function in a default, or because it is a view or has partitions.
-// It is asked in each transaction, since a trigger may be added at any time.
+// that does more than check, or because it is a view or has partitions. It is asked in each transaction,
+// since a trigger may be added at any time.
 const postgresMayFire = `SELECT c.relkind <> 'r' OR c.relhasrules OR c.relhassubclass OR c.relispartition
-  OR EXISTS (SELECT FROM pg_trigger t WHERE t.tgrelid = c.oid AND (NOT t.tgisinternal
-    OR EXISTS (SELECT FROM pg_constraint k WHERE k.oid = t.tgconstraint AND k.confrelid = c.oid AND (k.confdeltype NOT IN ('a', 'r') OR k.confupdtype NOT IN ('a', 'r')))))
+  OR EXISTS (SELECT FROM pg_trigger t WHERE t.tgrelid = c.oid AND (NOT t.tgisinternal OR t.tgfoid IN (
+    '"RI_FKey_cascade_del"'::regproc, '"RI_FKey_setnull_del"'::regproc, '"RI_FKey_setdefault_del"'::regproc,
+    '"RI_FKey_cascade_upd"'::regproc, '"RI_FKey_setnull_upd"'::regproc, '"RI_FKey_setdefault_upd"'::regproc)))`
+
+// postgresInsertMayFire also asks for a function in a default.
+const postgresInsertMayFire = postgresMayFire + `
   OR EXISTS (SELECT FROM pg_attrdef a JOIN pg_depend d ON d.classid = 'pg_attrdef'::regclass AND d.objid = a.oid
     WHERE a.adrelid = c.oid AND d.refclassid = 'pg_proc'::regclass)`
 
 const postgresOfTable = ` FROM pg_class c WHERE c.oid = $1::text::regclass`
 
 // postgresFacts also asks what may intercept the write: a row trigger that runs before or instead of it, on the table or one below it, or a rule.
-const postgresFacts = postgresMayFire + `,
+const postgresFacts = postgresInsertMayFire + `,
   current_setting('track_counts'), row_security_active(c.oid),
   (WITH RECURSIVE tree(rel) AS (SELECT c.oid UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = rel)
     SELECT bit_or(tgtype) FROM pg_trigger WHERE tgrelid = ANY (ARRAY(SELECT rel FROM tree)) AND tgenabled <> 'D' AND tgtype & 1 <> 0 AND tgtype & 66 <> 0),
@@ -76,11 +80,11 @@ FROM pg_constraint JOIN pg_class c ON c.oid = conrelid
 WHERE confrelid = $1::text::regclass AND CASE $2 WHEN 'delete' THEN confdeltype WHEN 'update' THEN confupdtype ELSE 'a' END NOT IN ('a', 'r')`
 
 func (p *postgresTracker) track(ctx context.Context, target *table, verb sif.Verb, _ []string, statement func() error) error {
-	if p.expected == nil && !slices.Contains(p.confirmed, target) {
+	if p.expected == nil && !slices.Contains(p.confirmed, tableVerb{target.name, verb}) {
 		_, known := p.tables[target]
 		needsFacts := verb == sif.Create && !p.tx.config.Managed
 		if quiet, _ := p.quiet.Load(target.name); quiet == true && p.tx.pipelined && !known && !needsFacts {
-			return p.confirmQuiet(target, statement)
+			return p.confirmQuiet(target, verb, statement)
 		}
 		if err := p.prepare(ctx, target, verb); err != nil {
 			return err
@@ -94,9 +98,13 @@ func (p *postgresTracker) track(ctx context.Context, target *table, verb sif.Ver
 
 // confirmQuiet asks [postgresMayFire] in the round trip of the write itself. If the answer has
 // changed, it is too late to count what the write sets off, so the transaction must start over.
-func (p *postgresTracker) confirmQuiet(target *table, statement func() error) error {
+func (p *postgresTracker) confirmQuiet(target *table, verb sif.Verb, statement func() error) error {
+	question := postgresMayFire + postgresOfTable
+	if verb == sif.Create {
+		question = postgresInsertMayFire + postgresOfTable
+	}
 	mayFire := false
-	p.tx.holdBack(call{postgresMayFire + postgresOfTable, []any{target.name}, func(cells [][]byte) error {
+	p.tx.holdBack(call{question, []any{target.name}, func(cells [][]byte) error {
 		mayFire = string(cells[0]) == "t"
 		return nil
 	}})
@@ -105,7 +113,7 @@ func (p *postgresTracker) confirmQuiet(target *table, statement func() error) er
 		p.quiet.Delete(target.name)
 		return &source.Error{Failure: source.Contended, Err: errors.New("a write to " + target.name + " has come to have side effects")}
 	}
-	p.confirmed = append(p.confirmed, target)
+	p.confirmed = append(p.confirmed, tableVerb{target.name, verb})
 	return err
 }
 

@@ -29,6 +29,7 @@ type Source struct {
 	// others wait here, in order, and leave the connections to readers.
 	writers    *semaphore.Weighted
 	maxWriters int64
+	handover   handover
 	// cachedBinding is nil until the database has been found ready, and again after an error
 	// shows that its schema has changed.
 	cachedBinding atomic.Pointer[binding]

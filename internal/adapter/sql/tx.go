@@ -24,11 +24,7 @@ type tx struct {
 	writerPermits int64 // taken from Source.writers
 	// discardConn says that the connection must be closed, and not returned to the pool.
 	discardConn bool
-	// pipelined says that statements can be held back, to be sent with the next. Unsent says that even its start has been.
-	pipelined, unsent bool
-	heldBack          []call
-	// unlocked says that it has released the write lock.
-	unlocked bool
+	pipeline
 	// tracker is nil until a row of the domain is written.
 	tracker effectTracker
 	// callerRole is the role that Configure has set, or empty. inOwnRole says that it is set aside for now.
@@ -38,29 +34,19 @@ type tx struct {
 
 var errEnded = errors.New("the transaction has ended")
 
-// begin takes the writer permits that mode needs and a connection, and runs the statements
-// that start the transaction. For mode Write, nil stands for the dialect's own, which it may hold back.
+// begin takes the writer permits that mode needs and a connection, and runs the statements that start
+// the transaction. For mode Write, nil stands for the dialect's own, which it may hold back.
 func (s *Source) begin(ctx context.Context, mode source.Mode, statements []string) (*tx, error) {
 	t := &tx{Source: s, mode: mode, open: len(statements) > 0}
-	if mode >= source.Write {
-		permits := int64(1)
-		if mode == source.WriteAlone {
-			permits = s.maxWriters
-		}
-		if err := s.writers.Acquire(ctx, permits); err != nil {
-			return nil, t.translateError(ctx, err, nil)
-		}
-		t.writerPermits = permits
+	if err := t.admit(ctx); err != nil {
+		return nil, t.translateError(ctx, err, nil)
 	}
-	err := t.acquire(ctx)
-	if err == nil && statements == nil && mode == source.Write {
-		if p, ok := t.conn.Value().driverConn.(pipeliner); ok {
-			t.heldBack = p.pipelinedBegin()
-		}
-		t.open = true
-		t.pipelined = t.heldBack != nil
-		t.unsent = t.pipelined
+	var err error
+	if mode == source.Write && statements == nil {
 		statements = s.dialect.begin(mode)
+		err = t.acquireForWrite(ctx)
+	} else {
+		err = t.acquire(ctx)
 	}
 	if err == nil && !t.pipelined {
 		err = t.withReconnect(ctx, true, func(c *connection) error {
@@ -78,6 +64,24 @@ func (s *Source) begin(ctx context.Context, mode source.Mode, statements []strin
 		return nil, err
 	}
 	return t, nil
+}
+
+// admit waits for the writer permits that the mode needs.
+func (t *tx) admit(ctx context.Context) error {
+	permits := t.maxWriters
+	switch t.mode {
+	case source.ReadOnce, source.Read:
+		return nil
+	case source.Write:
+		permits = 1
+		t.handover.waiting.Add(1)
+		defer t.handover.waiting.Add(-1)
+	}
+	err := t.writers.Acquire(ctx, permits)
+	if err == nil {
+		t.writerPermits = permits
+	}
+	return err
 }
 
 // withLocalSettings adds to the statements that start a transaction what the connection cannot keep. Even a single read then needs one.
@@ -135,15 +139,14 @@ func (t *tx) query(ctx context.Context, target *table, text string, args []any, 
 			return each(cells)
 		}
 	}
-	err = t.withReconnect(ctx, !t.open || t.unsent, func(c *connection) error {
+	err = t.withReconnect(ctx, !t.open || (t.unsent && !t.locked), func(c *connection) error {
 		if started { // rows have been handed over, so it cannot start again
 			return err
 		}
 		result, err = t.send(ctx, c, call{text, args, visit})
 		return err
 	})
-	t.heldBack = nil
-	t.unsent = false
+	t.markSent()
 	return result, t.translateError(ctx, err, target)
 }
 
@@ -180,7 +183,6 @@ func (t *tx) Commit(ctx context.Context) error {
 	var err error
 	attempted := true
 	if t.pipelined {
-		t.unsent = false
 		attempted, err = t.commitPipelined(ctx)
 	} else {
 		_, err = t.conn.Value().script(ctx, "COMMIT")
@@ -202,9 +204,12 @@ func (t *tx) Commit(ctx context.Context) error {
 func (t *tx) Rollback() {
 	if held := t.conn; held != nil {
 		t.conn = nil
-		if t.open && t.mode == source.Read && t.dialect.traits().remote {
+		switch {
+		case t.handsOver:
+			t.handover.park(held, func() { t.release(held) })
+		case t.open && t.mode == source.Read && t.dialect.traits().remote:
 			go t.release(held) // no answer depends on it, and closing the pool waits for it
-		} else {
+		default:
 			t.release(held)
 		}
 	}
@@ -227,12 +232,12 @@ func (t *tx) release(held *puddle.Resource[*connection]) {
 // resetConn rolls back what is open and releases the write lock, so that the connection can
 // go back to the pool.
 func (t *tx) resetConn(c *connection) (err error) {
-	if t.unsent || t.unlocked || (!t.open && t.mode < source.Write) {
+	if (t.pipelined && !t.locked) || (!t.open && t.mode < source.Write) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)
 	defer cancel()
-	if t.open {
+	if t.open && !t.unsent {
 		_, err = c.script(ctx, "ROLLBACK")
 	}
 	unlock := t.dialect.unlock()

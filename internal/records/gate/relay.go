@@ -35,6 +35,23 @@ func (g *Gate) Relay(ctx context.Context) (err error) {
 	return err
 }
 
+// RelayInTurn is [Gate.Relay] for a worker, which waits for nothing. Every relay takes all receipts,
+// so while another replica is at it, this one only asks to be woken again.
+func (g *Gate) RelayInTurn(ctx context.Context) error {
+	marked := false
+	for range g.relay.marked.Range {
+		marked = true
+	}
+	if !marked {
+		return nil
+	}
+	ran, err := g.DB.UnlessBusy(ctx, "relay "+g.Domain.ID, func() error { return g.Relay(ctx) })
+	if !ran && err == nil {
+		g.Wake()
+	}
+	return err
+}
+
 // Recover is part of [review.Sources]. It is [Gate.Relay] for every source, and so
 // also finds the receipts that another process has left behind.
 func (g *Gate) Recover(ctx context.Context) (err error) {
