@@ -119,7 +119,7 @@ func TestAServerThatGoesAway(t *testing.T) {
 
 		// The commit arrives and its answer does not. Sent again, the batch finds its receipt.
 		once := `{"idempotencyKey":"k",` + trial.Batch(createTwo)[1:]
-		proxy.CutAt(map[string]string{"postgres": "Q\x00\x00\x00\x0bCOMMIT", "mysql": "\x03COMMIT", "mongodb": "commitTransaction"}[kind], true)
+		proxy.CutAt(map[string]string{"postgres": "COMMIT\x00", "mysql": "\x03COMMIT", "mongodb": "commitTransaction"}[kind], true)
 		r = s.Send(once)
 		if r.Status != sif.Unknown {
 			t.Errorf("a commit whose answer was lost gave %+v", r)

@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
+	"github.com/ontogate/ontogate/internal/state/audit"
 	"github.com/ontogate/ontogate/internal/testutil/site"
 	"github.com/ontogate/ontogate/internal/testutil/testserver"
 	"github.com/ontogate/ontogate/internal/testutil/testspace"
@@ -180,4 +183,59 @@ func TestForeignKeysAddedToManagedTablesHold(t *testing.T) {
 		s.Expect(remove(2), "refused conflict")
 		wantRows(t, address, "SELECT n, (SELECT count(*) FROM badge) FROM person ORDER BY n", "[[2 2] [5 2] [6 2]]")
 	})
+}
+
+// A writer asks for triggers in the round trip of its write, once it has seen a table without any.
+func TestATriggerThatIsAddedBetweenTwoWritesIsSeen(t *testing.T) {
+	t.Parallel()
+	url := testserver.Postgres(t)
+	s := site.Open(t, "log", map[string]string{
+		"domain.yaml": "{name: Log, ontology: o.yaml, sources: {primary: {url: '${env.URL}'}}}",
+		"o.yaml":      "entities: {Visit: {properties: {n: integer}}}",
+	}, map[string]string{"URL": url})
+	s.Install()
+	s.Expect(`{"op":"create","entity":"Visit","data":{"n":0}}`, `[{"id":1,"n":0}]`)
+	testserver.Exec(t, url, `CREATE TABLE copy (n bigint);
+		CREATE FUNCTION copy() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO copy VALUES (NEW.n); RETURN NEW; END';
+		CREATE TRIGGER copy AFTER UPDATE ON visit FOR EACH ROW EXECUTE FUNCTION copy()`)
+	s.Expect(`{"op":"update","entity":"Visit","filters":{"id":1},"data":{"n":7}}`, `[{"id":1,"n":7}]`)
+	log, err := s.Audit(t.Context(), s.Who, audit.Filter{Kind: audit.Write, Limit: 1})
+	if err != nil || len(log.Records[0].SideEffects) != 1 || len(testserver.Query(t, url, "SELECT n FROM copy")) != 1 {
+		t.Errorf("the log has %+v, %v", log.Records[0].Payload, err)
+	}
+}
+
+// Writers that follow each other hand the shared lock on, and still let a migration in and leave no lock behind.
+func TestBusyWritersLetGoOfTheirLock(t *testing.T) {
+	t.Parallel()
+	url := testserver.Postgres(t)
+	files := map[string]string{
+		"domain.yaml": "{name: Log, ontology: o.yaml, sources: {primary: {url: '${env.URL}', pool: 4}}}",
+		"o.yaml":      "entities: {Visit: {key: id, properties: {id: {type: uuid, generate: uuid}, n: integer}}}",
+	}
+	s := site.Open(t, "log", files, map[string]string{"URL": url})
+	s.Install()
+	var written atomic.Int64
+	var stop atomic.Bool
+	var writers sync.WaitGroup
+	for range 8 {
+		writers.Go(func() {
+			for !stop.Load() {
+				if r := s.Send(`[{"op":"create","entity":"Visit"}]`); r.Status == sif.OK {
+					written.Add(1)
+				}
+			}
+		})
+	}
+	testspace.Eventually(t, "the writers are under way", func() bool { return written.Load() > 50 })
+	_, err := site.Open(t, "log", files, map[string]string{"URL": url}).Provision().Install(t.Context(), false)
+	stop.Store(true)
+	writers.Wait()
+	testspace.Must(t, err)
+	testspace.Eventually(t, "no lock is left", func() bool {
+		return testserver.Query(t, url, "SELECT count(*) FROM pg_locks JOIN pg_database d ON d.oid = database WHERE locktype = 'advisory' AND datname = current_database()")[0][0] == "0"
+	})
+	if rows := testserver.Query(t, url, "SELECT count(*) FROM visit")[0][0]; rows != fmt.Sprint(written.Load()) {
+		t.Errorf("%d writes have left %s rows", written.Load(), rows)
+	}
 }

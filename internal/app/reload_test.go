@@ -62,7 +62,7 @@ func TestUnreachableSourceAffectsOnlyItselfAndRecovers(t *testing.T) {
 	proxy.Restore()
 
 	// The commit arrives, and its answer does not.
-	proxy.CutAt("Q\x00\x00\x00\x0bCOMMIT", true)
+	proxy.CutAt("COMMIT\x00", true)
 	testspace.Want(t, d, sif.Unknown, write)
 	proxy.Restore()
 	testspace.Eventually(t, "a repeat is answered", func() bool { return testspace.Run(d, testspace.As(d, "", ""), write).Status == sif.OK })

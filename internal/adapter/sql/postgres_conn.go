@@ -106,7 +106,7 @@ func (l *postgresConn) setSearchPath(ctx context.Context, path string) error {
 const customPlanMark = "/* custom plan */ "
 
 func (l *postgresConn) prepare(ctx context.Context, text string) (statement, error) {
-	if l.pooled || strings.Contains(text, customPlanMark) {
+	if l.pooled || text == "COMMIT" || strings.Contains(text, customPlanMark) { // a COMMIT has no plan to keep
 		return postgresStatement{l.conn, &pgconn.StatementDescription{SQL: text}}, nil
 	}
 	l.prepared++
@@ -121,7 +121,7 @@ func (l *postgresConn) writeStatements() (lock, begin []call) {
 	if l.pooled {
 		return nil, nil
 	}
-	return []call{{text: "BEGIN"}, {text: "SELECT pg_advisory_lock_shared(" + writeLock + ")"}, {text: "COMMIT"}}, []call{{text: serializable}}
+	return []call{{text: "BEGIN"}, {text: "SELECT pg_advisory_lock_shared(" + writeLock + ")"}, {text: "END"}}, []call{{text: serializable}}
 }
 
 func (l *postgresConn) runAll(ctx context.Context, statements []statement, calls []call) (done int, last execResult, err error) {
