@@ -31,8 +31,8 @@ func newWorkspace(ctx context.Context) *workspace {
 	must(err)
 	_, err = scaffold.Write(dir, "legal", files)
 	must(err)
-	unthrottled := func(name string) (string, bool) { return "1000000", name == "ONTOGATE_LIMITS_RATE" }
-	w, err := app.Open(ctx, dir, app.Options{Resident: true, Env: unthrottled})
+	env := map[string]string{"ONTOGATE_LIMITS_RATE": "1000000"}
+	w, err := app.Open(ctx, dir, app.Options{Resident: true, Env: func(name string) (string, bool) { return env[name], env[name] != "" }})
 	must(err)
 	s := new(workspace)
 	s.d, err = w.Acquire("legal")
