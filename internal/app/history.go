@@ -14,6 +14,7 @@ import (
 )
 
 // An AuditSubject is an entity with its subtypes or, if it has a key, one row of it, which need not exist any more.
+// The zero value is the whole domain.
 type AuditSubject struct {
 	Entity *ontology.Entity
 	Key    []sif.Value
@@ -21,6 +22,12 @@ type AuditSubject struct {
 
 // AuditSubject reads the name of an entity that the principal may find, and the parts of a key, if any.
 func (d *Domain) AuditSubject(who access.Principal, entity string, key []string) (s AuditSubject, _ error) {
+	if len(key) == 1 && key[0] == "" { // a field that was left empty
+		key = nil
+	}
+	if entity == "" && len(key) == 0 {
+		return s, nil
+	}
 	role, err := d.RoleOf(who)
 	if err != nil {
 		return s, err
@@ -55,6 +62,9 @@ func (s AuditSubject) Includes(c sif.Change) bool {
 
 // AuditOf is [Domain.Audit] for the records in which the principal can see a change to the subject.
 func (d *Domain) AuditOf(ctx context.Context, who access.Principal, s AuditSubject, f audit.Filter) (AuditPage, error) {
+	if s.Entity == nil {
+		return d.Audit(ctx, who, f)
+	}
 	f.SkipKind = audit.Read
 	if s.Key != nil {
 		for _, e := range s.Entity.Concrete() {

@@ -30,7 +30,7 @@ func reviewRoutes() []Route {
 		{Method: http.MethodPost, Path: "/proposals/reject", Summary: "Reject several proposals", handle: decideMany(reject)},
 		{
 			Method: http.MethodGet, Path: "/audit", Summary: "Read the audit log, newest first", handle: listAudit,
-			Query: []string{"kind", "status", "user", "role", "proposal", "conversation", "since", "limit", "before"},
+			Query: []string{"kind", "status", "user", "role", "proposal", "conversation", "entity", "key", "since", "limit", "before"},
 		},
 	}
 }
@@ -131,5 +131,9 @@ func listAudit(r *request) (any, error) {
 	if err := errors.Join(bad[:]...); err != nil {
 		return nil, err
 	}
-	return r.d.Audit(r.Context(), r.who, f)
+	subject, err := r.d.AuditSubject(r.who, q.Get("entity"), q["key"])
+	if err != nil {
+		return nil, err
+	}
+	return r.d.AuditOf(r.Context(), r.who, subject, f)
 }

@@ -19,7 +19,7 @@ func (p *program) audit() *cobra.Command {
 
 func (p *program) auditList() *cobra.Command {
 	var f audit.Filter
-	var since string
+	var since, entity, key string
 	cmd := p.onDomain(&cobra.Command{
 		Use: "list DOMAIN", Short: "List records, newest first",
 		Long:    "List records, newest first. With --json each has its intent, its rows before and after, and its trace.",
@@ -30,7 +30,11 @@ func (p *program) auditList() *cobra.Command {
 				return err
 			}
 		}
-		page, err := v.d.Audit(v, v.who, f)
+		subject, err := v.d.AuditSubject(v.who, entity, []string{key})
+		if err != nil {
+			return err
+		}
+		page, err := v.d.AuditOf(v, v.who, subject, f)
 		if err != nil {
 			return err
 		}
@@ -53,6 +57,8 @@ func (p *program) auditList() *cobra.Command {
 	flags.StringVar(&f.Status, "status", "", "only this outcome, such as ok, refused or approved")
 	flags.StringVar(&f.User, "by", "", "only what this user did")
 	flags.StringVar(&f.Proposal, "proposal", "", "only what concerns this proposal")
+	flags.StringVar(&entity, "entity", "", "only the writes to this entity")
+	flags.StringVar(&key, "key", "", "only those to its row with this key, whose parts have commas between them")
 	flags.StringVar(&since, "since", "", "only from this time on: 2024-03-01, or an age such as 2h")
 	flags.Int64Var(&f.Before, "before", 0, "continue a list from this position")
 	addLimitFlag(cmd, &f.Limit)

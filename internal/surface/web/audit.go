@@ -1,10 +1,10 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -134,14 +134,15 @@ func (v *viewRequest) audit() error {
 		f.Since, err = audit.Since(since, v.Workspace.Now().In(v.d.Location))
 	}
 	var log app.AuditPage
-	key := slices.DeleteFunc(q["key"], func(part string) bool { return part == "" })
+	subject, badSubject := v.d.AuditSubject(v.who, q.Get("entity"), q["key"])
+	err = cmp.Or(err, badSubject)
 	if err == nil {
-		log, err = v.auditPage(q.Get("entity"), key, f)
+		log, err = v.d.AuditOf(v.Context(), v.who, subject, f)
 	}
 	if err != nil && fault.KindOf(err) != fault.Malformed {
 		return err
 	}
-	view := auditView{Query: q, Key: strings.Join(key, ","), Events: v.eventsOf(log.Records), Problems: v.problems(err)}
+	view := auditView{Query: q, Key: strings.Join(q["key"], ","), Events: v.eventsOf(log.Records), Problems: v.problems(err)}
 	view.Choices = []choice{v.choice("kind", audit.Kinds()), v.choice("status", statuses), v.choice("entity", nearest.Names(v.entities()))}
 	if log.Next != 0 {
 		view.Older = v.currentURL("before", strconv.FormatInt(log.Next, 10))
@@ -162,18 +163,6 @@ func (v *viewRequest) audit() error {
 		view.Held = list.Held
 	}
 	return v.renderPage(page{Title: "Audit log", Section: "audit"}, "audit", view)
-}
-
-// auditPage returns the records that pass a filter and, if there is an entity, change it or its row with that key.
-func (v *viewRequest) auditPage(entity string, key []string, f audit.Filter) (app.AuditPage, error) {
-	if entity == "" && len(key) == 0 {
-		return v.d.Audit(v.Context(), v.who, f)
-	}
-	subject, err := v.d.AuditSubject(v.who, entity, key)
-	if err != nil {
-		return app.AuditPage{}, err
-	}
-	return v.d.AuditOf(v.Context(), v.who, subject, f)
 }
 
 // auditRecordView is the data of the template "audit-record".

@@ -49,7 +49,7 @@ func (v *viewRequest) history(e *ontology.Entity, key []string) (*history, error
 
 // deletedRecord shows a row as it last was, with its history. If the caller's log does not end in its delete, it returns missing.
 func (v *viewRequest) deletedRecord(e *ontology.Entity, key []string, missing error) error {
-	if !v.mayReadAudit() {
+	if !v.mayReadAudit() || slices.Contains(key, "") {
 		return missing
 	}
 	h, err := v.history(e, key)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/ontogate/ontogate/internal/app"
+	"github.com/ontogate/ontogate/internal/memory"
 	"github.com/ontogate/ontogate/internal/state"
 	"github.com/ontogate/ontogate/internal/state/auth"
 	"github.com/ontogate/ontogate/internal/state/review"
@@ -154,6 +155,17 @@ func TestLists(t *testing.T) {
 	s.ask(tasks+"key=2", nil, 200, "From here: Complete, Cancel", `<del><span class="badge info">open</span></del>`)
 	s.ask(s.home+"sparql?query=SELEC", nil, 200, "notice bad")
 	s.ask(s.home+"sparql?download=csv&query="+url.QueryEscape("SELECT ?n { party:polar l:name ?n }"), nil, 200, "n\r\nPolar Logistics\r\n")
+}
+
+func TestALongFactShowsTheWordsThatChange(t *testing.T) {
+	s := newSite(t, "team", open, nil)
+	comment := `note:n rdfs:comment "` + strings.Repeat("It is slow. ", 20) + `Wait %s seconds." .`
+	s.approve(s.proposeFacts(`note:n a t:Note ; rdfs:label "N" ; t:source "s" . `+fmt.Sprintf(comment, "30"), ""))
+	m, err := s.d.Graph()
+	testspace.Must(t, err)
+	response, err := m.Propose(t.Context(), s.agent, memory.Turtle(sif.Facts{Retract: fmt.Sprintf(comment, "30"), TTL: fmt.Sprintf(comment, "<3>")}))
+	testspace.Must(t, err)
+	s.ask(s.home+"branches/"+response.Proposal, nil, 200, "<del>30</del>", "<ins>&lt;3&gt;</ins>", "unchanged words")
 }
 
 func TestALargeProposalIsPaged(t *testing.T) {

@@ -168,6 +168,7 @@ func TestTheLogIsAskedAboutARecord(t *testing.T) {
 	s.ask(s.home+"audit?entity=Staff&key=derek@hartwell-okafor.example", nil, 200, "Update Lawyer Derek")
 	s.ask(s.home+"audit?entity=Task&key=one", nil, 200, "notice bad")
 	s.ask(s.home+"records/Task?key=99", nil, 404)
+	s.ask(s.root+"/api/domains/legal/audit?entity=Task&key=1&kind=write", nil, 200, "Last title", "!Another")
 	s.ask(s.home+"act", url.Values{"role": {"client"}, "user": {meridian}}, 200)
 	s.ask(s.home+"audit?entity=Matter&key=MTR-2023-001", nil, 200, ">Seed")
 	s.ask(s.home+"audit?entity=Matter&key=MTR-2023-002", nil, 200, "No records")
