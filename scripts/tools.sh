@@ -23,15 +23,22 @@ need() {
 	return 1
 }
 
+# need_npm NAME PACKAGE@VERSION... prints a folder whose node_modules has the packages.
+need_npm() {
+	local folder npm
+	folder=$tools/$1-$(echo "$*" | cksum | cut -d' ' -f1)
+	shift
+	if [ ! -f "$folder/package-lock.json" ]; then
+		npm=$(need npm nodejs npm) || return
+		PATH=$(dirname "$npm"):$PATH "$npm" install --silent --ignore-scripts --prefix "$folder" "$@" >&2 || return
+	fi
+	echo "$folder"
+}
+
 # need_axe prints the path of axe-core's script, which checks the pages' accessibility.
 need_axe() {
-	local version=4.14.1 npm
-	local script=$tools/axe-$version/node_modules/axe-core/axe.min.js
-	if [ ! -f "$script" ]; then
-		npm=$(need npm nodejs npm) || return
-		PATH=$(dirname "$npm"):$PATH "$npm" install --silent --ignore-scripts --prefix "$tools/axe-$version" "axe-core@$version" >&2 || return
-	fi
-	echo "$script"
+	local folder
+	folder=$(need_npm axe axe-core@4.14.1) && echo "$folder/node_modules/axe-core/axe.min.js"
 }
 
 locate() {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"net/url"
 	"strings"
 	"time"
 
+	"github.com/ontogate/ontogate/internal/base/fault"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/state"
 	"github.com/ontogate/ontogate/internal/state/auth"
@@ -19,6 +21,26 @@ func (w *Workspace) SignIn(ctx context.Context, bearer string) (s auth.Session, 
 	if err != nil {
 		return s, err
 	}
+	return w.startSession(ctx, c)
+}
+
+// FinishLogin starts the session of a person whom the identity provider has sent back with these parameters.
+func (w *Workspace) FinishLogin(ctx context.Context, l auth.Login, answer url.Values) (auth.Session, error) {
+	c, err := w.Auth.FinishLogin(ctx, l, answer)
+	if err != nil {
+		return auth.Session{}, err
+	}
+	domains, err := w.List(c)
+	if err == nil && len(domains) == 0 {
+		err = fault.New(fault.Unauthenticated, "", "%s has no role in any domain here. An administrator gives one by auth.oidc.mapping", c.User)
+	}
+	if err != nil {
+		return auth.Session{}, err
+	}
+	return w.startSession(ctx, c)
+}
+
+func (w *Workspace) startSession(ctx context.Context, c auth.Credential) (s auth.Session, err error) {
 	err = w.DB.Write(ctx, auth.SessionLock, func(tx *state.Tx) (err error) {
 		s, err = auth.StartSession(ctx, tx, c, w.Now())
 		return err

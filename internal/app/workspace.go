@@ -186,6 +186,9 @@ func (f *Folder) Open(ctx context.Context) (*Workspace, error) { return f.open(c
 
 // Start is [Folder.Open] for a server. As the settings say, it restores a backup first, and takes backups until the workspace has closed.
 func (f *Folder) Start(ctx context.Context) (*Workspace, error) {
+	if err := f.CheckMapping(); err != nil {
+		return nil, err
+	}
 	f.Resident = true
 	w, err := f.open(ctx, true)
 	if err == nil && f.Config.Backup.Enabled {

@@ -95,6 +95,7 @@ func (c *Config) keys(r doc.Reader) doc.Fields {
 		"s3.secretKey": r.Text(&c.S3.SecretKey),
 
 		"chat.provider":  doc.Choice(r, &c.Chat.Provider, Anthropic, OpenAI),
+		"chat.api":       doc.Choice(r, &c.Chat.API, Responses, Completions),
 		"chat.model":     r.Text(&c.Chat.Model),
 		"chat.baseURL":   r.Text(&c.Chat.BaseURL),
 		"chat.maxTokens": count(&c.Chat.MaxTokens),
@@ -105,6 +106,8 @@ func (c *Config) keys(r doc.Reader) doc.Fields {
 
 		"auth.oidc.issuer":        r.Text(&c.OIDC.Issuer),
 		"auth.oidc.audience":      r.Text(&c.OIDC.Audience),
+		"auth.oidc.clientId":      r.Text(&c.OIDC.ClientID),
+		"auth.oidc.clientSecret":  r.Text(&c.OIDC.ClientSecret),
 		"auth.oidc.userClaim":     r.Text(&c.OIDC.UserClaim),
 		"auth.oidc.roleClaim":     r.Text(&c.OIDC.RoleClaim),
 		"auth.oidc.reviewerClaim": r.Text(&c.OIDC.ReviewerClaim),

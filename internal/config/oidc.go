@@ -13,6 +13,8 @@ type OIDC struct {
 	Issuer string
 	// Audience, unless it is empty, is accepted besides the MCP address of each domain.
 	Audience string
+	// ClientID, unless it is empty, lets browsers sign in at the issuer. A public client has no ClientSecret.
+	ClientID, ClientSecret string
 	// Scopes are those that OAuth clients are told to ask for.
 	Scopes               []string
 	UserClaim, RoleClaim string
@@ -33,6 +35,7 @@ type Grant struct {
 	Group           Group
 	Domain, Role    string
 	Reviewer, Admin bool
+	At              doc.Position
 }
 
 // scopes reads a list of scopes, each of which may be several with spaces between them, as OAuth writes them.
@@ -58,6 +61,7 @@ func (o *OIDC) mapping(r doc.Reader) func(*doc.Node) {
 }
 
 func readGrant(r doc.Reader, n *doc.Node) (g Grant) {
+	g.At = r.At(n)
 	r.Object(n, doc.Fields{
 		"domain": r.Text(&g.Domain), "group": r.Text(&g.Group.Name), "claim": r.Text(&g.Group.Claim),
 		"role": r.Text(&g.Role), "reviewer": r.Bool(&g.Reviewer), "admin": r.Bool(&g.Admin),
@@ -73,7 +77,8 @@ var notInScope = regexp.MustCompile(`[^!-~]|["\\]`)
 
 func (c *Config) checkOIDC(k checker) {
 	k.needs("auth.oidc.", "auth.oidc.issuer")
-	if c.URL == "" {
+	k.needs("auth.oidc.clientSecret", "auth.oidc.clientId")
+	if c.URL == "" && c.OIDC.ClientID == "" {
 		k.needs("auth.oidc.", "auth.oidc.audience")
 	}
 	k.valid("auth.oidc.issuer", isHTTP(c.OIDC.Issuer), "Write the issuer's URL, as its JWTs have it.")

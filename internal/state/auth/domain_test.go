@@ -31,6 +31,8 @@ func TestJWTMustSayItsDomain(t *testing.T) {
 	const admin = `"role": "staff", "admin": true`
 	i.wantIn("shop", admin, "staff admin")
 	i.wantIn("shop bank", admin, "")
+	i.wantIn("shop", admin+`, "aud": "https://gate.example/"`, "staff admin")
+	i.wantIn("shop bank", admin+`, "aud": "https://gate.example"`, "")
 	i.wantIn("shop bank", admin+`, "aud": "https://gate.example/mcp/shop"`, "staff admin")
 	i.wantIn("shop bank", admin+`, "aud": ["other", "https://GATE.example:443/mcp/shop/"]`, "staff admin")
 	i.wantIn("shop bank", admin+`, "aud": "https://gate.example/mcp/shopping"`, "")

@@ -31,14 +31,24 @@ func (o *OIDC) verify(ctx context.Context, jwt string, now func() time.Time) (Cr
 		return Credential{}, err
 	}
 	c := Credential{Domain: AnyDomain, Expires: token.Expiry, Audiences: o.domainsIn(token.Audience)}
-	if len(c.Audiences) == 0 && (o.Config.Audience == "" || !slices.Contains(token.Audience, o.Config.Audience)) {
+	if len(c.Audiences) == 0 && !slices.ContainsFunc(token.Audience, o.isWorkspace) {
 		return Credential{}, fault.New(fault.Unauthenticated, "Check the settings url and auth.oidc.audience.",
-			"the JWT's audience %q is neither auth.oidc.audience nor a domain's MCP address", token.Audience)
+			"the JWT's audience %q is neither auth.oidc.audience, the server's address nor a domain's MCP address", token.Audience)
 	}
 	var claims claimSet
 	if err := token.Claims(&claims); err != nil {
 		return Credential{}, err
 	}
+	return o.identify(claims, c)
+}
+
+// isWorkspace reports whether an audience stands for the server as a whole.
+func (o *OIDC) isWorkspace(audience string) bool {
+	return audience != "" && (audience == o.Config.Audience || canonical(audience) == canonical(o.Origin()))
+}
+
+// identify adds to a credential the user, roles and groups that some claims of the issuer's give.
+func (o *OIDC) identify(claims claimSet, c Credential) (Credential, error) {
 	if !claims.read(o.Config.UserClaim, &c.User) || c.User == "" {
 		return Credential{}, fault.New(fault.Unauthenticated, "Check auth.oidc.userClaim.", "the JWT has no text in its claim %s", o.Config.UserClaim)
 	}

@@ -3,6 +3,7 @@ package api
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/ontogate/ontogate/internal/app"
@@ -70,12 +71,17 @@ func (a Authenticator) challenge(r *http.Request) string {
 	if a.Workspace.Config.OIDC.Issuer == "" {
 		return `Bearer realm="ontogate"`
 	}
-	challenge := fmt.Sprintf(`Bearer realm="ontogate", resource_metadata=%q`, a.Origin(r)+MetadataPath+r.URL.EscapedPath())
+	challenge := fmt.Sprintf(`Bearer realm="ontogate", resource_metadata=%q`, a.Origin(r)+MetadataPath+resourceOf(r.URL.EscapedPath()))
 	if scopes := a.Workspace.Config.OIDC.Scopes; len(scopes) > 0 {
 		challenge += fmt.Sprintf(", scope=%q", strings.Join(scopes, " "))
 	}
 	return challenge
 }
+
+var mcpPath = regexp.MustCompile(`^/mcp/[^/]+/?$`)
+
+// resourceOf returns the path of the resource that a JWT must be for: a domain's MCP address, or else the server as a whole.
+func resourceOf(path string) string { return mcpPath.FindString(path) }
 
 // Metadata serves the documents under [MetadataPath].
 func (a Authenticator) Metadata(w http.ResponseWriter, r *http.Request) {
@@ -84,13 +90,18 @@ func (a Authenticator) Metadata(w http.ResponseWriter, r *http.Request) {
 		a.Fail(w, r, fault.New(fault.NotFound, "Use a token from `ontogate token create`.", "this server has no OAuth issuer"))
 		return
 	}
+	resource := strings.TrimPrefix(r.URL.EscapedPath(), MetadataPath)
+	if resource != resourceOf(resource) && resource != "/" {
+		a.Fail(w, r, fault.New(fault.NotFound, "Ask for "+MetadataPath+".", "only the server and its MCP addresses are resources"))
+		return
+	}
 	w.Header().Set("Access-Control-Allow-Origin", "*")
 	Send(w, http.StatusOK, struct {
 		Resource string   `json:"resource"`
 		Servers  []string `json:"authorization_servers"`
 		Methods  []string `json:"bearer_methods_supported"`
 		Scopes   []string `json:"scopes_supported,omitempty"`
-	}{a.Origin(r) + strings.TrimPrefix(r.URL.EscapedPath(), MetadataPath), []string{oidc.Issuer(r.Context())}, []string{"header"}, oidc.Config.Scopes})
+	}{a.Origin(r) + resource, []string{oidc.Issuer(r.Context())}, []string{"header"}, oidc.Config.Scopes})
 }
 
 // A domainList is the body of GET /api/domains.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/ontogate/ontogate/internal/config"
 	"github.com/ontogate/ontogate/internal/surface/chat/model"
 )
 
@@ -56,7 +57,13 @@ func (t *turn) ask(ctx context.Context) (model.Reply, error) {
 // explain describes a failure without quoting the provider, whose message may hold a part of the key.
 func (t *turn) explain(e *model.Error) (why, remedy string) {
 	const logged = "The cause is in the server's log."
+	const ollama = "For Ollama, start it with OLLAMA_CONTEXT_LENGTH=32768 or more, and set chat.window to the same."
+	cut, wasCut := errors.AsType[*model.CutError](e)
 	switch {
+	case wasCut:
+		return fmt.Sprintf("The model's server has cut the request to %d tokens, of about %d, so its reply was discarded.", cut.Tokens, cut.Bytes/4), "Give the model a longer context. " + ollama
+	case e.TooLong() && t.BaseURL != "" && t.Provider == config.OpenAI:
+		return "The conversation is too long for the model.", "Start a new one, and set chat.window to what the model has. " + ollama
 	case e.TooLong():
 		return "The conversation is too long for the model.", "Start a new one, and set chat.window to what the model has."
 	case e.Status == 0:

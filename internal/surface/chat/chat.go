@@ -56,7 +56,7 @@ func New(f *app.Folder) (*Agent, error) {
 	if a.Provider == config.Anthropic {
 		a.provider = &anthropic.Provider{Key: key(a.Provider), BaseURL: cmp.Or(a.BaseURL, anthropic.OfficialURL)}
 	} else {
-		a.provider = &openai.Provider{Key: key(a.Provider), BaseURL: cmp.Or(a.BaseURL, openai.OfficialURL), Official: a.BaseURL == ""}
+		a.provider = &openai.Provider{Key: key(a.Provider), BaseURL: cmp.Or(a.BaseURL, openai.OfficialURL), Official: a.BaseURL == "", API: a.API}
 	}
 	return a, nil
 }

@@ -57,9 +57,9 @@ func newChat(t *testing.T, provider string, settings map[string]string, dir stri
 	return c
 }
 
-func withBoth(t *testing.T, settings map[string]string, test func(*session)) {
+func withEach(t *testing.T, settings map[string]string, test func(*session)) {
 	t.Parallel()
-	for _, provider := range []string{config.Anthropic, config.OpenAI} {
+	for _, provider := range []string{config.Anthropic, config.OpenAI, config.Responses} {
 		t.Run(provider, func(t *testing.T) {
 			t.Parallel()
 			test(newChat(t, provider, settings, testspace.Dir(t, "vet")))
@@ -118,7 +118,7 @@ func (c *session) holds(text string, parts ...string) {
 }
 
 func TestParallelCalls(t *testing.T) {
-	withBoth(t, nil, func(c *session) {
+	withEach(t, nil, func(c *session) {
 		outcome := c.say("Add Clover, and find Rex.", model.Finished, reply{Text: "One moment.", Calls: calls{addClover, findRex}}, reply{Text: "Clover is in – and Rex is a dog."})
 		c.wantClovers(1)
 		c.holds(testspace.JSON(c, outcome), `"reply":"Clover is in – and Rex is a dog."`, "INSERT INTO", "SELECT", `"status":"ok","summary":"create Pet"`,
@@ -146,7 +146,7 @@ func TestParallelCalls(t *testing.T) {
 }
 
 func TestARefusedIntentIsFixed(t *testing.T) {
-	withBoth(t, nil, func(c *session) {
+	withEach(t, nil, func(c *session) {
 		misspelt := standin.Call{Name: "submit_sif", Arguments: strings.Replace(addClover.Arguments, "species", "speceis", 1)}
 		unreadable := standin.Call{Name: "submit_sif", Arguments: strings.TrimSuffix(addClover.Arguments, "}")}
 		outcome := c.say("Add Clover.", model.Finished,
@@ -160,7 +160,7 @@ func TestARefusedIntentIsFixed(t *testing.T) {
 }
 
 func TestRateLimitsAndOverload(t *testing.T) {
-	withBoth(t, nil, func(c *session) {
+	withEach(t, nil, func(c *session) {
 		limited := reply{Status: 429, RetryAfter: "0.01"}
 		overloaded := reply{Status: 529, RetryAfter: "0.01"}
 		outcome := c.say("Hello", model.Finished, reply{Text: "Hel", Ending: standin.Overloaded}, limited, overloaded, reply{Text: "Hello."})
@@ -177,7 +177,7 @@ func TestRateLimitsAndOverload(t *testing.T) {
 }
 
 func TestAWrongKeyIsNotRepeated(t *testing.T) {
-	withBoth(t, map[string]string{"ANTHROPIC_API_KEY": "sk-wrong", "OPENAI_API_KEY": "sk-wrong"}, func(c *session) {
+	withEach(t, map[string]string{"ANTHROPIC_API_KEY": "sk-wrong", "OPENAI_API_KEY": "sk-wrong"}, func(c *session) {
 		notice := c.say("Hello", chat.Failed).Notice
 		c.holds(notice, "_API_KEY")
 		if strings.Contains(notice, "sk-wrong") || c.count(chat.Retrying) > 0 {
@@ -187,7 +187,7 @@ func TestAWrongKeyIsNotRepeated(t *testing.T) {
 }
 
 func TestNoCallOfACutStreamRuns(t *testing.T) {
-	withBoth(t, nil, func(c *session) {
+	withEach(t, nil, func(c *session) {
 		outcome := c.say("Add Clover.", model.Finished, reply{Text: "Adding.", Calls: calls{addClover}, Ending: standin.Cut}, reply{Text: "Which owner?"})
 		c.wantClovers(0)
 		if len(outcome.Trace) > 0 || c.count(chat.Retrying) != 1 || strings.Contains(c.continues(), "Adding.") {
@@ -197,7 +197,7 @@ func TestNoCallOfACutStreamRuns(t *testing.T) {
 }
 
 func TestMaxTokens(t *testing.T) {
-	withBoth(t, nil, func(c *session) {
+	withEach(t, nil, func(c *session) {
 		half := standin.Call{Name: "submit_sif", Arguments: addClover.Arguments[:40]}
 		outcome := c.say("Add two.", model.MaxTokens, reply{Text: "First", Calls: calls{addClover, half}, Ending: standin.MaxTokens})
 		c.wantClovers(0)
@@ -209,7 +209,7 @@ func TestMaxTokens(t *testing.T) {
 }
 
 func TestCancellation(t *testing.T) {
-	withBoth(t, nil, func(c *session) {
+	withEach(t, nil, func(c *session) {
 		stopAt := func(kind chat.EventKind, script reply) chat.Outcome {
 			ctx, cancel := context.WithCancel(c.Context())
 			defer cancel()
@@ -229,7 +229,7 @@ func TestCancellation(t *testing.T) {
 }
 
 func TestFailureAfterAWrite(t *testing.T) {
-	withBoth(t, nil, func(c *session) {
+	withEach(t, nil, func(c *session) {
 		remove := standin.Call{Name: "submit_sif", Arguments: `{"operations":[{"op":"delete","entity":"Pet","filters":{"name":"Clover"}}]}`}
 		rehearse := standin.Call{Name: "submit_sif", Arguments: `{"dryRun":true,` + addClover.Arguments[1:]}
 		outcome := c.say("Add Clover, then remove it.", chat.Failed, reply{Calls: calls{rehearse, addClover, findRex, remove}}, reply{Status: 400, Text: "no credit"})
@@ -242,7 +242,7 @@ func TestFailureAfterAWrite(t *testing.T) {
 }
 
 func TestRoundsAreCapped(t *testing.T) {
-	withBoth(t, map[string]string{"ONTOGATE_CHAT_ROUNDS": "2"}, func(c *session) {
+	withEach(t, map[string]string{"ONTOGATE_CHAT_ROUNDS": "2"}, func(c *session) {
 		c.holds(c.say("Loop.", chat.OutOfRounds, reply{Calls: calls{findRex}}, reply{Calls: calls{findRex}}).Notice, "chat.rounds")
 		c.continues()
 	})
@@ -250,7 +250,7 @@ func TestRoundsAreCapped(t *testing.T) {
 
 func TestLongHistoriesFitTheWindow(t *testing.T) {
 	const window = 12000
-	withBoth(t, map[string]string{"ONTOGATE_CHAT_WINDOW": fmt.Sprint(window), "ONTOGATE_CHAT_MAX_TOKENS": "500"}, func(c *session) {
+	withEach(t, map[string]string{"ONTOGATE_CHAT_WINDOW": fmt.Sprint(window), "ONTOGATE_CHAT_MAX_TOKENS": "500"}, func(c *session) {
 		for i := range 20 {
 			c.say(fmt.Sprintf("Question %d.", i), model.Finished, reply{Calls: calls{allPets}}, reply{Text: "Here they are."})
 		}
@@ -277,17 +277,33 @@ func TestThinkingGoesBackOnlyAfterWhatItFollowed(t *testing.T) {
 	}
 }
 
-func TestAModelThatTakesToolsOnlyWithoutReasoning(t *testing.T) {
+func TestAModelThatReasonsWithToolsOnlyOverResponses(t *testing.T) {
 	t.Parallel()
-	c := newChat(t, config.OpenAI, map[string]string{"ONTOGATE_CHAT_MODEL": standin.Reasoner}, testspace.Dir(t, "vet"))
-	c.say("Find Rex.", model.Finished, reply{Calls: calls{findRex}}, reply{Text: "A dog."})
-	if c.count(chat.Retrying) > 0 {
-		t.Error("the person was told of a retry")
+	for api, want := range map[string]string{"": `"encrypted_content"`, config.Completions: `"reasoning_effort":"none"`} {
+		c := newChat(t, config.OpenAI, map[string]string{"ONTOGATE_CHAT_MODEL": standin.Reasoner, "ONTOGATE_CHAT_API": api}, testspace.Dir(t, "vet"))
+		c.say("Find Rex.", model.Finished, reply{Calls: calls{findRex}}, reply{Text: "A dog."})
+		c.holds(c.last().Body, want)
+		if c.count(chat.Retrying) > 0 {
+			t.Error("the person was told of a retry")
+		}
 	}
 }
 
+func TestARequestThatTheServerHasCutRunsNoCall(t *testing.T) {
+	t.Parallel()
+	c := newChat(t, config.OpenAI, nil, testspace.Dir(t, "vet"))
+	for _, tokens := range []int{2048, 2050} { // a context, and half of the next
+		outcome := c.say("Add Clover.", chat.Failed, reply{Calls: calls{addClover}, InputTokens: tokens})
+		c.holds(outcome.Notice, fmt.Sprintf("cut the request to %d tokens", tokens), "OLLAMA_CONTEXT_LENGTH")
+		if len(outcome.Trace) > 0 {
+			t.Error("its call was run")
+		}
+	}
+	c.say("Hello.", model.Finished, reply{Text: "Hello.", InputTokens: len(c.last().Body) / 4})
+}
+
 func TestAWindowSmallerThanItsSetting(t *testing.T) {
-	withBoth(t, nil, func(c *session) {
+	withEach(t, nil, func(c *session) {
 		c.say("An old question.", model.Finished, reply{Calls: calls{allPets}}, reply{Text: "Here."})
 		c.say("A new one.", model.Finished, reply{Status: 400, Text: "prompt is too long: 210000 tokens > 200000 maximum"}, reply{Text: "Yes."})
 		if sent := c.last().Messages; len(sent) != 1 {

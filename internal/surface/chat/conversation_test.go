@@ -39,7 +39,7 @@ func TestReplicasShareAConversation(t *testing.T) {
 }
 
 func TestATurnThatNeverEndedIsClosed(t *testing.T) {
-	withBoth(t, nil, func(c *session) {
+	withEach(t, nil, func(c *session) {
 		c.Script(reply{Calls: calls{findRex, addClover}})
 		ended := make(chan struct{})
 		go func() {

@@ -26,6 +26,9 @@ func (p *program) check() *cobra.Command {
 			} else if err == nil {
 				names[0], err = f.Name(names[0])
 			}
+			if err == nil {
+				err = f.CheckMapping()
+			}
 			if err != nil {
 				return err
 			}

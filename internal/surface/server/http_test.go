@@ -165,6 +165,9 @@ func TestJWTs(t *testing.T) {
 	s.want(401, `scope="openid api://gate/use"`, "POST /mcp/legal {}")
 	s.want(200, `"scopes_supported":["openid","api://gate/use"]`, "GET "+metadata)
 	s.want(401, `resource_metadata="`+s.url+metadata, "POST /mcp/legal {}")
+	s.want(401, `resource_metadata="`+s.url+`/.well-known/oauth-protected-resource"`, "GET ~/schema")
+	s.want(200, fmt.Sprintf(`"resource":%q`, s.url), "GET /.well-known/oauth-protected-resource")
+	s.want(404, "not_found", "GET /.well-known/oauth-protected-resource/api/domains/legal")
 	s.want(200, fmt.Sprintf(`"resource":"%s/mcp/legal","authorization_servers":[%q]`, s.url, issuer.URL), "GET "+metadata)
 }
 

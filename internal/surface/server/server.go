@@ -40,6 +40,10 @@ func Handler(w *app.Workspace, opts Options) http.Handler {
 	mux.HandleFunc("GET /readyz", func(rw http.ResponseWriter, r *http.Request) { ready(rw, r, w) })
 	if w.Config.Web {
 		web.Mount(mux, authenticator)
+	} else {
+		mux.HandleFunc("/", func(rw http.ResponseWriter, r *http.Request) {
+			authenticator.Fail(rw, r, fault.New(fault.NotFound, "The routes are listed at /openapi.json.", "there is no such route"))
+		})
 	}
 	if w.Config.MCP {
 		transport := new(mcp.HTTP)

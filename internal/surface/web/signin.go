@@ -73,9 +73,9 @@ func (v *viewRequest) signInForm() error {
 
 func (v *viewRequest) showSignIn(problems []problem) error {
 	return v.renderPage(page{Title: "Sign in", Address: link("/signin", "next", v.param("next"))}, "signin", struct {
-		Next     string
-		Problems []problem
-	}{v.param("next"), problems})
+		Next, Login, Provider string
+		Problems              []problem
+	}{v.param("next"), v.loginLink(), hostOf(v.Workspace.Config.OIDC.Issuer), problems})
 }
 
 func (v *viewRequest) signIn() error {

@@ -6,6 +6,7 @@ package web
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -56,9 +57,18 @@ type viewRequest struct {
 // Mount adds the pages to a mux.
 func Mount(mux *http.ServeMux, authenticator api.Authenticator) {
 	s := &webApp{authenticator, &templates{now: authenticator.Workspace.Now}}
-	mux.HandleFunc("GET /static/{file}", serveStatic)
+	notFound := func(*viewRequest) error { return fault.New(fault.NotFound, "", "there is no such page") }
+	mux.HandleFunc("/", s.handler(notFound))
+	mux.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
+		if _, err := fs.Stat(files, "static/"+r.PathValue("file")); err != nil {
+			s.handler(notFound)(w, r)
+		} else {
+			serveStatic(w, r)
+		}
+	})
 	for pattern, handle := range map[string]func(*viewRequest) error{
 		"GET /{$}": (*viewRequest).index, "GET /signin": (*viewRequest).signInForm, "POST /signin": (*viewRequest).signIn, "POST /signout": (*viewRequest).signOut,
+		"GET " + loginPath: (*viewRequest).beginLogin, "GET " + auth.CallbackPath: (*viewRequest).finishLogin,
 		"GET /d/{domain}": func(v *viewRequest) error { return v.redirect(home(v.PathValue("domain"))) },
 	} {
 		mux.HandleFunc(pattern, s.handler(handle))
@@ -83,7 +93,7 @@ func Mount(mux *http.ServeMux, authenticator api.Authenticator) {
 		{"GET", "search", (*viewRequest).search}, {"GET", "search/records", (*viewRequest).searchRecords},
 		{"GET", "sparql", (*viewRequest).sparql},
 		{"GET", "audit", (*viewRequest).audit}, {"GET", "audit/{seq}", (*viewRequest).auditRecord}, {"POST", "audit/retry", (*viewRequest).retry},
-		{"GET", "", func(*viewRequest) error { return fault.New(fault.NotFound, "", "there is no such page") }},
+		{"GET", "", notFound},
 	} {
 		mux.HandleFunc(r.method+" /d/{domain}/"+r.path, s.handler(func(v *viewRequest) (err error) {
 			if err := v.openDomain(); err != nil {

@@ -27,6 +27,8 @@ type Reply struct {
 	RetryAfter string
 	// Ending is what happens once all the content has been sent.
 	Ending Ending
+	// InputTokens, unless it is zero, is what a reply over Chat Completions says that it has read.
+	InputTokens int
 	// Wait, unless it is nil, holds the reply back until it is closed.
 	Wait <-chan struct{}
 }
@@ -76,13 +78,20 @@ func Start(replies ...Reply) *Server {
 	mux.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) {
 		s.serve(w, r, r.Header.Get("Authorization") == "Bearer "+Key, readOpenAI, writeOpenAI)
 	})
+	mux.HandleFunc("POST /v1/responses", func(w http.ResponseWriter, r *http.Request) {
+		s.serve(w, r, r.Header.Get("Authorization") == "Bearer "+Key, readResponses, writeResponses)
+	})
 	s.Server = httptest.NewServer(mux)
 	return s
 }
 
-// Env returns the variables that make a workspace use the server as that provider.
+// Env returns the variables that make a workspace use the server as that provider, or by [config.Responses].
 func (s *Server) Env(provider string) map[string]string {
 	env := map[string]string{"ONTOGATE_CHAT_PROVIDER": provider, "ONTOGATE_CHAT_MODEL": "stand-in"}
+	if provider == config.Responses {
+		env["ONTOGATE_CHAT_PROVIDER"] = config.OpenAI
+		env["ONTOGATE_CHAT_API"] = provider
+	}
 	if provider == config.Anthropic {
 		env["ONTOGATE_CHAT_BASE_URL"] = s.URL
 		env["ANTHROPIC_API_KEY"] = Key

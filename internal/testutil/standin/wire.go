@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -137,7 +138,7 @@ func readOpenAI(body []byte) (messages []Message, _ error) {
 		return nil, errors.New("stream and tools with an object schema are needed")
 	}
 	if r.Model == Reasoner && r.Effort != "none" {
-		return nil, errors.New("with tools, set reasoning_effort to 'none'")
+		return nil, errors.New("to use function tools, use /v1/responses or set reasoning_effort to 'none'")
 	} else if r.Model != Reasoner && r.Effort != "" {
 		return nil, errors.New("this model has no reasoning_effort")
 	}
@@ -185,7 +186,7 @@ func writeOpenAI(s stream, r Reply, n int) {
 			stop = `"length"`
 		}
 		chunk(stop, "{}")
-		s.send(`data: {"choices":[],"usage":{"prompt_tokens":100,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":70}}}`)
+		s.send(`data: {"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":70}}}`, cmp.Or(r.InputTokens, 100))
 		s.send("data: [DONE]")
 	}
 }

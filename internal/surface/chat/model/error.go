@@ -2,6 +2,7 @@ package model
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"regexp"
@@ -28,6 +29,13 @@ type Error struct {
 
 // ErrTruncated is the cause of a stream that ended before its stop reason.
 var ErrTruncated = errors.New("the stream ended before the reply did")
+
+// A CutError is the cause of a reply that cannot be trusted, because the server has read only a part of the request.
+type CutError struct{ Tokens, Bytes int }
+
+func (e *CutError) Error() string {
+	return fmt.Sprintf("the server has read %d tokens of a request of %d bytes", e.Tokens, e.Bytes)
+}
 
 // EventError returns the error for an error event inside a stream. The request
 // was accepted, so the failure is the provider's and counts as transient.

@@ -1,4 +1,4 @@
-// Package openai speaks the Chat Completions API, as OpenAI, Gemini, Ollama, vLLM and llama.cpp serve it.
+// Package openai speaks OpenAI's two APIs: Responses, and Chat Completions as Gemini, Ollama, vLLM and llama.cpp also serve it.
 //
 // It uses no client library because those drop the fields of a tool call that they
 // do not know, and Gemini refuses a call that comes back without its signature.
@@ -7,142 +7,118 @@ package openai
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
 	"strings"
-	"sync/atomic"
+	"sync"
 
+	"github.com/ontogate/ontogate/internal/config"
 	"github.com/ontogate/ontogate/internal/surface/chat/model"
 )
+
+// OfficialURL is OpenAI's own address.
+const OfficialURL = "https://api.openai.com/v1"
 
 // A Provider is one account at one address.
 type Provider struct {
 	Key, BaseURL string
 	// Official says that it is OpenAI's own server, which has fields that others refuse.
 	Official bool
-	// reasoningOff is set once the server has said that the model takes tools only with its reasoning turned off.
-	// OpenAI's newer models say so, its older ones refuse the setting, and no list tells them apart.
-	reasoningOff atomic.Bool
-	// completionTokens is set once the server has asked for max_completion_tokens, as Azure and proxies of OpenAI do.
-	// It is not sent unasked, because other servers ignore it and then have no limit.
-	completionTokens atomic.Bool
+	// API is the one to use. If it is empty, that is Responses at OpenAI, and elsewhere once the server asks for it.
+	API string
+
+	mu     sync.Mutex
+	quirks quirks
 }
 
-// OfficialURL is OpenAI's own address.
-const OfficialURL = "https://api.openai.com/v1"
-
-// A request is the body of POST /chat/completions.
-type request struct {
-	Model         string            `json:"model"`
-	Messages      []json.RawMessage `json:"messages"`
-	Tools         []tool            `json:"tools,omitempty"`
-	Stream        bool              `json:"stream"`
-	StreamOptions struct {
-		IncludeUsage bool `json:"include_usage"`
-	} `json:"stream_options"`
-	MaxTokens           int    `json:"max_tokens,omitempty"`
-	MaxCompletionTokens int    `json:"max_completion_tokens,omitempty"`
-	PromptCacheKey      string `json:"prompt_cache_key,omitempty"`
-	ReasoningEffort     string `json:"reasoning_effort,omitempty"`
-}
-
-// A tool is an entry of a request's tools.
-type tool struct {
-	Type     string      `json:"type"`
-	Function declaration `json:"function"`
-}
-
-// A declaration describes a function to the model.
-type declaration struct {
-	Name        string          `json:"name"`
-	Description string          `json:"description"`
-	Parameters  json.RawMessage `json:"parameters"`
-}
-
-// A message is an entry of a request's messages.
-type message struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
-	reasoning
-	ToolCalls  []toolCall `json:"tool_calls,omitempty"`
-	ToolCallID string     `json:"tool_call_id,omitempty"`
-}
-
-// reasoning is what a model thought before it answered. It goes back under the name that it came with.
-type reasoning struct {
-	ReasoningContent string `json:"reasoning_content,omitempty"`
-	Reasoning        string `json:"reasoning,omitempty"` // Ollama's name
-}
-
-// A toolCall is a call in an assistant's message. Extra carries Gemini's thought signature.
-type toolCall struct {
-	ID       string `json:"id"`
-	Type     string `json:"type"`
-	Function struct {
-		Name      string `json:"name"`
-		Arguments string `json:"arguments"`
-	} `json:"function"`
-	Extra json.RawMessage `json:"extra_content,omitempty"`
-}
-
-func toWire(m model.Message) message {
-	w := message{Role: string(m.Role), Content: m.Text, ToolCallID: m.Answers}
-	for _, c := range m.Calls {
-		call := toolCall{ID: c.ID, Type: "function"}
-		call.Function.Name = c.Name
-		call.Function.Arguments = string(c.Object())
-		w.ToolCalls = append(w.ToolCalls, call)
-	}
-	return w
-}
-
-func (p *Provider) encode(r model.Request) (_ []byte, err error) {
-	body := request{Model: r.Model, Stream: true, MaxTokens: r.MaxTokens}
-	body.StreamOptions.IncludeUsage = true
-	if p.Official || p.completionTokens.Load() {
-		body.MaxTokens = 0
-		body.MaxCompletionTokens = r.MaxTokens
-	}
-	if p.Official {
-		body.PromptCacheKey = r.CacheKey
-	}
-	if p.reasoningOff.Load() {
-		body.ReasoningEffort = "none"
-	}
-	for _, t := range r.Tools {
-		body.Tools = append(body.Tools, tool{"function", declaration{t.Name, t.Description, t.Schema}})
-	}
-	for _, m := range append([]model.Message{{Role: "system", Text: r.System + "\n\n" + r.CallerContext}}, r.Messages...) {
-		text := m.Native
-		if text == nil {
-			if text, err = json.Marshal(toWire(m)); err != nil {
-				return nil, err
-			}
-		}
-		body.Messages = append(body.Messages, text)
-	}
-	return json.Marshal(body)
+// quirks are what a server has asked for by refusing a request. No list tells which models need which.
+type quirks struct {
+	// wantsResponses says that the model reasons with tools only over the Responses API, and lacksResponses that the server has none.
+	wantsResponses, lacksResponses bool
+	// reasoningOff says that over Chat Completions the model takes tools only with its reasoning turned off.
+	reasoningOff bool
+	// completionTokens says that max_tokens is refused, as Azure does. Other servers ignore its successor, and then have no limit.
+	completionTokens bool
+	// noEncryptedReasoning says that the model does not reason, and refuses to be asked for that.
+	noEncryptedReasoning bool
 }
 
 // Reply is part of [model.Provider].
 func (p *Provider) Reply(ctx context.Context, r model.Request, emit func(string)) (model.Reply, error) {
-	// These are read before the request is made, since another request may set them meanwhile.
-	reasoningOff := p.reasoningOff.Load()
-	completionTokens := p.completionTokens.Load()
-	body, err := p.encode(r)
-	if err != nil {
-		return model.Reply{}, err
+	p.mu.Lock()
+	q := p.quirks
+	p.mu.Unlock()
+	send := p.complete
+	if p.usesResponses(q) {
+		send = p.respond
 	}
-	stream, err := model.Post(ctx, strings.TrimSuffix(p.BaseURL, "/")+"/chat/completions", p.Key, nil, body)
-	if err == nil {
-		defer stream.Close()
-		return read(stream, emit)
+	reply, err := send(ctx, r, q, emit)
+	if err == nil && !p.Official {
+		err = checkWhole(r, reply.Usage)
 	}
-	switch {
-	case !reasoningOff && strings.Contains(err.Error(), "set reasoning_effort to 'none'"):
-		p.reasoningOff.Store(true)
-	case !completionTokens && strings.Contains(err.Error(), "Use 'max_completion_tokens' instead"):
-		p.completionTokens.Store(true)
-	default:
-		return model.Reply{}, err
+	refusal, refused := errors.AsType[*model.Error](err)
+	if !refused || refusal.Transient() {
+		return reply, err
 	}
+	next := p.adapt(q, refusal)
+	if next == q {
+		return reply, err
+	}
+	p.mu.Lock()
+	p.quirks = next
+	p.mu.Unlock()
 	return p.Reply(ctx, r, emit)
+}
+
+func (p *Provider) usesResponses(q quirks) bool {
+	return p.API == config.Responses || (p.API == "" && (p.Official || (q.wantsResponses && !q.lacksResponses)))
+}
+
+// adapt returns the quirks with which a refused request may succeed. It only ever sets one, so retries end.
+func (p *Provider) adapt(q quirks, refusal *model.Error) quirks {
+	says := func(text string) bool { return strings.Contains(refusal.Error(), text) }
+	switch {
+	case p.usesResponses(q) && says("reasoning.encrypted_content"), p.usesResponses(q) && says("Encrypted content is not supported"):
+		q.noEncryptedReasoning = true
+	case p.usesResponses(q):
+		q.lacksResponses = q.lacksResponses || (q.wantsResponses && refusal.Status == http.StatusNotFound)
+	case p.API == "" && !q.wantsResponses && says("v1/responses"):
+		q.wantsResponses = true
+	case says("set reasoning_effort to 'none'"):
+		q.reasoningOff = true
+	case says("Use 'max_completion_tokens' instead"):
+		q.completionTokens = true
+	}
+	return q
+}
+
+func (p *Provider) post(ctx context.Context, path string, request any) (io.ReadCloser, error) {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return nil, err
+	}
+	return model.Post(ctx, strings.TrimSuffix(p.BaseURL, "/")+path, p.Key, nil, body)
+}
+
+// checkWhole refuses the reply to a request of which the server has read only a part. Ollama cuts
+// one to its context, or to half of it, and says so only by the tokens that it counts.
+//
+// Text has about four bytes to a token. A server may spell the tools more briefly than we do,
+// so those count only if the tokens end where a context usually does.
+func checkWhole(r model.Request, usage model.Usage) error {
+	text := len(r.System) + len(r.CallerContext)
+	for _, m := range r.Messages {
+		text += len(m.Text)
+	}
+	all := text
+	for _, t := range r.Tools {
+		all += len(t.Description) + len(t.Schema)
+	}
+	const smallestContext, slack = 1024, 4
+	atEdge := (usage.Input+slack)%smallestContext <= 2*slack
+	if usage.Input+slack < smallestContext || (text <= 10*usage.Input && (!atEdge || all <= 5*usage.Input)) {
+		return nil
+	}
+	return &model.Error{Status: http.StatusOK, Cause: &model.CutError{Tokens: usage.Input, Bytes: all}}
 }

@@ -76,3 +76,26 @@ func TestReasoningGoesBackUnderItsName(t *testing.T) {
 		}
 	}
 }
+
+func TestAProxyWithoutResponsesGetsReasoningTurnedOff(t *testing.T) {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/chat/completions", func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); !strings.Contains(string(body), `"reasoning_effort":"none"`) {
+			http.Error(w, "To use function tools, use /v1/responses or set reasoning_effort to 'none'.", http.StatusBadRequest)
+			return
+		}
+		fmt.Fprint(w, `data: {"choices": [{"delta": {"content": "Yes."}, "finish_reason": "stop"}]}`)
+	})
+	server := httptest.NewServer(mux)
+	defer server.Close()
+	if reply, err := (&Provider{BaseURL: server.URL}).Reply(t.Context(), model.Request{}, func(string) {}); err != nil || reply.Text != "Yes." {
+		t.Errorf("got %q, %v", reply.Text, err)
+	}
+}
+
+func TestAnOverflowInsideAResponseIsRecognised(t *testing.T) {
+	_, err := readResponse(strings.NewReader(`data: {"type": "error", "error": {"code": "context_length_exceeded"}}`), func(string) {})
+	if e, ok := errors.AsType[*model.Error](err); !ok || !e.TooLong() {
+		t.Errorf("%v is not taken for an overflow", err)
+	}
+}
