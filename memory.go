@@ -34,10 +34,19 @@ func (d *Domain) Ingest(ctx context.Context, caller sif.Caller, facts sif.Facts)
 	return response, err
 }
 
-// Search returns up to limit resources of the memory whose labels and comments have the words of a text; zero stands for ten.
+// Remember proposes a note to the domain's memory, or stores a private one.
+func (d *Domain) Remember(ctx context.Context, caller sif.Caller, note sif.Note) (response sif.FactsResponse, err error) {
+	err = d.withMemory(caller, func(m *memory.Memory, who access.Principal) (err error) {
+		response, err = m.Remember(ctx, who, note)
+		return err
+	})
+	return response, err
+}
+
+// Search returns the resources of the memory that best fit a question or some words: up to limit, for which zero stands for ten.
 func (d *Domain) Search(ctx context.Context, caller sif.Caller, text string, limit int) (hits sif.Hits, err error) {
 	err = d.withMemory(caller, func(m *memory.Memory, who access.Principal) (err error) {
-		hits, err = m.Search(ctx, who, text, limit)
+		hits, err = m.Search(ctx, who, text, memory.SearchOptions{Limit: limit})
 		return err
 	})
 	return hits, err

@@ -32,6 +32,10 @@ func TestFactsAreSeenOnceApproved(t *testing.T) {
 	if p, err := team.Proposal(ctx, bot, staged.Proposal); err != nil || p.Facts.Added != 3 {
 		t.Fatalf("got %+v, %v", p, err)
 	}
+	note, err := team.Remember(ctx, bot, sif.Note{Text: "I like tabs", Private: true})
+	if err != nil || note.Status != sif.OK {
+		t.Fatalf("got %+v, %v", note, err)
+	}
 	for _, approved := range []bool{false, true} {
 		if approved {
 			_, err = team.Approve(ctx, staged.Proposal, sif.Decision{Caller: sif.Caller{User: "mei"}})
@@ -41,7 +45,7 @@ func TestFactsAreSeenOnceApproved(t *testing.T) {
 		testspace.Must(t, err)
 		var answer strings.Builder
 		testspace.Must(t, team.Query(ctx, bot, "ASK { service:fraud t:owner team:money }", &answer))
-		if (len(hits.Results) == 1) != approved || strings.Contains(answer.String(), "true") != approved {
+		if len(hits.Results) != 1 || hits.Results[0].Unreviewed == approved || strings.Contains(answer.String(), "true") != approved {
 			t.Errorf("approved %t: search gives %v, and the query %s", approved, hits, answer.String())
 		}
 	}

@@ -41,6 +41,15 @@ need_axe() {
 	folder=$(need_npm axe axe-core@4.14.1) && echo "$folder/node_modules/axe-core/axe.min.js"
 }
 
+# need_python prints the path of a Python that has the SPARQL clients, the OWL reasoner and the embedding model of the tests.
+need_python() {
+	if [ ! -x "$tools/wordllama/bin/python" ]; then
+		echo "Installing wordllama, SPARQLWrapper, rdflib and owlrl" >&2
+		micromamba create -q -y -r "$tools/root" -p "$tools/wordllama" --override-channels -c conda-forge wordllama sparqlwrapper rdflib owlrl >&2 || return
+	fi
+	echo "$tools/wordllama/bin/python"
+}
+
 locate() {
 	local path=$tools/$2/bin:$PATH:/usr/sbin folder
 	for folder in /usr/lib/postgresql/*/bin; do path=$path:$folder; done

@@ -10,22 +10,35 @@ type Facts struct {
 	// TTL holds the statements to add, and Retract those to withdraw, in Turtle. The ontology's prefixes are predeclared.
 	TTL     string `json:"ttl,omitempty"`
 	Retract string `json:"retract,omitempty"`
-	Reason  string `json:"reason,omitempty"`
+	// Forget retracts every assertion that some resources are part of.
+	Forget []string `json:"forget,omitempty"`
+	Merge  *Merge   `json:"merge,omitempty"`
+	Reason string   `json:"reason,omitempty"`
 	// Amend names a pending proposal of the same caller, which the change then extends.
 	Amend string `json:"amend,omitempty"`
+}
+
+// A Merge moves the facts of one resource, and the references to it, to another.
+type Merge struct {
+	From string `json:"from"`
+	Into string `json:"into"`
 }
 
 // Unchanged is the status of facts that would not alter the memory. Nothing is staged.
 const Unchanged Status = "unchanged"
 
-// A FactsResponse is the answer to [Facts]. Its status is Pending, Unchanged or Refused, or OK for facts that were only checked.
+// A FactsResponse is the answer to [Facts] or a [Note]. Its status is Pending, Unchanged or Refused, or OK for
+// what needed no review or was only checked.
 type FactsResponse struct {
 	Status   Status    `json:"status"`
 	Proposal string    `json:"proposal,omitempty"`
+	URI      string    `json:"uri,omitempty"` // of a note
 	Added    *int      `json:"added,omitempty"`
 	Removed  *int      `json:"removed,omitempty"`
 	Warnings []Finding `json:"warnings,omitzero"`
-	Errors   []Finding `json:"errors,omitempty"`
+	// Similar holds what the memory has that reads like the new facts, and that they may have to supersede.
+	Similar []Hit     `json:"similar,omitempty"`
+	Errors  []Finding `json:"errors,omitempty"`
 }
 
 // The codes with which a memory refuses facts.
@@ -34,6 +47,8 @@ const (
 	UnknownTerm    Code = "unknown_term"
 	Reserved       Code = "reserved"
 	ShapeViolation Code = "shape_violation"
+	Inconsistent   Code = "inconsistent"
+	Credential     Code = "credential"
 )
 
 // The codes with which a memory warns of facts that it takes.
@@ -102,6 +117,8 @@ type FactsDiff struct {
 	Infer    []Triple  `json:"infer,omitempty"`
 	Lose     []Triple  `json:"lose,omitempty"`
 	Warnings []Finding `json:"warnings,omitempty"`
+	// Similar holds, for a batch, the facts that read like those that it writes.
+	Similar []Hit `json:"similar,omitempty"`
 	// Errors say why a pending proposal could not be approved as the memory now is.
 	Errors []Finding `json:"errors,omitempty"`
 }
@@ -123,20 +140,4 @@ type Edit struct {
 type Replacement struct {
 	Triple
 	With string `json:"with"`
-}
-
-// Hits is the answer to a search of a memory.
-type Hits struct {
-	Results []Hit `json:"results"`
-	// Suggestions match only a part of the text. There are none if there are results.
-	Suggestions []Hit `json:"suggestions,omitempty"`
-}
-
-// A Hit is a resource whose labels and comments match a search.
-type Hit struct {
-	URI   string   `json:"uri"`
-	Label string   `json:"label"`
-	Match string   `json:"match"` // the text that matched best
-	Score float64  `json:"score"`
-	Types []string `json:"types,omitempty"`
 }

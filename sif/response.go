@@ -31,6 +31,10 @@ type Response struct {
 	Retryable     bool        `json:"retryable"`  // a Failed batch may succeed if it is sent again
 	RetryAfter    int         `json:"retryAfter"` // seconds to wait before that, if the server is too busy
 	Trace         []Statement `json:"trace"`      // for an administrator who asked for it
+
+	// Warnings and Similar are those of a [FactsResponse], for a batch that writes to the memory.
+	Warnings []Finding `json:"warnings"`
+	Similar  []Hit     `json:"similar"`
 }
 
 // A Result is what one operation returned.
@@ -81,6 +85,8 @@ func (r Response) MarshalJSON() ([]byte, error) {
 		}
 		w.b = append(w.b, ']')
 	}
+	w.put("warnings", r.Warnings, len(r.Warnings) > 0)
+	w.put("similar", r.Similar, len(r.Similar) > 0)
 	w.put("errors", r.Errors, len(r.Errors) > 0)
 	w.put("retryable", r.Retryable, r.Status == Failed)
 	w.put("retryAfter", r.RetryAfter, r.RetryAfter > 0)

@@ -19,6 +19,8 @@ const (
 	// shutdownDeliveryTimeout is how long a closing workspace tries to deliver the actions
 	// that it has queued. The rest stay in the outbox for the next process.
 	shutdownDeliveryTimeout = 3 * time.Second
+	// largeGraph is the number of triples from which building a graph takes too long for even one caller to wait.
+	largeGraph = 20_000
 	// minActivateTimeout is the time for logging a version, however short the time for a batch is.
 	minActivateTimeout = 10 * time.Second
 )
@@ -127,13 +129,21 @@ func (h *domainHandle) reloadIfEdited() {
 			return
 		}
 	}
-	defer h.loading.Unlock()
 	last := h.lastResult()
 	transient := last.err != nil && !isBroken(last.err)
-	if last.files == nil || last.files.Edited() || transient {
-		h.setCurrent(h.load(last))
+	outdated := last.files == nil || last.files.Edited() || transient
+	reload := func() {
+		defer h.loading.Unlock()
+		if outdated {
+			h.setCurrent(h.load(last))
+		}
+		h.lastCheck.Store(time.Now().UnixNano())
 	}
-	h.lastCheck.Store(time.Now().UnixNano())
+	if outdated && last.domain.heldTriples() >= largeGraph {
+		go reload() // closing waits for it, by the lock
+	} else {
+		reload()
+	}
 }
 
 // setCurrent moves the handle's own reference to the result's version.
@@ -178,6 +188,10 @@ func (h *domainHandle) activate(files *domain.Domain) (*Domain, error) {
 	d, err := h.open(files)
 	if err != nil {
 		return nil, err
+	}
+	if h.lastResult().domain.heldTriples() > 0 {
+		// Reads go on from the graph before until this one is ready. If it cannot be built, they will say why.
+		_ = d.followMemory(w.running)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), max(w.Config.Limits.Time, minActivateTimeout))
 	defer cancel()

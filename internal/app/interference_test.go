@@ -152,7 +152,7 @@ func oversight(t *testing.T, d *app.Domain, who access.Principal) string {
 
 	m, err := d.Graph()
 	testspace.Must(t, err)
-	note(m.Search(ctx, who, "Oslo", 10))
+	note(m.Search(ctx, who, "Oslo", memory.SearchOptions{}))
 	note(m.Stats(ctx, who))
 	note(m.Describe(ctx, who, "https://shop.example/Secret/s0", memory.DescribeOptions{}))
 	var graph strings.Builder

@@ -33,12 +33,17 @@ func broken(d *domain.Domain, problems doc.Problems) error {
 	if !ok {
 		return nil
 	}
-	for i, p := range sorted {
+	return &BrokenError{Domain: d.ID, Problems: inWorkspace(d, sorted)}
+}
+
+// inWorkspace makes the names of the files of some problems relative to the workspace.
+func inWorkspace(d *domain.Domain, problems doc.Problems) doc.Problems {
+	for i, p := range problems {
 		if !filepath.IsAbs(p.File) {
-			sorted[i].File = path.Join(DomainsDir, d.ID, p.File)
+			problems[i].File = path.Join(DomainsDir, d.ID, p.File)
 		}
 	}
-	return &BrokenError{Domain: d.ID, Problems: sorted}
+	return problems
 }
 
 // load reads a domain and lists its mistakes, apart from those in its seeds.

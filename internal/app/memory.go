@@ -55,12 +55,51 @@ func (d *Domain) openMemory(proposals *review.Store) error {
 		return err
 	}
 	w := d.Workspace
+	if w.Resident && len(words.Warnings) > 0 {
+		w.Log.Warn("the memory does not heed all that its files say: see `ontogate check`", "domain", d.ID, "warnings", len(words.Warnings))
+	}
 	d.memory = memory.New(memory.Options{
 		Domain: d.Domain, Vocabulary: words, DB: w.DB, Proposals: proposals, Reads: d.handle.reads, Policy: d.policy,
 		Limits: w.Config.Limits, HalfLife: w.Config.ViewHalfLife, Now: w.Now, Log: w.Log, Wake: d.handle.wake, Step: w.Step,
-		Aggregate: exec.Reduce,
-	})
+		Aggregate: exec.Reduce, Embeddings: w.Config.Embeddings, Rehearsed: gate.Statements, Waiting: d.countWaiting,
+	}, d.handle.lastResult().domain.memoryOrNil())
 	return nil
+}
+
+func (d *Domain) memoryOrNil() *memory.Memory {
+	if d == nil {
+		return nil
+	}
+	return d.memory
+}
+
+// heldTriples returns the size of the graph that a version, which may be nil, has in this process.
+func (d *Domain) heldTriples() int {
+	if m := d.memoryOrNil(); m != nil {
+		return m.Held()
+	}
+	return 0
+}
+
+func (d *Domain) countWaiting(ctx context.Context, who access.Principal) (int, error) {
+	pulse, err := d.Inbox.Pulse(ctx, who)
+	return pulse.Waiting, err
+}
+
+// MemoryWarnings lists what the files of a valid domain say and its memory will not heed.
+func MemoryWarnings(d *domain.Domain) doc.Problems {
+	if d.Memory == nil {
+		return nil
+	}
+	words, _ := vocabulary.Load(d) // the domain is valid
+	return inWorkspace(d, words.Warnings)
+}
+
+func (d *Domain) embedMemory(ctx context.Context) error {
+	if d.memory == nil {
+		return nil
+	}
+	return d.memory.Embed(ctx)
 }
 
 func (d *Domain) followMemory(ctx context.Context) error {

@@ -244,7 +244,7 @@ func TestTheMemoryIsWithheldWhereTheAuthorizerDeniesItsRows(t *testing.T) {
 	testspace.Must(t, err)
 	for role, want := range map[string]error{"reader": fault.Forbidden, "agent": nil} {
 		who := testspace.As(d, role, "")
-		_, searched := m.Search(ctx, who, "checkout", 5)
+		_, searched := m.Search(ctx, who, "checkout", memory.SearchOptions{})
 		_, queried := m.Query(ctx, who, "SELECT * { GRAPH <ontogate://provenance> { ?s ?p ?o } }")
 		_, described := m.Describe(ctx, who, "team:money", memory.DescribeOptions{})
 		for i, err := range []error{m.Export(ctx, who, io.Discard, syntax.Turtle), searched, queried, described} {

@@ -63,6 +63,9 @@ func (h *domainHandle) startWorkers() {
 	start(5*time.Second, nil, "collect the receipts", (*Domain).collect)
 	start(time.Second, h.wakeDelivery, "deliver the outbox", func(d *Domain, ctx context.Context) error { return d.dispatcher.Run(ctx) })
 	start(time.Second, nil, "follow the memory", (*Domain).followMemory)
+	if w.Config.Embeddings.On() {
+		start(time.Second, nil, "embed the texts", (*Domain).embedMemory)
+	}
 	start(5*time.Second, nil, "store the usage", (*Domain).flushUsage)
 	start(10*time.Minute, nil, "prune the state", (*Domain).Prune)
 }

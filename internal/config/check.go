@@ -66,6 +66,7 @@ func (c *Config) check(k checker) {
 	k.valid("metrics.token", len(c.MetricsToken) >= 16, "Use 16 random characters or more.")
 
 	c.Chat.check(k)
+	c.checkEmbeddings(k)
 	c.checkBackup(k)
 	c.checkOIDC(k)
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ontogate/ontogate/internal/base/doc"
+	"github.com/ontogate/ontogate/internal/base/embedding"
 	"github.com/ontogate/ontogate/internal/base/limit"
 )
 
@@ -28,10 +29,13 @@ type Config struct {
 	Retention time.Duration
 	// ViewHalfLife is the half-life of the search boost that a resource gets from being described; zero for no decay.
 	ViewHalfLife time.Duration
-	Chat         Chat
-	Backup       Backup
-	S3           S3
-	Log          Log
+	Embeddings   embedding.Endpoint
+	// SPARQLOrigins are those whose pages may query a memory.
+	SPARQLOrigins []string
+	Chat          Chat
+	Backup        Backup
+	S3            S3
+	Log           Log
 	// MetricsToken, unless it is empty, is a bearer token that reads /metrics and nothing else.
 	MetricsToken string
 	MCP, Web     bool
@@ -103,6 +107,10 @@ func (c *Config) keys(r doc.Reader) doc.Fields {
 		"chat.rounds":    count(&c.Chat.Rounds),
 
 		"search.viewHalfLife": r.Duration(&c.ViewHalfLife),
+		"embeddings.baseURL":  r.Text(&c.Embeddings.BaseURL),
+		"embeddings.model":    r.Text(&c.Embeddings.Model),
+		"embeddings.apiKey":   r.Text(&c.Embeddings.APIKey),
+		"sparql.origins":      c.origins(r),
 
 		"auth.oidc.issuer":        r.Text(&c.OIDC.Issuer),
 		"auth.oidc.audience":      r.Text(&c.OIDC.Audience),

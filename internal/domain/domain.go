@@ -83,7 +83,20 @@ type Memory struct {
 	Ontologies, Shapes, Rules []File
 	Entities                  []*ontology.Entity // roots
 	Namespace, Base           string
-	Pos                       doc.Position
+	// HasBase says that the descriptor gives the Base.
+	HasBase bool
+	// Documents holds the files that URLs stand for: JSON-LD contexts, and imports.
+	Documents map[string]File
+	// Entailment names a set of standard rules, or is empty. Language is that of the texts without a tag.
+	Entailment, Language string
+	AutoApprove          []AutoApproval
+	Pos                  doc.Position
+}
+
+// An AutoApproval lets some roles add resources of some classes to the memory without a review.
+type AutoApproval struct {
+	Classes, Roles []string
+	Pos            doc.Position
 }
 
 // A File is the content of one of the domain's files, without a byte order mark.

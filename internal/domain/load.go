@@ -249,6 +249,9 @@ func (l *loader) examples(root *doc.Node) {
 
 func (l *loader) memory(n *doc.Node) {
 	m := &Memory{Namespace: "https://ontogate.example/" + l.ID + "#", Base: "https://ontogate.example/" + l.ID + "/", Pos: l.At(n)}
+	m.HasBase = n.Member("base") != nil
+	m.Documents = map[string]File{}
+	m.Language = "en"
 	files := func(to *[]File) func(*doc.Node) {
 		return l.Names(func(n *doc.Node) {
 			if file, ok := l.read(n); ok {
@@ -262,6 +265,19 @@ func (l *loader) memory(n *doc.Node) {
 		"rules":      files(&m.Rules),
 		"namespace":  l.Text(&m.Namespace),
 		"base":       l.Text(&m.Base),
+		"entailment": doc.Choice(l.Reader, &m.Entailment, "rdfs", "owl-rl"),
+		"language":   l.Text(&m.Language),
+		"documents": l.Each(func(n *doc.Node) {
+			if file, ok := l.read(n); ok {
+				m.Documents[n.Key] = file
+			}
+		}),
+		"autoApprove": l.List(func(n *doc.Node) {
+			a := AutoApproval{Pos: l.At(n)}
+			l.Object(n, doc.Fields{"classes": l.Texts(&a.Classes), "roles": l.Texts(&a.Roles)})
+			l.Need(n, "an automatic approval", "classes", "roles")
+			m.AutoApprove = append(m.AutoApprove, a)
+		}),
 		"entities": func(n *doc.Node) {
 			s := l.addSource("memory", l.At(n))
 			s.URL = Graph

@@ -236,7 +236,11 @@ func (r ruleBook) addStores() {
 	if m == nil {
 		return
 	}
-	for kind, files := range map[string][]File{"ontology": m.Ontologies, "shapes": m.Shapes, "rules": m.Rules} {
+	r.add("memory entailment", m.Entailment)
+	for _, a := range m.AutoApprove {
+		r.add("automatic approval of facts", setClause("classes", a.Classes), setClause("roles", a.Roles))
+	}
+	for kind, files := range map[string][]File{"document": slices.Collect(maps.Values(m.Documents)), "ontology": m.Ontologies, "shapes": m.Shapes, "rules": m.Rules} {
 		for _, file := range files {
 			r.add("memory "+kind+" "+file.Name, fmt.Sprintf("the file with the hash %.12s", r.d.fileHashes[file.Name]))
 		}

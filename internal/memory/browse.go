@@ -3,6 +3,7 @@ package memory
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"slices"
@@ -28,12 +29,14 @@ type Stats struct {
 	// AddedToday counts the statements that were approved since midnight in the domain's time zone.
 	AddedToday int `json:"addedToday"`
 	Retracted  int `json:"retracted"`
-	// Changes counts the approved changes, and Pending the domain's proposals of any kind that wait.
+	// Changes counts the approved changes, and Pending the proposals of any kind that wait in the caller's inbox.
 	Changes    int       `json:"changes"`
 	Pending    int       `json:"pending"`
 	LastChange time.Time `json:"lastChange,omitzero"`
 	// Classes counts the instances of each class that has any, inferred ones included.
 	Classes map[string]int `json:"classes"`
+	// Warnings tell of what the domain's files say and the memory does not heed.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Stats returns the counts.
@@ -59,10 +62,10 @@ func (m *Memory) Stats(ctx context.Context, who access.Principal) (Stats, error)
 			stats.Classes[iri] = n
 		}
 	}
-	_, err = m.opts.Proposals.Expire(ctx)
-	if err == nil {
-		stats.Pending, err = review.Count(ctx, m.opts.DB, m.log.Domain, review.Filter{State: sif.StatePending})
+	for _, warning := range m.vocab.Warnings {
+		stats.Warnings = append(stats.Warnings, warning.String())
 	}
+	stats.Pending, err = m.opts.Waiting(ctx, who)
 	return stats, m.explain(err)
 }
 
@@ -96,8 +99,10 @@ func (m *Memory) Classes(ctx context.Context, who access.Principal) ([]Class, er
 			}
 			placed[id] = true
 			c := Class{Node: m.node(s, id), Instances: s.graph().Count(store.Any, s.rdfType, id)}
-			if comments := s.ontology.Match(id, s.comments[0], store.Any); len(comments) > 0 {
-				c.Comment = s.dict.Term(comments[0].O).Value
+			for _, p := range s.comments {
+				if comments := s.ontology.Match(id, p, store.Any); len(comments) > 0 && c.Comment == "" {
+					c.Comment = s.dict.Term(comments[0].O).Value
+				}
 			}
 			c.Subclasses = place(subjects(s.ontology.Match(store.Any, subClassOf, id)))
 			classes = append(classes, c)
@@ -276,13 +281,12 @@ func (m *Memory) Statements(ctx context.Context, who access.Principal, id string
 
 // Nodes returns the statements of a [sif.FactsDiff] with their names, as [Namer.Node] gives them.
 func (n Namer) Nodes(triples []sif.Triple) (statements []Statement) {
-	options := syntax.Options{KeepLabel: func(string) bool { return true }}
 	for _, t := range triples {
 		statement := Statement{Triple: t}
-		if parsed, err := syntax.Parse(t.Subject+" "+t.Predicate+" "+t.Object+" .", syntax.Turtle, options); err == nil && len(parsed) == 1 {
-			statement.S = n.Node(parsed[0].S)
-			statement.P = n.Node(parsed[0].P)
-			statement.O = n.Node(parsed[0].O)
+		if parsed, ok := fromSIF(t); ok {
+			statement.S = n.Node(parsed.S)
+			statement.P = n.Node(parsed.P)
+			statement.O = n.Node(parsed.O)
 		}
 		statements = append(statements, statement)
 	}
@@ -307,8 +311,9 @@ func (m *Memory) Ontology(who access.Principal, w io.Writer, format syntax.Forma
 }
 
 func (m *Memory) writeGraph(w io.Writer, format syntax.Format, g *store.Graph, keepLabels bool) error {
-	if format == syntax.RDFXML {
-		return fault.New(fault.Malformed, "Use ttl, nt, nq, trig or jsonld.", "RDF/XML is read, but not written")
+	err := syntax.Write(w, format, store.Dataset{Default: g}, syntax.WriteOptions{Prefixes: m.vocab.Prefixes, KeepLabels: keepLabels})
+	if _, unwritable := errors.AsType[*syntax.UnwritableError](err); unwritable {
+		return fault.New(fault.Malformed, "", "%v", err)
 	}
-	return syntax.Write(w, format, store.Dataset{Default: g}, syntax.WriteOptions{Prefixes: m.vocab.Prefixes, KeepLabels: keepLabels})
+	return err
 }

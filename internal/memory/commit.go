@@ -48,7 +48,7 @@ func (t *checkedDraft) commit(ctx context.Context, c journal.Change, saved bool,
 		blocks = journal.Encode(t.terms, t.change, t.editors)
 	}
 	// The next snapshot is ready before the commit, so that no reader waits for it to be made.
-	next := &snapshot{schema: t.base.schema, closure: t.closure, index: t.base.index.With(t.terms, t.base.searchableLiterals(t.difference.Add))}
+	next := t.base.successor(t.closure, t.change, t.difference)
 	if err := t.snapshotLock.lock(ctx); err != nil {
 		return err
 	}

@@ -30,6 +30,9 @@ type body struct {
 	Difference []string       `json:"difference,omitempty"`
 	// EmptyReplaced is [draft.emptyReplaced].
 	EmptyReplaced []subjectPredicate `json:"emptyReplaced,omitempty"`
+	// After is [draft.after]. Shares is the private note that it makes a shared one.
+	After  []string `json:"after,omitempty"`
+	Shares string   `json:"shares,omitempty"`
 	privileges
 }
 
@@ -142,6 +145,13 @@ func (m *Memory) rehearse(ctx context.Context, s *review.Stored, b *body) (*chec
 	if large {
 		return nil, d.checkPreconditions(b.At, "")
 	}
+	earlier, err := m.stillWaiting(ctx, b.After)
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range earlier {
+		d.assume(w)
+	}
 	return d.revalidate(ctx, s, b)
 }
 
@@ -189,7 +199,7 @@ func (d *draft) revalidate(ctx context.Context, s *review.Stored, b *body) (*che
 	if err := t.checkRulesKnown(s); err != nil || b.ReviewersRevert {
 		return t, err
 	}
-	err = d.opts.Policy.For(access.Principal{Caller: s.Caller}).MayProposeFacts(ctx, t.writes...)
+	err = t.authorize(ctx, d.opts.Policy.For(access.Principal{Caller: s.Caller}))
 	if errors.Is(err, fault.Forbidden) {
 		return nil, sif.Findings{{Code: sif.Forbidden, Message: "its proposer may no longer propose these facts"}}
 	}
@@ -218,12 +228,19 @@ func (m *Memory) approve(ctx context.Context, base *snapshot, seen *review.Store
 	if err != nil && !stale {
 		return err
 	}
+	if stale {
+		if err := m.checkOrder(ctx, seen.ID, b); err != nil {
+			return err
+		}
+	}
 	end := func(to sif.State, b *body) func(context.Context, *state.Tx) error {
 		return func(ctx context.Context, tx *state.Tx) error {
 			entry := audit.New(audit.Decision, "", who, m.opts.Now())
 			entry.Source = Source
 			if stale {
 				entry.Errors = sif.Errors{{Code: sif.Stale, Message: findings.Error()}}
+			} else if err := m.endPrivacy(ctx, tx, seen.Caller, b); err != nil {
+				return err
 			}
 			return m.end(ctx, tx, to, review.Ending{ID: seen.ID, Decision: &decision, Body: b.encode(), Entry: entry})
 		}
@@ -233,11 +250,20 @@ func (m *Memory) approve(ctx context.Context, base *snapshot, seen *review.Store
 		outdated.Difference = describeDifference(findings)
 		return m.write(ctx, end(sif.StateStale, &outdated))
 	}
-	applied := &body{At: base.seq(), Diff: t.diff(), privileges: b.privileges}
+	applied := &body{At: base.seq(), Diff: t.diff(), Shares: b.Shares, privileges: b.privileges}
 	applied.Diff.Warnings = b.Diff.Warnings
 	change := journal.Change{
 		ID: seen.ID, Proposed: seen.Created, Proposer: seen.Caller, Reason: seen.Reason,
 		Approved: decision.Time, Approver: decision.Caller, Comment: decision.Comment,
 	}
 	return t.commit(ctx, change, len(d.change.Add)+len(d.change.Remove) == count, end(sif.StateApproved, applied))
+}
+
+// checkOrder keeps a proposal from turning stale only because one that it builds on has yet to be decided.
+func (m *Memory) checkOrder(ctx context.Context, id string, b *body) error {
+	earlier, err := m.stillWaiting(ctx, b.After)
+	if err != nil || len(earlier) == 0 {
+		return err
+	}
+	return fault.New(fault.Conflict, "Decide that one first.", "the proposal %s builds on %s, which is still waiting", id, earlier[len(earlier)-1].id)
 }

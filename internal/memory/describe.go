@@ -3,7 +3,6 @@ package memory
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -41,33 +40,11 @@ func (m *Memory) node(s *snapshot, id store.ID) Node { return m.nodeIn(s, s.dict
 // nodeIn takes an ID of a fork of the snapshot's dictionary.
 func (m *Memory) nodeIn(s *snapshot, dict *store.Dict, id store.ID) Node {
 	t := dict.Term(id)
-	n := Node{Term: t, Short: m.vocab.Prefixes.Format(t)}
+	n := Node{Term: t, Short: m.abbreviator.Format(t)}
 	if t.Kind != rdf.Literal {
 		n.Label = s.label(id)
 	}
 	return n
-}
-
-// label prefers rdfs:label to its subproperties, then no language or English, and then the first in order.
-func (s *snapshot) label(id store.ID) string {
-	foreign := func(t rdf.Term) int {
-		if t.Lang == "" || t.Lang == "en" || strings.HasPrefix(t.Lang, "en-") {
-			return 0
-		}
-		return 1
-	}
-	for _, p := range s.labels {
-		var best rdf.Term
-		for _, triple := range s.graph().Match(id, p, store.Any) {
-			if t := s.dict.Term(triple.O); best.IsZero() || cmp.Or(foreign(t)-foreign(best), rdf.Compare(t, best)) < 0 {
-				best = t
-			}
-		}
-		if !best.IsZero() {
-			return best.Value
-		}
-	}
-	return ""
 }
 
 // A Statement is a triple as JSON shows it and an edit names it, and as nodes.
@@ -114,33 +91,14 @@ type Description struct {
 	OutgoingCount  int    `json:"outgoingCount"`
 	IncomingCount  int    `json:"incomingCount"`
 	RetractedCount int    `json:"retractedCount,omitempty"`
+	// Notes are the current ones about it, and Own what only the caller has of it: a private note, or unreviewed facts.
+	Notes []sif.Hit `json:"notes,omitempty"`
+	Own   *sif.Hit  `json:"own,omitempty"`
 	// More says that a list goes on, at the offset Next.
 	More bool `json:"more,omitempty"`
 	Next int  `json:"next,omitempty"`
 	// Changes holds the changes that the facts name, by the ids of their proposals.
 	Changes map[string]journal.Change `json:"changes"`
-
-	offset int
-}
-
-// Shorten cuts each list to so many facts, which must be fewer than the longest has.
-func (d *Description) Shorten(facts int) {
-	d.Outgoing = page(d.Outgoing, 0, facts)
-	d.Incoming = page(d.Incoming, 0, facts)
-	d.Retracted = page(d.Retracted, 0, facts)
-	d.More = true
-	d.Next = d.offset + facts
-	named := map[string]bool{}
-	var note func([]Fact)
-	note = func(facts []Fact) {
-		for _, f := range facts {
-			named[f.Change] = true
-			named[f.RetractedBy] = true
-			note(f.Why)
-		}
-	}
-	note(slices.Concat(d.Outgoing, d.Incoming, d.Retracted))
-	maps.DeleteFunc(d.Changes, func(id string, _ journal.Change) bool { return !named[id] })
 }
 
 // DescribeOptions adjust a description.
@@ -148,44 +106,67 @@ type DescribeOptions struct {
 	// Why follows each inferred fact down to assertions.
 	Why           bool
 	Offset, Limit int
+	AsOf          string
+	// Prefixed gives the statements with prefixed names.
+	Prefixed bool
 	// SkipUsage leaves the usage score alone. A page after the first does so anyway.
 	SkipUsage bool
 }
 
 const defaultFacts = 100
 
+// open finds a resource that a principal can recall something of, which counts as a use of it. It completes the options.
+func (m *Memory) open(ctx context.Context, who access.Principal, uri string, opts *DescribeOptions) (*recaller, store.ID, error) {
+	r, err := m.recall(ctx, who, auditedRequest{Describe: uri[:min(len(uri), maxAuditedBytes)]}, opts.AsOf)
+	if err != nil {
+		return nil, 0, err
+	}
+	if opts.Limit, err = m.pageSize(opts.Limit, defaultFacts); err != nil {
+		return nil, 0, err
+	} else if opts.Offset < 0 {
+		return nil, 0, fault.New(fault.Malformed, "", "offset cannot be negative")
+	}
+	term, err := m.reference(r.view, uri)
+	if err != nil {
+		term = m.resource(uri) // it may have only facts that lead to it, or retracted ones
+	}
+	id, known := r.Graph.Dict().Lookup(term)
+	mentions := func(g *store.Graph) int { return g.Count(id, store.Any, store.Any) + g.Count(store.Any, store.Any, id) }
+	shared := known && mentions(r.base.graph())+len(r.base.retracted(id)) > 0
+	if !shared && (!known || mentions(r.Graph) == 0) {
+		return nil, 0, fault.New(fault.NotFound, "Search for it, and use the uri of the hit.", "the memory knows nothing about %q", nearest.Clip(uri))
+	}
+	// Everyone can read the usage, so it must not tell of what is the caller's own.
+	if shared && !opts.SkipUsage && opts.Offset == 0 && term.Kind == rdf.IRI {
+		m.usage.open(term.Value, m.opts.Now())
+	}
+	return r, id, nil
+}
+
 // Describe returns a resource's facts with their provenance, and counts as an open of it.
-// The uri may have a predeclared prefix or angle brackets.
+// The uri may have a predeclared prefix or angle brackets, or be a row as Entity/key, a label or a key.
 func (m *Memory) Describe(ctx context.Context, who access.Principal, uri string, opts DescribeOptions) (*Description, error) {
-	s, err := m.read(ctx, who, auditedRequest{Describe: uri[:min(len(uri), maxAuditedBytes)]})
+	r, id, err := m.open(ctx, who, uri, &opts)
 	if err != nil {
 		return nil, err
 	}
-	if opts.Limit, err = m.pageSize(opts.Limit, defaultFacts); err != nil {
-		return nil, err
-	} else if opts.Offset < 0 {
-		return nil, fault.New(fault.Malformed, "", "offset cannot be negative")
-	}
-	unknown := fault.New(fault.NotFound, "Search for it by its label, and use the uri of the hit.", "the memory knows nothing about %q", nearest.Clip(uri))
-	id, known := s.dict.Lookup(m.resource(uri))
-	if !known {
-		return nil, unknown
-	}
+	s := r.base
 	outgoing := s.graph().Match(id, store.Any, store.Any)
 	incoming := s.graph().Match(store.Any, store.Any, id)
-	retracted := slices.DeleteFunc(s.ledger.About(id), func(e journal.Entry) bool { return e.Stands() || e.O == id })
-	retracted = append(retracted, s.ledger.RetractedTo(id)...)
-	if len(outgoing)+len(incoming)+len(retracted) == 0 {
-		return nil, unknown
-	}
+	retracted := s.retracted(id)
+	notes := r.notesAbout(id)
 	ctx, cancel := m.withTimeLimit(ctx, 0)
 	defer cancel()
-	n := m.node(s, id)
+	n := m.nodeIn(s, r.Graph.Dict(), id)
 	d := &describer{m: m, base: s, id: id, opts: opts, entries: map[store.ID]map[store.Triple]journal.Entry{}, Description: &Description{
-		Node: n, URI: n.URI(), Label: n.Label, Changes: map[string]journal.Change{}, offset: opts.Offset,
+		Node: n, URI: n.URI(), Label: n.Label, Changes: map[string]journal.Change{},
 		OutgoingCount: len(outgoing), IncomingCount: len(incoming), RetractedCount: len(retracted),
 	}}
-	d.More = max(len(outgoing), len(incoming), len(retracted))-opts.Limit > opts.Offset
+	d.Notes = r.noteHits(id, page(notes, opts.Offset, opts.Limit))
+	if r.private[id] || r.unreviewed[id] != nil {
+		d.Own = new(r.hit(id, nil, true))
+	}
+	d.More = max(len(outgoing), len(incoming), len(retracted), len(notes))-opts.Limit > opts.Offset
 	if d.More {
 		d.Next = opts.Offset + opts.Limit
 	}
@@ -201,9 +182,6 @@ func (m *Memory) Describe(ctx context.Context, who access.Principal, uri string,
 	})
 	for _, e := range page(retracted, opts.Offset, opts.Limit) {
 		d.Retracted = append(d.Retracted, d.logged(e))
-	}
-	if !opts.SkipUsage && opts.Offset == 0 && n.Kind == rdf.IRI {
-		m.usage.open(n.Value, m.opts.Now())
 	}
 	return d.Description, nil
 }
@@ -259,6 +237,9 @@ func (d *describer) facts(ctx context.Context, triples []store.Triple) ([]Fact, 
 
 func (d *describer) fact(t store.Triple) Fact {
 	f := Fact{Statement: d.m.statement(d.base, d.base.dict, t)}
+	if d.opts.Prefixed {
+		f.Triple = sif.Triple{Subject: f.S.Short, Predicate: f.P.Short, Object: f.O.Short}
+	}
 	if t.S == d.id {
 		f.Label = f.O.Label
 	} else if t.O == d.id {

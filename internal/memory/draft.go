@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ontogate/ontogate/internal/base/credential"
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/memory/journal"
 	"github.com/ontogate/ontogate/internal/memory/vocabulary"
@@ -36,6 +37,9 @@ type draft struct {
 
 	// emptyReplaced lists the properties whose old value the proposer set out to replace, and did not find.
 	emptyReplaced []subjectPredicate
+	// after lists the proposer's waiting proposals that describe what the change refers to, and assumed is what they add.
+	after   []string
+	assumed []store.Triple
 
 	errors, warnings findings
 }
@@ -95,7 +99,7 @@ var persistentLabel = regexp.MustCompile(`^og[a-z2-7]{16}_\d+$`)
 
 func (d *draft) syntaxOptions() syntax.Options {
 	return syntax.Options{
-		Base: d.vocab.Base, Prefixes: d.vocab.Prefixes, MaxDepth: d.opts.Limits.Nesting,
+		Base: d.vocab.Base, Prefixes: d.vocab.Prefixes, Contexts: d.vocab.Contexts, MaxDepth: d.opts.Limits.Nesting,
 		KeepLabel: persistentLabel.MatchString, BlankPrefix: "og" + strings.ToLower(rand.Text()[:16]) + "_",
 	}
 }
@@ -222,7 +226,14 @@ func (d *draft) lint(triples []store.Triple) {
 				continue
 			}
 			switch term := d.terms.Term(id); {
-			case term.Kind == rdf.IRI && vocabulary.IsReserved(term.Value), vocabulary.IsReserved(term.Datatype):
+			case credential.Find(term.Value) != "":
+				seen[id] = asTerm | asPredicate | asClass
+				d.errors.add(sif.Credential, func() sif.Finding {
+					f := d.findingAt(t, credential.Hint, "a statement holds what looks like %s", credential.Find(term.Value))
+					f.Subject = ""
+					return f
+				})
+			case !vocabulary.MayBeStated(term):
 				seen[id] = asTerm | asPredicate | asClass
 				fail(sif.Reserved, id, func() string { return "Use an IRI of your own." }, "%s is in ontogate://, which is reserved")
 			case term.Kind == rdf.Literal && term.Datatype != rdf.XSDString && xsd.Parse(term).Kind == xsd.Invalid:
@@ -232,8 +243,11 @@ func (d *draft) lint(triples []store.Triple) {
 		if p := d.terms.Term(t.P); first(t.P, asPredicate) && !d.vocab.Knows(p) {
 			fail(sif.UnknownTerm, t.P, func() string { return d.vocab.Suggest(p.Value, false) }, "the ontology declares no property %s")
 		}
+		if t.P == d.base.expires && xsd.Parse(d.terms.Term(t.O)).Kind != xsd.DateTime {
+			fail(sif.Syntax, t.O, func() string { return "" }, "og:expires takes an xsd:dateTime, which %s is not")
+		}
 		if t.P == d.base.rdfType && first(t.O, asClass) {
-			if class := d.terms.Term(t.O); class.Kind != rdf.IRI || !d.vocab.Classes[class.Value] {
+			if class := d.terms.Term(t.O); !d.vocab.KnowsClass(class) {
 				fail(sif.UnknownTerm, t.O, func() string { return d.vocab.Suggest(class.Value, true) }, "the ontology declares no class %s")
 			}
 		}

@@ -99,7 +99,7 @@ func TestRelationsBetweenRecordsAndTheMemory(t *testing.T) {
 	own, err := s.d.Inbox.Get(t.Context(), s.agent, id)
 	testspace.Must(t, err)
 	equal(t, "statements for a role without the memory", own.Facts, nil)
-	_, err = s.Search(t.Context(), s.agent, "winch", 0)
+	_, err = s.Search(t.Context(), s.agent, "winch", all)
 	equal(t, "its search", fault.KindOf(err), fault.Forbidden)
 }
 

@@ -9,7 +9,22 @@ import (
 
 // FactsFields reads facts from a JSON object.
 func FactsFields(r doc.Reader, f *sif.Facts) doc.Fields {
-	return doc.Fields{"ttl": r.Text(&f.TTL), "retract": r.Text(&f.Retract), "reason": r.Text(&f.Reason), "amend": r.Text(&f.Amend)}
+	return doc.Fields{
+		"ttl": r.Text(&f.TTL), "retract": r.Text(&f.Retract), "forget": r.Texts(&f.Forget), "reason": r.Text(&f.Reason), "amend": r.Text(&f.Amend),
+		"merge": func(n *doc.Node) {
+			f.Merge = new(sif.Merge)
+			r.Object(n, doc.Fields{"from": r.Text(&f.Merge.From), "into": r.Text(&f.Merge.Into)})
+			r.Need(n, "a merge", "from", "into")
+		},
+	}
+}
+
+// NoteFields reads a note from a JSON object.
+func NoteFields(r doc.Reader, n *sif.Note) doc.Fields {
+	return doc.Fields{
+		"text": r.Text(&n.Text), "about": r.Texts(&n.About), "tags": r.Texts(&n.Tags), "source": r.Text(&n.Source),
+		"supersedes": r.Texts(&n.Supersedes), "expires": r.Text(&n.Expires), "private": r.Bool(&n.Private), "share": r.Text(&n.Share),
+	}
 }
 
 // EditFields reads an edit from a JSON object.

@@ -13,17 +13,21 @@ import (
 
 var (
 	// block matches a fenced block, with the file name that ends the paragraph before it, if one does.
-	block    = regexp.MustCompile("(?s)(?:`([\\w./]+)`:\n\n)?```(\\w+)\n(.*?)```")
-	proposal = regexp.MustCompile(`review show \w+ (\w+)`)
-	moment   = regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d`)
+	block       = regexp.MustCompile("(?s)(?:`([\\w./]+)`:\n\n)?```(\\w+)\n(.*?)```")
+	generatedID = regexp.MustCompile(`(?:review show \w+ |Remembered as og:note-)(\w+)`)
+	moment      = regexp.MustCompile(`\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?`)
 )
 
 // TestManual saves the files of the manual and runs its commands. A line of "..." stands for any lines.
 func TestManual(t *testing.T) {
 	testmode.Slow(t)
 	t.Parallel()
-	page, err := os.ReadFile("../../docs/memory.md")
-	testspace.Must(t, err)
+	var page []byte
+	for _, name := range []string{"memory.md", "facts.md"} {
+		text, err := os.ReadFile("../../docs/" + name)
+		testspace.Must(t, err)
+		page = append(page, text...)
+	}
 	legal, err := os.ReadFile("../../domains/legal/legal.ontology.yaml")
 	testspace.Must(t, err)
 	dir := t.TempDir()
@@ -32,6 +36,8 @@ func TestManual(t *testing.T) {
 	for _, m := range block.FindAllStringSubmatch(string(page), -1) {
 		if file, language, text := m[1], m[2], m[3]; file != "" {
 			testspace.Write(t, dir, file, text)
+			continue
+		} else if language == "text" {
 			continue
 		} else if language != "console" {
 			contains(t, string(legal), text)
@@ -42,8 +48,9 @@ func TestManual(t *testing.T) {
 			cmd := testprocess.Program{Dir: ".", Env: map[string]string{"ONTOGATE_OUTPUT": "text"}}.Command(strings.Fields(strings.NewReplacer(ids...).Replace(line))...)
 			cmd.Dir = dir
 			out, err := cmd.CombinedOutput()
-			if shown, given := proposal.FindStringSubmatch(want), proposal.FindSubmatch(out); shown != nil && given != nil {
-				ids = append(ids, shown[1], string(given[1]))
+			shown := generatedID.FindAllStringSubmatch(want, -1)
+			for i, given := range generatedID.FindAllSubmatch(out, len(shown)) {
+				ids = append(ids, shown[i][1], string(given[1]))
 			}
 			want = moment.ReplaceAllString(strings.NewReplacer(ids...).Replace(want), "TIME")
 			pattern := strings.ReplaceAll(regexp.QuoteMeta(want), `\.\.\.`+"\n", `(.*\n)*`)

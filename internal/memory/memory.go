@@ -13,16 +13,21 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/ontogate/ontogate/internal/base/credential"
+	"github.com/ontogate/ontogate/internal/base/doc"
+	"github.com/ontogate/ontogate/internal/base/embedding"
 	"github.com/ontogate/ontogate/internal/base/fault"
 	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/domain"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/memory/journal"
 	"github.com/ontogate/ontogate/internal/memory/vocabulary"
+	"github.com/ontogate/ontogate/internal/rdf"
 	"github.com/ontogate/ontogate/internal/rdf/rules"
 	"github.com/ontogate/ontogate/internal/rdf/sparql"
 	"github.com/ontogate/ontogate/internal/state"
@@ -46,6 +51,11 @@ type Options struct {
 	Log      *slog.Logger
 	// Aggregate works out a rollup from its values as the engine does, which this layer may not import.
 	Aggregate aggregator
+	// Embeddings, if it is on, lets a search go by meaning too.
+	Embeddings embedding.Endpoint
+	// Rehearsed returns the statements that a proposal of intents amounts to, or nil. Waiting counts the pending proposals in a principal's inbox.
+	Rehearsed func(*review.Stored) (*sif.FactsDiff, error)
+	Waiting   func(context.Context, access.Principal) (int, error)
 	// Wake says that there may be messages to deliver.
 	Wake func()
 	// Step is called at each point of a write where a crash leaves something different behind.
@@ -56,9 +66,21 @@ type Options struct {
 //
 // An error that a caller can act on is a *[fault.Error], or [sif.Findings] for a change that is refused.
 type Memory struct {
-	opts      Options
-	vocab     *vocabulary.Vocabulary
-	log       journal.Log
+	opts        Options
+	vocab       *vocabulary.Vocabulary
+	abbreviator rdf.Abbreviator
+	log         journal.Log
+	*readModel
+
+	// waiting keeps the statements of each caller's pending proposals, by their ids.
+	waiting cache[sif.Caller, map[string]*waitingProposal]
+	usage   usage
+	// rollupChecks returns the domain's, which it works out once.
+	rollupChecks func() []domain.RollupCheck
+}
+
+// A readModel is what a process has derived from the log. The versions of a domain share it while their vocabularies agree.
+type readModel struct {
 	processID string // identifies this process when it reserves the next change
 
 	latest atomic.Pointer[snapshot]
@@ -69,19 +91,35 @@ type Memory struct {
 		seq int64
 		err error
 	}
-	usage usage
-	// rollupChecks returns the domain's, which it works out once.
-	rollupChecks func() []domain.RollupCheck
+
+	// past keeps a few snapshots by the number of their changes, and pastLock is held to make one.
+	past     cache[int, *snapshot]
+	pastLock contextMutex
+	// filling is held while the texts of the graph get their vectors.
+	filling sync.Mutex
 }
 
-// New returns a memory without touching the state store.
-func New(opts Options) *Memory {
-	return &Memory{
-		opts: opts, vocab: opts.Vocabulary, log: journal.Log{Domain: opts.Domain.ID}, processID: rand.Text(),
-		snapshotLock: make(contextMutex, 1), commitLock: make(contextMutex, 1),
+// New returns a memory without touching the state store. It takes over the graph of the
+// domain's version before, which may be nil, if that is the same.
+func New(opts Options, before *Memory) *Memory {
+	m := &Memory{
+		opts: opts, vocab: opts.Vocabulary, abbreviator: opts.Vocabulary.Prefixes.Abbreviator(), log: journal.Log{Domain: opts.Domain.ID},
+		readModel:    &readModel{processID: rand.Text(), snapshotLock: make(contextMutex, 1), commitLock: make(contextMutex, 1), pastLock: make(contextMutex, 1)},
 		rollupChecks: sync.OnceValue(opts.Domain.RollupChecks),
 		usage:        usage{halfLife: opts.HalfLife, stored: map[string]weight{}, unflushed: map[string]weight{}},
 	}
+	if before != nil && before.vocab.Fingerprint == m.vocab.Fingerprint {
+		m.readModel = before.readModel
+	}
+	return m
+}
+
+// Held returns how many triples this process holds of the graph, which is zero until it is first read.
+func (m *Memory) Held() int {
+	if s := m.latest.Load(); s != nil {
+		return s.graph().Len()
+	}
+	return 0
 }
 
 // Vocabulary returns the memory's ontology, shapes and rules, whoever asks.
@@ -106,10 +144,17 @@ const Source = "memory"
 
 // An auditedRequest is what the audit log keeps of a request.
 type auditedRequest struct {
-	SPARQL   string `json:"sparql,omitempty"`
-	Search   string `json:"search,omitempty"`
-	Describe string `json:"describe,omitempty"`
-	Export   string `json:"export,omitempty"`
+	SPARQL       string    `json:"sparql,omitempty"`
+	Search       string    `json:"search,omitempty"`
+	Describe     string    `json:"describe,omitempty"`
+	Export       string    `json:"export,omitempty"`
+	AsOf         string    `json:"asOf,omitempty"`
+	ChangesSince string    `json:"changesSince,omitempty"`
+	Note         *sif.Note `json:"note,omitempty"`
+	// Private says what was done to private notes, in place of all the rest.
+	Private string `json:"private,omitempty"`
+	// Withheld, in place of all the rest, names the kind of credential that the request held.
+	Withheld string `json:"withheld,omitempty"`
 	Lint     bool   `json:"lint,omitempty"`
 	Restore  bool   `json:"restore,omitempty"`
 	sif.Facts
@@ -122,8 +167,17 @@ type auditedRequest struct {
 func (m *Memory) entry(kind string, status sif.Status, who access.Principal, q auditedRequest) audit.Entry {
 	e := audit.New(kind, string(status), who, m.opts.Now())
 	e.Source = Source
-	e.Intent, _ = json.Marshal(q) // it holds only text
+	e.Intent, _ = json.Marshal(q.loggable()) // it holds only text
 	return e
+}
+
+// loggable returns the request, unless it holds a credential.
+func (q auditedRequest) loggable() auditedRequest {
+	text, _ := doc.Marshal(q) // it holds only text
+	if kind := credential.Find(string(text)); kind != "" {
+		return auditedRequest{Withheld: kind}
+	}
+	return q
 }
 
 // read returns the snapshot from which a principal's request is answered, and logs the request unless it is empty.
@@ -133,7 +187,7 @@ func (m *Memory) read(ctx context.Context, who access.Principal, q auditedReques
 	if refusal != nil {
 		status = sif.Refused
 	}
-	if q != (auditedRequest{}) {
+	if !reflect.ValueOf(q).IsZero() {
 		if err := m.opts.Reads.Add(ctx, m.entry(audit.Read, status, who, q)); err != nil {
 			return nil, m.explain(err)
 		}

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ontogate/ontogate/internal/base/fault"
 	"github.com/ontogate/ontogate/internal/rdf/store"
+	"github.com/ontogate/ontogate/sif"
 )
 
 // merge renames resources to existing ones, and drops the added statements for which those have no room:
@@ -54,4 +56,40 @@ func (d *draft) overfilled(ctx context.Context) (map[store.Triple]bool, error) {
 		}
 	}
 	return full, nil
+}
+
+// mergeAsserted adds to the draft what moves the facts of one resource to another. Where a property
+// takes one value and both have one, that of the second stays.
+func (d *draft) mergeAsserted(ctx context.Context, m sif.Merge) error {
+	asserted := d.base.closure.Asserted()
+	from := d.terms.Intern(d.resource(m.From))
+	into := d.terms.Intern(d.resource(m.Into))
+	statements := slices.DeleteFunc(d.assertionsOf(from), func(t store.Triple) bool { return t.S != from && t.O != from })
+	switch {
+	case from == into:
+		return fault.New(fault.Malformed, "", "a resource cannot be merged into itself")
+	case len(statements) == 0:
+		return errNothingAsserted("merge", m.From)
+	case asserted.Count(into, store.Any, store.Any) == 0 && !d.isExternalRow(into):
+		return errNothingAsserted("merge", m.Into)
+	}
+	moved := &draft{Memory: d.Memory, base: d.base, terms: d.terms, change: store.Change{Remove: statements}}
+	for _, t := range statements {
+		if t.S == from {
+			t.S = into
+		}
+		if t.O == from {
+			t.O = into
+		}
+		if t.S != t.O {
+			moved.change.Add = append(moved.change.Add, t)
+		}
+	}
+	moved.dropNoOps()
+	full, err := moved.overfilled(ctx)
+	d.change.Remove = append(d.change.Remove, statements...)
+	d.change.Add = append(d.change.Add, slices.DeleteFunc(moved.change.Add, func(t store.Triple) bool {
+		return t.S == into && full[store.Triple{S: t.S, P: t.P}]
+	})...)
+	return err
 }

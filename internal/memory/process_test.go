@@ -89,7 +89,7 @@ func TestAnAgentRemembersOverMCP(t *testing.T) {
 		{"op": "create", "entity": "Service", "as": "new", "data": {"name": "wishlist", "owner": "shop"}},
 		{"op": "link", "relation": "dependsOn", "from": {"ref": "new"}, "to": {"entity": "Service", "filters": {"name": "inventory"}}}]`))
 	for service, id := range map[string]string{"fraud": turtle.Proposal, "wishlist": intents.Proposal} {
-		equal(t, service+" while it waits", sees(service), "0 false 0")
+		equal(t, service+" while it waits", sees(service), "1 false 0")
 		s.approveElsewhere(id)
 		equal(t, service+" once it is approved", sees(service), "1 true 1")
 		equal(t, "its status", result[sif.Proposal](a, "proposal_status", "id", id).State, sif.StateApproved)
@@ -98,7 +98,7 @@ func TestAnAgentRemembersOverMCP(t *testing.T) {
 	d := result[memory.Description](a, "memory_describe", "uri", "service:wishlist", "why", true)
 	why := d.Outgoing[len(d.Outgoing)-1]
 	equal(t, "why", fmt.Sprintln(why.Label, why.Rule, why.Why[0].Object, why.Why[0].Change, why.Why[1].Change),
-		"orders-db transitive <https://team.example/Service/inventory> "+intents.Proposal+" seed-rows\n")
+		"orders-db transitive service:inventory "+intents.Proposal+" seed-rows\n")
 	equal(t, "by whom", d.Changes[intents.Proposal].Proposer.User+" "+d.Changes[intents.Proposal].Approver.User, "bot ann")
 
 	s.approveElsewhere(result[sif.FactsResponse](a, "memory_ingest", "retract", "service:fraud t:dependsOn service:payments .").Proposal)
@@ -108,7 +108,7 @@ func TestAnAgentRemembersOverMCP(t *testing.T) {
 	testspace.Must(t, a.server.Process.Kill())
 	a = s.connect()
 	equal(t, "after a kill", sees("fraud")+", "+sees("wishlist"), "1 false 0, 1 true 1")
-	equal(t, "what was retracted", result[memory.Description](a, "memory_describe", "uri", "service:fraud").Retracted[0].Label, "payments")
+	equal(t, "what was retracted", result[memory.Description](a, "memory_describe", "uri", "service:fraud", "why", true).Retracted[0].Label, "payments")
 	s.approveElsewhere(waiting)
 	equal(t, "what was waiting", sees("fraud"), "1 true 1")
 }
@@ -120,7 +120,7 @@ func TestToolsAndResources(t *testing.T) {
 	s := open(t, dir, "team", app.Options{})
 	a := s.connect()
 	reader := s.connect("--role", "reader")
-	for client, want := range map[*agent]string{a: "describe ingest! lint query search", reader: "describe query search"} {
+	for client, want := range map[*agent]string{a: "changes describe ingest! lint query remember! search", reader: "changes describe query search"} {
 		var names []string
 		for tool, err := range client.Tools(t.Context(), nil) {
 			testspace.Must(t, err)
@@ -138,6 +138,8 @@ func TestToolsAndResources(t *testing.T) {
 		testspace.Must(t, err)
 		contains(t, read.Contents[1].Text, want)
 	}
+	long, _ := a.call("memory_describe", "uri", "service:checkout", "why", true)
+	contains(t, long, `"more":true`)
 	for _, c := range []struct {
 		tool, name, value, want string
 		failed                  bool
@@ -145,7 +147,7 @@ func TestToolsAndResources(t *testing.T) {
 		{"memory_query", "sparql", "SELECT * { ?s ?p ?o }", `"more":true`, false},
 		{"memory_query", "sparql", "CONSTRUCT WHERE { ?s ?p ?o }", `"more":true`, false},
 		{"memory_query", "sparql", "DESCRIBE service:auth", "t:tier", false},
-		{"memory_describe", "uri", "service:checkout", `"more":true`, false},
+		{"memory_describe", "uri", "service:checkout", `"is t:dependsOn of":["service:storefront"]`, false},
 		{"memory_lint", "ttl", `service:auth t:alias "sso" .`, `"status":"ok"`, false},
 		{"memory_lint", "ttl", "service:auth a t:Servce .", "Did you mean t:Service?", true},
 		{"memory_query", "sparql", "INSERT DATA { service:a a t:Service }", "Propose the facts", true},

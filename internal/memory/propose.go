@@ -13,10 +13,8 @@ import (
 	"github.com/ontogate/ontogate/internal/base/fault"
 	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/domain/access"
-	"github.com/ontogate/ontogate/internal/memory/journal"
 	"github.com/ontogate/ontogate/internal/rdf/store"
 	"github.com/ontogate/ontogate/internal/rdf/syntax"
-	"github.com/ontogate/ontogate/internal/state"
 	"github.com/ontogate/ontogate/internal/state/audit"
 	"github.com/ontogate/ontogate/internal/state/review"
 	"github.com/ontogate/ontogate/sif"
@@ -34,6 +32,8 @@ type Text struct {
 type Request struct {
 	// Add and Retract are left out if they have no Reader.
 	Add, Retract  Text
+	Forget        []string
+	Merge         *sif.Merge
 	Reason, Amend string
 	// Lint gives the answer that the request would get, with OK in place of Pending, and stages nothing.
 	Lint bool
@@ -43,7 +43,7 @@ type Request struct {
 
 // Turtle returns the request for facts that arrive as JSON.
 func Turtle(f sif.Facts) Request {
-	r := Request{Reason: f.Reason, Amend: strings.TrimSpace(f.Amend)}
+	r := Request{Forget: f.Forget, Merge: f.Merge, Reason: f.Reason, Amend: strings.TrimSpace(f.Amend)}
 	if f.TTL != "" {
 		r.Add = Text{Reader: strings.NewReader(f.TTL), Name: "ttl"}
 	}
@@ -55,7 +55,8 @@ func Turtle(f sif.Facts) Request {
 
 // Propose checks facts and stages them for review. A refusal is an answer, not an error.
 func (m *Memory) Propose(ctx context.Context, who access.Principal, r Request) (sif.FactsResponse, error) {
-	p := &proposalRun{Memory: m, vis: m.opts.Policy.For(who), lint: r.Lint, audited: auditedRequest{Lint: r.Lint, Restore: r.Restore, Facts: sif.Facts{Reason: r.Reason, Amend: r.Amend}}}
+	p := &proposalRun{Memory: m, vis: m.opts.Policy.For(who), lint: r.Lint}
+	p.audited = auditedRequest{Lint: r.Lint, Restore: r.Restore, Facts: sif.Facts{Forget: r.Forget, Merge: r.Merge, Reason: r.Reason, Amend: r.Amend}}
 	return p.answer(ctx, p.propose(ctx, r))
 }
 
@@ -68,6 +69,10 @@ type proposalRun struct {
 	// revised is the pending proposal that it changes, as it was read, or nil.
 	revised    *review.Stored
 	privileges privileges
+	// shared is [body.Shares].
+	shared string
+	// after is that of the proposal that it changes.
+	after []string
 
 	response sif.FactsResponse
 	logged   bool
@@ -100,6 +105,11 @@ func (p *proposalRun) answer(ctx context.Context, err error) (sif.FactsResponse,
 		entry.Status = string(sif.Refused)
 		entry.Errors = sif.Errors{{Code: sif.Code(kind), Message: err.Error()}}
 	}
+	if p.audited.Private != "" || p.audited.loggable().Withheld != "" {
+		for _, e := range entry.Errors {
+			e.Message = "" // it may quote the request
+		}
+	}
 	if err = cmp.Or(err, p.explain(p.opts.Reads.Add(ctx, entry))); err != nil {
 		return sif.FactsResponse{}, err
 	}
@@ -107,7 +117,7 @@ func (p *proposalRun) answer(ctx context.Context, err error) (sif.FactsResponse,
 }
 
 func (p *proposalRun) propose(ctx context.Context, r Request) error {
-	if err := p.vis.MayProposeFacts(ctx); err != nil {
+	if err := cmp.Or(p.vis.MayProposeFacts(ctx), refuseCredential("the reason", r.Reason)); err != nil {
 		return err
 	}
 	if r.Restore {
@@ -119,8 +129,8 @@ func (p *proposalRun) propose(ctx context.Context, r Request) error {
 		}
 		p.privileges.Restore = true
 	}
-	if r.Add.Reader == nil && r.Retract.Reader == nil {
-		return fault.New(fault.Malformed, "Give statements to add (ttl), to retract, or both.", "there are no facts in the request")
+	if r.Add.Reader == nil && r.Retract.Reader == nil && len(r.Forget) == 0 && r.Merge == nil {
+		return fault.New(fault.Malformed, "Give ttl, retract, forget or merge.", "there are no facts in the request")
 	}
 	s, err := p.current(ctx)
 	if err != nil {
@@ -135,6 +145,18 @@ func (p *proposalRun) propose(ctx context.Context, r Request) error {
 	}
 	if err := d.refusal(); err != nil {
 		return err
+	}
+	if len(r.Forget) > 0 {
+		if done, err := p.forget(ctx, d, &r); done || err != nil {
+			return err
+		}
+	}
+	if r.Merge != nil {
+		if err := p.vis.MayReadMemory(ctx); err != nil {
+			return err
+		} else if err := d.mergeAsserted(ctx, *r.Merge); err != nil {
+			return err
+		}
 	}
 	var staged store.Change
 	if r.Amend != "" {
@@ -243,6 +265,8 @@ func (p *proposalRun) revise(ctx context.Context, d *draft, s *review.Stored) (*
 		return nil, err
 	}
 	p.revised = s
+	p.shared = b.Shares
+	p.after = b.After
 	return b, d.load(ctx, s.ID, b)
 }
 
@@ -289,102 +313,4 @@ func overlay(staged, amendment store.Change) store.Change {
 		Add:    slices.Concat(without(staged.Add, setOf(amendment.Remove)), amendment.Add),
 		Remove: slices.Concat(without(staged.Remove, setOf(amendment.Add)), amendment.Remove),
 	}
-}
-
-// stage validates a draft without no-ops, and stores it: as a new proposal, or as the next revision of one.
-func (p *proposalRun) stage(ctx context.Context, d *draft) error {
-	t, err := d.validate(ctx, p.privileges.origin())
-	if err != nil {
-		return err
-	}
-	// A reviewer's edit or revert is not the proposer's write, and is decided by a person like any other.
-	if p.audited.Edit == nil && !p.privileges.ReviewersRevert {
-		if err := p.vis.MayProposeFacts(ctx, t.writes...); err != nil {
-			return err
-		}
-	}
-	if p.revised != nil {
-		if err := t.checkRulesKnown(p.revised); err != nil {
-			return err
-		}
-	}
-	if d.change.Empty() {
-		p.response = sif.FactsResponse{Status: sif.Unchanged, Warnings: d.warnings.all()}
-		if p.revised == nil || p.lint {
-			return nil
-		}
-		return p.withdraw(ctx)
-	}
-	t.warn()
-	id := review.NewID()
-	marks := t.marks()
-	if p.revised != nil {
-		id = p.revised.ID
-	}
-	if p.lint {
-		err := p.opts.DB.Read(ctx, func(tx *state.Tx) error { return t.warnOfRepeats(ctx, tx, id, marks) })
-		p.respond(ctx, sif.OK, "", t)
-		return err
-	}
-	blocks := journal.Encode(d.terms, d.change, d.editors)
-	diff := t.diff()
-	summary := t.summary()
-	err = p.write(ctx, func(ctx context.Context, tx *state.Tx) error {
-		if err := t.warnOfRepeats(ctx, tx, id, marks); err != nil {
-			return err
-		}
-		diff.Warnings = t.warnings.all()
-		b := &body{At: d.base.seq(), Diff: diff, EmptyReplaced: d.emptyReplaced, privileges: p.privileges}
-		if err := p.save(ctx, tx, id, summary, t.rules, b); err != nil {
-			return err
-		}
-		if err := p.log.Save(ctx, tx, id, blocks); err != nil {
-			return err
-		}
-		if err := saveMarks(ctx, tx, id, marks); err != nil {
-			return err
-		}
-		entry := p.entry(audit.Write, sif.Pending, p.vis.Principal, p.audited)
-		entry.Proposal = id
-		return audit.Append(ctx, tx, p.log.Domain, entry)
-	})
-	p.logged = err == nil
-	if len(p.opts.Proposals.Notify) > 0 {
-		p.opts.Wake()
-	}
-	p.respond(ctx, sif.Pending, id, t)
-	return err
-}
-
-func (p *proposalRun) respond(ctx context.Context, status sif.Status, id string, t *checkedDraft) {
-	p.response = sif.FactsResponse{Status: status, Proposal: id, Added: new(len(t.change.Add)), Removed: new(len(t.change.Remove)), Warnings: []sif.Finding{}}
-	read := p.vis.SeesMemory(ctx)
-	for _, w := range t.warnings.all() {
-		// These tell of facts, and of other callers' proposals.
-		if read || !slices.Contains([]sif.Code{sif.PossibleDuplicate, sif.DuplicatePending, sif.PreviouslyRejected, sif.UndescribedTarget}, w.Code) {
-			p.response.Warnings = append(p.response.Warnings, w)
-		}
-	}
-}
-
-func (p *proposalRun) save(ctx context.Context, tx *state.Tx, id, summary string, rules []access.ApprovalRule, b *body) error {
-	if p.revised == nil {
-		return p.opts.Proposals.Add(ctx, tx, review.Draft{ID: id, Kind: Kind, Caller: p.vis.Caller, Reason: p.audited.Reason, Summary: summary, Rules: rules, Body: b.encode()})
-	}
-	next := review.Revision{Of: p.revised.Revision, Summary: summary, Reason: p.audited.Reason, Body: b.encode()}
-	if p.audited.Edit != nil {
-		next.Editor = cmp.Or(p.vis.User, p.vis.Caller.Role)
-	}
-	return p.opts.Proposals.Revise(ctx, tx, id, next)
-}
-
-// withdraw ends a proposal whose proposer has taken back all that it held.
-func (p *proposalRun) withdraw(ctx context.Context) error {
-	p.response.Proposal = p.revised.ID
-	err := p.write(ctx, func(ctx context.Context, tx *state.Tx) error {
-		decision := p.opts.Proposals.Stamp(p.vis.Principal, p.revised, sif.Decision{Comment: "withdrawn by its proposer, who amended it to nothing"})
-		return p.end(ctx, tx, sif.StateRejected, review.Ending{ID: p.revised.ID, Decision: &decision, Entry: p.entry(audit.Decision, "", p.vis.Principal, p.audited)})
-	})
-	p.logged = err == nil
-	return err
 }

@@ -195,14 +195,15 @@ func TestLimits(t *testing.T) {
 func TestMistakesInTheFiles(t *testing.T) {
 	t.Parallel()
 	for _, c := range [][4]string{
-		{"team/memory/ontology.ttl", "t:Note a owl:Class ;", "t:Note a owl:Class ,;", "memory/ontology.ttl:13:"},
+		{"team/memory/ontology.ttl", "t:Note a owl:Class ;", "t:Note a owl:Class ,;", "memory/ontology.ttl:14:"},
 		{"team/memory/ontology.rules", "notEqual(", "print(", "memory/ontology.rules:7:"},
 		{"team/memory/ontology.rules", "(?a t:dependsOn ?b)", "(?a t:needs ?b)", "reads t:needs, which the ontology does not declare"},
 		{"team/memory/ontology.rules", "(?a t:dependsOn ?b)", "(?a rdfs:subclassOf ?b)", "Did you mean rdfs:subClassOf?"},
 		{"team/memory/ontology.rules", "notEqual(", "noValue(?a rdf:type t:Servce) notEqual(", "Did you mean t:Service?"},
 		{"team/memory/ontology.rules", "-> (?a t:dependsOn ?c)", "-> (?a t:dependOn ?c)", "concludes t:dependOn, which the ontology does not declare. Did you mean t:dependsOn?"},
-		{"team/memory/ontology.shapes", "sh:targetClass t:Note", "sh:targetClass t:Notes", "Did you mean t:Note?"},
-		{"team/memory/ontology.shapes", "sh:maxLength", "sh:maxLenght", "maxLenght"},
+		{"team/domain.yaml", "  base:", "  autoApprove: [{classes: [og:Notes], roles: [agent]}]\n  base:", "Did you mean og:Note?"},
+		{"team/domain.yaml", "  base:", "  autoApprove: [{classes: [og:Note], roles: [reader]}]\n  base:", "may not propose"},
+		{"team/domain.yaml", "  base:", "  language: english\n  base:", "no stemmer"},
 		{"team/memory/seed.ttl", "t:alias", "t:alais", "memory/seed.ttl:6: the ontology declares no property t:alais. Did you mean t:alias?"},
 		{"team/domain.yaml", "https://team.example/terms#", "terms", `"terms" is not an IRI`},
 		{"legal/legal.ontology.yaml", "l:adverseTo", "l:adversTo", "Did you mean l:adverseTo?"},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/ontogate/ontogate/internal/base/fault"
 	"github.com/ontogate/ontogate/internal/domain/access"
@@ -36,19 +37,52 @@ type Query struct {
 
 // Query reads a SPARQL query, in which the ontology's prefixes are predeclared.
 func (m *Memory) Query(ctx context.Context, who access.Principal, text string) (*Query, error) {
-	s, err := m.read(ctx, who, auditedRequest{SPARQL: text[:min(len(text), maxAuditedBytes)]})
+	return m.QueryAsOf(ctx, who, text, "")
+}
+
+// QueryAsOf is [Memory.Query] on the graph as it was at a time, unless that is empty.
+func (m *Memory) QueryAsOf(ctx context.Context, who access.Principal, text, asOf string) (*Query, error) {
+	s, then, err := m.readAsOf(ctx, who, auditedRequest{SPARQL: text[:min(len(text), maxAuditedBytes)]}, asOf)
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := sparql.Parse(text, sparql.ParseOptions{Base: m.vocab.Base, Prefixes: m.vocab.Prefixes, MaxDepth: m.opts.Limits.Nesting})
-	if mistake, ok := errors.AsType[*sparql.SyntaxError](err); ok && mistake.TooDeep {
-		return nil, fault.New(fault.TooLarge, "", "%v (limits.nesting)", err)
-	} else if errors.Is(err, sparql.ErrUpdate) {
-		return nil, fault.New(fault.Malformed, "Propose the facts instead.", "%v", err)
-	} else if err != nil {
-		return nil, fault.New(fault.Malformed, "", "%v", err)
+	parsed, err := sparql.Parse(text, m.parseOptions())
+	if err != nil {
+		return nil, syntaxFault(err)
 	}
-	return &Query{m: m, parsed: parsed, data: sparql.Dataset{Default: s.graph(), Named: &graphs{m, s, m.opts.Policy.For(who)}}, options: m.queryOptions()}, nil
+	q := &Query{m: m, parsed: parsed, data: sparql.Dataset{Default: s.graph(), Named: &graphs{m, s, m.opts.Policy.For(who)}}, options: m.queryOptions()}
+	if asOf != "" {
+		q.data.Named = pastGraphs{sparql.GraphMap{provenanceGraph: provenance{s}}}
+		q.options.Now = func() time.Time { return then }
+	}
+	return q, nil
+}
+
+// pastGraphs can be named, and GRAPH ?g ranges over none of them: no branch is part of the past.
+type pastGraphs struct{ sparql.GraphMap }
+
+func (pastGraphs) Names(context.Context) ([]rdf.Term, error) { return nil, nil }
+
+func (m *Memory) parseOptions() sparql.ParseOptions {
+	return sparql.ParseOptions{Base: m.vocab.Base, Prefixes: m.vocab.Prefixes, MaxDepth: m.opts.Limits.Nesting}
+}
+
+func syntaxFault(err error) error {
+	if mistake, ok := errors.AsType[*sparql.SyntaxError](err); ok && mistake.TooDeep {
+		return fault.New(fault.TooLarge, "", "%v (limits.nesting)", err)
+	} else if errors.Is(err, sparql.ErrUpdate) {
+		return fault.New(fault.Malformed, "Propose the facts instead, or POST it to /sparql as an update.", "%v", err)
+	}
+	return fault.New(fault.Malformed, "", "%v", err)
+}
+
+// Warnings tell of the classes and properties of the query that can match nothing in the memory, and of the nearest that can.
+func (q *Query) Warnings() []sif.Finding {
+	g := q.data.Default
+	return q.m.vocab.Undeclared(q.parsed, func(t rdf.Term) bool {
+		id, known := g.Dict().Lookup(t)
+		return known && g.Count(store.Any, id, store.Any)+g.Count(store.Any, store.Any, id) > 0
+	})
 }
 
 func (m *Memory) queryOptions() sparql.Options {
@@ -74,16 +108,16 @@ func (q *Query) Tabular() bool { return q.Form() == sparql.Select || q.Form() ==
 // Vars returns the names of the columns of Select.
 func (q *Query) Vars() []string { return q.parsed.Vars() }
 
-// run words the errors of evaluation. Those that the caller's own function or writer gave come back as they are.
-func (q *Query) run(ctx context.Context, evaluate func(ctx context.Context, own *error) error) error {
-	ctx, cancel := q.m.withTimeLimit(ctx, 0)
+// evaluate words the errors of evaluation. Those that the caller's own function or writer gave come back as they are.
+func (m *Memory) evaluate(ctx context.Context, run func(ctx context.Context, own *error) error) error {
+	ctx, cancel := m.withTimeLimit(ctx, 0)
 	defer cancel()
 	var own error
-	switch err := evaluate(ctx, &own); {
+	switch err := run(ctx, &own); {
 	case err == nil || own != nil:
 		return own
 	case ctx.Err() != nil || errors.Is(err, sparql.ErrMemory) || fault.KindOf(err) != "":
-		return q.m.explain(err)
+		return m.explain(err)
 	default:
 		return fault.New(fault.Malformed, "", "%v", err)
 	}
@@ -91,7 +125,7 @@ func (q *Query) run(ctx context.Context, evaluate func(ctx context.Context, own 
 
 // Select passes each solution to yield, and stops at its first error. An unbound variable is the zero term. The slice is used again.
 func (q *Query) Select(ctx context.Context, yield func([]rdf.Term) error) error {
-	return q.run(ctx, func(ctx context.Context, own *error) error {
+	return q.m.evaluate(ctx, func(ctx context.Context, own *error) error {
 		return q.parsed.Select(ctx, q.data, q.options, func(row []rdf.Term) error {
 			*own = yield(row)
 			return *own
@@ -101,7 +135,7 @@ func (q *Query) Select(ctx context.Context, yield func([]rdf.Term) error) error 
 
 // Ask answers an ASK query.
 func (q *Query) Ask(ctx context.Context) (answer bool, err error) {
-	err = q.run(ctx, func(ctx context.Context, _ *error) (err error) {
+	err = q.m.evaluate(ctx, func(ctx context.Context, _ *error) (err error) {
 		answer, err = q.parsed.Ask(ctx, q.data, q.options)
 		return err
 	})
@@ -110,7 +144,7 @@ func (q *Query) Ask(ctx context.Context) (answer bool, err error) {
 
 // Triples passes each triple of a CONSTRUCT or a DESCRIBE to yield, and stops at its first error.
 func (q *Query) Triples(ctx context.Context, yield func(rdf.Triple) error) error {
-	return q.run(ctx, func(ctx context.Context, own *error) error {
+	return q.m.evaluate(ctx, func(ctx context.Context, own *error) error {
 		return q.parsed.Triples(ctx, q.data, q.options, func(t rdf.Triple) error {
 			*own = yield(t)
 			return *own
@@ -150,7 +184,7 @@ func (q *Query) WriteGraph(ctx context.Context, w io.Writer, format syntax.Forma
 	if err != nil {
 		return err
 	}
-	return syntax.Write(w, format, graph.Dataset(), syntax.WriteOptions{Prefixes: q.m.vocab.Prefixes, KeepLabels: true})
+	return q.m.writeGraph(w, format, graph.Dataset().Default, true)
 }
 
 // graphs are the named graphs as one principal sees them: a branch is its proposer's and the reviewers'.
@@ -161,8 +195,7 @@ type graphs struct {
 }
 
 func (g *graphs) open(s *review.Stored) bool {
-	overdue := !s.Expires.IsZero() && !g.m.opts.Now().Before(s.Expires)
-	return s.Kind == Kind && s.State == sif.StatePending && !overdue && g.vis.SeesProposal(s.Caller, true)
+	return s.Kind == Kind && s.State == sif.StatePending && !g.m.overdue(s) && g.vis.SeesProposal(s.Caller, true)
 }
 
 // Names is part of [sparql.NamedGraphs].

@@ -29,7 +29,7 @@ func (m *Memory) Revert(ctx context.Context, who access.Principal, id, reason st
 }
 
 func (p *proposalRun) revert(ctx context.Context, id string) error {
-	if err := p.vis.MayReadMemory(ctx); err != nil {
+	if err := cmp.Or(p.vis.MayReadMemory(ctx), refuseCredential("the reason", p.audited.Reason)); err != nil {
 		return err
 	}
 	if err := p.vis.MayProposeFacts(ctx); err != nil && p.vis.MayDecide() != nil {

@@ -153,7 +153,7 @@ roles: {both: {memory: [read, propose]}, reader: {memory: [read]}, writer: {memo
 		second := func(_ any, err error) error { return err }
 		third := func(_ any, _ int, err error) error { return err }
 		for i, err := range []error{
-			second(s.Query(ctx, who, "ASK {}")), second(s.Search(ctx, who, "ada", 0)), second(s.Describe(ctx, who, ":ada", memory.DescribeOptions{})),
+			second(s.Query(ctx, who, "ASK {}")), second(s.Search(ctx, who, "ada", memory.SearchOptions{})), second(s.Describe(ctx, who, ":ada", memory.DescribeOptions{})),
 			second(s.Stats(ctx, who)), second(s.Classes(ctx, who)), third(s.Instances(ctx, who, ":Port", 0, 0)), third(s.History(ctx, who, 0, 0)),
 			third(s.Statements(ctx, who, id, 0, 0)), s.Export(ctx, who, new(strings.Builder), syntax.Turtle), second(s.Revert(ctx, who, id, "")),
 			second(s.d.Inbox.Approve(ctx, who, id, sif.Decision{})),
@@ -197,7 +197,7 @@ func TestBrowsing(t *testing.T) {
 		}
 		return text
 	}
-	equal(t, "classes", tree(classes), ":Port 3():Thing 0():Vessel 3(:Tug 1())")
+	equal(t, "classes", tree(classes), ":Port 3():Thing 0()og:Note 0():Vessel 3(:Tug 1())")
 	nodes, total, err := s.Instances(t.Context(), s.agent, ":Port", 1, 1)
 	testspace.Must(t, err)
 	equal(t, "instances", fmt.Sprint(nodes[0].Label, len(nodes), total), "Bergen1 3")
@@ -219,7 +219,7 @@ func TestEveryProcessAgreesWithTheLog(t *testing.T) {
 		return fmt.Sprintf(":n%d :tows :n%d .\n", random.IntN(5), random.IntN(5))
 	}
 	state := func(s *site) string {
-		hits, err := s.Search(t.Context(), s.agent, "word1", 0)
+		hits, err := s.Search(t.Context(), s.agent, "word1", all)
 		testspace.Must(t, err)
 		return s.rows(s.agent, "SELECT * { { ?s ?p ?o } UNION { GRAPH <ontogate://provenance> { ?s prov:wasInvalidatedBy ?o } } }") + testspace.JSON(t, hits)
 	}

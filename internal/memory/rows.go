@@ -1,11 +1,13 @@
 package memory
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/domain"
+	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/memory/binding"
 	"github.com/ontogate/ontogate/internal/rdf/store"
 	"github.com/ontogate/ontogate/ontology"
@@ -68,6 +70,22 @@ func (t *checkedDraft) recordWrite(effect binding.Effect) {
 	if !known {
 		t.writes = append(t.writes, use)
 	}
+	write := access.RowWrite{Entity: effect.Entity, Verb: effect.Verb, Written: effect.Written, Relation: effect.Relation}
+	if !known || write.Relation != nil && !slices.ContainsFunc(t.rowWrites, func(other access.RowWrite) bool {
+		return other.Relation == write.Relation && other.Verb == write.Verb && other.Entity == write.Entity
+	}) {
+		t.rowWrites = append(t.rowWrites, write)
+	}
+}
+
+// authorize returns an error unless a principal may write the rows that the change does.
+func (t *checkedDraft) authorize(ctx context.Context, vis *access.Visibility) error {
+	for _, write := range t.rowWrites {
+		if err := vis.MayWriteRow(write); err != nil {
+			return err
+		}
+	}
+	return vis.MayProposeFacts(ctx, t.writes...)
 }
 
 // needsIntent returns why only an intent may have an effect, or "".

@@ -8,27 +8,25 @@ import (
 
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/base/fault"
+	"github.com/ontogate/ontogate/internal/memory"
 	"github.com/ontogate/ontogate/internal/testutil/testspace"
 	"github.com/ontogate/ontogate/sif"
 )
 
 func (s *site) search(text string, limit int) sif.Hits {
 	s.t.Helper()
-	hits, err := s.Search(s.t.Context(), s.agent, text, limit)
+	hits, err := s.Search(s.t.Context(), s.agent, text, memory.SearchOptions{Limit: limit})
 	testspace.Must(s.t, err)
 	return hits
 }
 
-// found spells the results, and the suggestions after a question mark.
+// found spells the results.
 func (s *site) found(text string) string {
 	s.t.Helper()
 	hits := s.search(text, 0)
 	names := []string{}
 	for _, h := range hits.Results {
 		names = append(names, strings.TrimPrefix(h.URI, "https://fleet.example/"))
-	}
-	for _, h := range hits.Suggestions {
-		names = append(names, "?"+strings.TrimPrefix(h.URI, "https://fleet.example/"))
 	}
 	return strings.Join(names, " ")
 }
@@ -41,26 +39,26 @@ func TestSearch(t *testing.T) {
 :beijing rdfs:label "北京大学图书馆"@zh . :tokyo rdfs:label "東京タワー"@ja .
 :z rdfs:label "anchor" . :a rdfs:comment "anchor" . :typo rdfs:label "anchar" .
 :both rdfs:label "rope", "rope ladder" ; rdfs:comment "A rope of hemp." . :alt skos:altLabel "windlass" .
-:cat rdfs:label "cat" . :long rdfs:label "navigation" . :n1 rdfs:label "berth 1234" .`, "")
+:cat rdfs:label "cat" . :long rdfs:label "navigation" . :n1 rdfs:label "berth 1234" .
+:c rdfs:label "C" . :cpp rdfs:label "C++" . :csharp rdfs:label "C#" . :houses rdfs:label "Häuser"@de . :who rdfs:label "The Who" .`, "")
 	for text, want := range map[string]string{
-		"note-pad": "pad", "note/pad": "pad", "ink jet": "hyphen", "ink-jet": "hyphen", "jet": "hyphen", "tcp/ip": "slash", "ip": "slash",
+		"pads": "pad", "ink/jet": "hyphen", "ink jet": "hyphen", "ink-jet": "hyphen", "jet": "hyphen", "tcp/ip": "slash", "ip": "slash",
 		"cafe zoe": "cafe", "CAFÉ": "cafe", "Cafe\u0301": "cafe", "hauptstrasse": "street",
 		"МОСКОВСКИЙ": "moscow", "вакзал": "moscow", "大学": "beijing", "图书馆": "beijing", "タワー": "tokyo", "学大": "",
-		"anchor": "z a typo", "rope": "both", "ladder hemp": "both", "windlass": "alt",
+		"anchor": "z a", "anchoring": "z a", "anchir": "typo z a", "rope": "both", "ladder hemp": "both", "windlass": "alt",
 		"cut": "", "rape": "both", "rapa": "", "navigatoin": "long", "nevigetion": "long", "nevigetian": "", "1235": "",
-		"rope windlass zzzz": "?alt ?both", "navig": "?long", "atlantis": "atlantis", "vessel": "",
+		"rope windlass zzzz": "alt both", "navigatio": "long", "windl": "alt", "atlantis": "atlantis", "vessel": "Vessel",
+		"c": "c", "c++": "cpp", "C#": "csharp", "haus": "houses", "вокзалы": "moscow", "who has the cat?": "cat", "the who": "who",
 		`"); DROP (*`: "",
 	} {
 		equal(t, text, s.found(text), want)
 	}
-	hits := s.search("anchor", 2).Results
-	equal(t, "a label against a comment", hits[0].Score, 3*hits[1].Score)
 	equal(t, "the matched text", s.search("hemp", 0).Results[0].Match, "A rope of hemp.")
-	_, err := s.Search(t.Context(), s.agent, " -- ", 0)
+	_, err := s.Search(t.Context(), s.agent, " -- ", all)
 	equal(t, "no words", fault.KindOf(err), fault.Malformed)
 
 	s.commit(`:pad rdfs:label "jotter" ; rdfs:comment "`+strings.Repeat("Lined paper. ", 200)+`Recycled." .`, `:pad rdfs:label "note pad" .`)
-	equal(t, "a retracted label", s.found("note pad")+s.another().found("note pad"), "")
+	equal(t, "a retracted label", s.found("pad")+s.another().found("pad"), "")
 	equal(t, "its successor", s.found("jotter"), "pad")
 	if match := s.search("recycled", 0).Results[0].Match; len(match) > 320 || !strings.Contains(match, "Recycled") {
 		t.Errorf("the match in a long text is %q", match)
@@ -72,8 +70,10 @@ func TestOpensWeighAndFade(t *testing.T) {
 	now := time.Date(2025, 3, 1, 0, 0, 0, 0, time.UTC)
 	s := open(t, testspace.Dir(t, "testdata/fleet"), "fleet", app.Options{Now: func() time.Time { return now }})
 	s.commit(`:a rdfs:label "buoy" . :b rdfs:label "buoy" . :c rdfs:comment "buoy" .`, "")
-	expect := func(s *site, what string, resource int, want float64) {
+	unweighted := s.search("buoy", 0).Results
+	expect := func(s *site, what string, resource int, weight float64) {
 		t.Helper()
+		want := weight * unweighted[resource].Score
 		for _, h := range s.search("buoy", 0).Results {
 			if h.URI[len(h.URI)-1] == "abc"[resource] && math.Abs(h.Score-want) > 1e-6 {
 				t.Errorf("%s: the score is %v, want %v", what, h.Score, want)
@@ -81,7 +81,7 @@ func TestOpensWeighAndFade(t *testing.T) {
 		}
 	}
 	for range 20 {
-		expect(s, "after searches", 0, 3)
+		expect(s, "after searches", 0, 1)
 	}
 	s.expect("SELECT * { GRAPH <ontogate://usage> { ?s ?p ?o } }", "")
 	equal(t, "a tie", s.found("buoy"), "a b c")
@@ -89,10 +89,10 @@ func TestOpensWeighAndFade(t *testing.T) {
 	for range 5 {
 		s.describe(":b")
 	}
-	expect(s, "after five opens", 1, 3*1.5)
+	expect(s, "after five opens", 1, 1.5)
 	equal(t, "the one best", s.search("buoy", 1).Results[0].URI, "https://fleet.example/b")
 	now = now.Add(30 * 24 * time.Hour)
-	expect(s, "a half-life later", 1, 3*(1+2.5/7.5))
+	expect(s, "a half-life later", 1, 1+2.5/7.5)
 
 	// Each process adds its own opens to the store, the last of them as it closes.
 	other := s.another()
@@ -100,16 +100,15 @@ func TestOpensWeighAndFade(t *testing.T) {
 	testspace.Must(t, s.FlushUsage(t.Context()))
 	testspace.Must(t, other.d.Workspace.Close())
 	s.expect("SELECT ?s { GRAPH <ontogate://usage> { ?s og:score ?n FILTER (?n = 3.5) } }", ":b")
-	expect(s, "with another's open", 1, 3*(1+3.5/8.5))
+	expect(s, "with another's open", 1, 1+3.5/8.5)
 
 	for range 2000 {
 		s.describe(":c")
 	}
 	expect(s, "after very many opens", 2, 1+2000.0/2005)
-	equal(t, "a comment never passes a label", s.found("buoy"), "b a c")
 
 	lasting := open(t, s.d.Workspace.Dir, "fleet", app.Options{
 		Now: func() time.Time { return now.AddDate(10, 0, 0) }, Env: testspace.Env(map[string]string{"ONTOGATE_SEARCH_VIEW_HALF_LIFE": "0"}),
 	})
-	expect(lasting, "without decay", 1, 3*(1+3.5/8.5))
+	expect(lasting, "without decay", 1, 1+3.5/8.5)
 }

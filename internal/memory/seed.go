@@ -66,7 +66,7 @@ func (d *draft) readFiles(files []domain.File) {
 // CheckSeeds lists the mistakes of syntax and the unknown terms in some seed files, without a state store.
 func CheckSeeds(vocab *vocabulary.Vocabulary, limits limit.Set, files []domain.File) doc.Problems {
 	m := &Memory{vocab: vocab, opts: Options{Limits: limits}}
-	d := m.draft(&snapshot{schema: m.schema()}, true)
+	d := m.draft(&snapshot{schema: newSchema(vocab)}, true)
 	d.readFiles(files)
 	d.lint(d.change.Add)
 	return problems(d.errors.all(), files)

@@ -8,9 +8,9 @@ import (
 	"github.com/ontogate/ontogate/internal/memory/binding"
 	"github.com/ontogate/ontogate/internal/memory/journal"
 	"github.com/ontogate/ontogate/internal/memory/search"
-	"github.com/ontogate/ontogate/internal/rdf"
 	"github.com/ontogate/ontogate/internal/rdf/rules"
 	"github.com/ontogate/ontogate/internal/rdf/store"
+	"github.com/ontogate/ontogate/sif"
 )
 
 // A snapshot is the read model after some change of the log. It is immutable.
@@ -22,15 +22,8 @@ type snapshot struct {
 	index   search.Index
 	// instances keeps, by class, the sorted IDs of those that have been listed.
 	instances sync.Map
-}
-
-// A schema is what all the snapshots of a memory share: the dictionary and the ontology.
-type schema struct {
-	dict             *store.Dict
-	ontology         *store.Graph
-	rdfType          store.ID
-	labels, comments []store.ID
-	declared         map[store.ID]bool // the classes and the properties
+	// views keeps those of the callers who have proposals or notes of their own.
+	views cache[sif.Caller, *view]
 }
 
 func (s *snapshot) seq() int64 { return int64(len(s.ledger.Changes)) }
@@ -56,22 +49,26 @@ func (s *snapshot) asserts(t store.Triple) (asserted bool) {
 	return asserted
 }
 
-// withoutOntologyRetractions leaves out of a change the retractions of what the ontology says anyway.
-func (g *schema) withoutOntologyRetractions(c store.Change) store.Change {
-	if slices.ContainsFunc(c.Remove, g.ontology.Has) {
-		c.Remove = slices.DeleteFunc(slices.Clone(c.Remove), g.ontology.Has)
-	}
-	return c
+func (s *snapshot) label(id store.ID) string { return s.labelIn(s.graph(), id) }
+
+// retracted returns the entries from and to a resource that no longer stand.
+func (s *snapshot) retracted(id store.ID) []journal.Entry {
+	entries := slices.DeleteFunc(s.ledger.About(id), func(e journal.Entry) bool { return e.Stands() || e.O == id })
+	return append(entries, s.ledger.RetractedTo(id)...)
 }
 
-// searchableLiterals returns the literals that some triples give as labels or comments.
-func (g *schema) searchableLiterals(triples []store.Triple) (literals []store.ID) {
-	for _, t := range triples {
-		if (slices.Contains(g.labels, t.P) || slices.Contains(g.comments, t.P)) && g.dict.Kind(t.O) == rdf.Literal {
-			literals = append(literals, t.O)
-		}
+// successor returns the snapshot of the closure that a change has led to, still without a ledger.
+func (s *snapshot) successor(closure *rules.Closure, change, difference store.Change) *snapshot {
+	return &snapshot{schema: s.schema, closure: closure, index: s.index.With(s.source(closure), change.Add, change.Remove, difference.Add, difference.Remove)}
+}
+
+// apply returns the snapshot after a change, still without a ledger.
+func (s *snapshot) apply(ctx context.Context, change store.Change) (*snapshot, error) {
+	closure, difference, err := s.closure.Apply(ctx, s.withoutOntologyRetractions(change))
+	if err != nil {
+		return nil, err
 	}
-	return literals
+	return s.successor(closure, change, difference), nil
 }
 
 func (m *Memory) rows(c *rules.Closure) *binding.Rows {
@@ -131,9 +128,9 @@ func (m *Memory) current(ctx context.Context) (*snapshot, error) {
 	return s, nil
 }
 
-// build reads the whole log. The text index is made beside the closure, and then given what the rules added.
+// build reads the whole log.
 func (m *Memory) build(ctx context.Context) (*snapshot, error) {
-	g := m.schema()
+	g := newSchema(m.vocab)
 	ledger := journal.NewLedger()
 	err := m.log.Read(ctx, m.opts.DB, 0, g.dict, func(c journal.Change, statements store.Change) error {
 		ledger = ledger.With(c, statements)
@@ -142,46 +139,33 @@ func (m *Memory) build(ctx context.Context) (*snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	triples := append(ledger.Standing(g.ontology.Len()), g.ontology.Match(store.Any, store.Any, store.Any)...)
-	searchableLiterals := g.searchableLiterals(triples)
+	return m.derive(ctx, g, ledger)
+}
+
+// derive makes the snapshot of a ledger. The text index is made beside the closure, and then given what the rules added.
+func (m *Memory) derive(ctx context.Context, g *schema, ledger journal.Ledger) (_ *snapshot, err error) {
+	asserted := store.New(g.dict, append(ledger.Standing(g.ontology.Len()), g.ontology.Match(store.Any, store.Any, store.Any)...))
 	indexed := make(chan search.Index, 1)
-	go func() { indexed <- search.Index{}.With(g.dict, searchableLiterals) }()
+	go func() { indexed <- search.New(search.Source{Schema: g.searched, Graph: asserted, Stated: asserted}) }()
 	s := &snapshot{schema: g, ledger: ledger}
-	s.closure, err = m.vocab.Program.Infer(ctx, store.New(g.dict, triples), rules.Limits{})
+	s.closure, err = m.vocab.Program.Infer(ctx, asserted, rules.Limits{})
 	s.index = <-indexed
 	if err != nil {
 		return nil, err
 	}
 	var inferred []store.Triple
-	for _, p := range slices.Concat(g.labels, g.comments) {
-		if s.graph().Count(store.Any, p, store.Any) == s.closure.Asserted().Count(store.Any, p, store.Any) {
+	for p, field := range g.searched.Fields {
+		if field == search.Mention || s.graph().Count(store.Any, p, store.Any) == asserted.Count(store.Any, p, store.Any) {
 			continue
 		}
 		for t := range s.graph().Scan(store.Any, p, store.Any) {
-			if !s.closure.Asserted().Has(t) {
+			if !asserted.Has(t) {
 				inferred = append(inferred, t)
 			}
 		}
 	}
-	s.index = s.index.With(g.dict, g.searchableLiterals(inferred))
+	s.index = s.index.With(g.source(s.closure), inferred)
 	return s, nil
-}
-
-func (m *Memory) schema() *schema {
-	dict := store.NewDict()
-	g := &schema{dict: dict, ontology: store.FromTriples(dict, m.vocab.Ontology), rdfType: dict.Intern(rdf.Type), declared: map[store.ID]bool{}}
-	for _, p := range m.vocab.Labels {
-		g.labels = append(g.labels, dict.Intern(p))
-	}
-	for _, p := range m.vocab.Comments {
-		g.comments = append(g.comments, dict.Intern(p))
-	}
-	for _, terms := range []map[string]bool{m.vocab.Classes, m.vocab.Properties} {
-		for iri := range terms {
-			g.declared[dict.Intern(rdf.NewIRI(iri))] = true
-		}
-	}
-	return g
 }
 
 // extend applies the changes that other processes have logged, as one.
@@ -196,11 +180,11 @@ func (m *Memory) extend(ctx context.Context, s *snapshot) (*snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	closure, difference, err := s.closure.Apply(ctx, s.withoutOntologyRetractions(mergeChanges(statements)))
+	next, err := s.apply(ctx, mergeChanges(statements))
 	if err != nil {
 		return nil, err
 	}
-	next := &snapshot{schema: s.schema, ledger: s.ledger, closure: closure, index: s.index.With(s.dict, s.searchableLiterals(difference.Add))}
+	next.ledger = s.ledger
 	// Nothing may fail from here on: a ledger is extended only once.
 	for i, c := range changes {
 		next.ledger = next.ledger.With(c, statements[i])

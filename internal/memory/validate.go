@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ontogate/ontogate/internal/domain/access"
+	"github.com/ontogate/ontogate/internal/memory/vocabulary"
 	"github.com/ontogate/ontogate/internal/rdf"
 	"github.com/ontogate/ontogate/internal/rdf/rules"
 	"github.com/ontogate/ontogate/internal/rdf/shacl"
 	"github.com/ontogate/ontogate/internal/rdf/store"
+	"github.com/ontogate/ontogate/internal/rdf/syntax"
 	"github.com/ontogate/ontogate/sif"
 )
 
@@ -22,6 +25,8 @@ type checkedDraft struct {
 	difference store.Change
 	// writes is what its statements do to the rows of the memory's entities, for the authorizers.
 	writes []sif.Use
+	// rowWrites is the same for the role.
+	rowWrites []access.RowWrite
 	// rules are the approval rules that apply to the rows which it restores.
 	rules []access.ApprovalRule
 }
@@ -47,14 +52,20 @@ func (d *draft) validate(ctx context.Context, from origin) (*checkedDraft, error
 	if d.terms != d.base.dict {
 		before = before.Scratch(d.terms)
 	}
-	t := &checkedDraft{draft: d}
 	var err error
-	t.closure, t.difference, err = before.Apply(ctx, change)
+	if len(d.assumed) > 0 {
+		before, _, err = before.Apply(ctx, store.Change{Add: without(d.assumed, setOf(change.Add))})
+	}
+	t := &checkedDraft{draft: d}
+	if err == nil {
+		t.closure, t.difference, err = before.Apply(ctx, change)
+	}
 	if isRuleError(err) {
 		return nil, ruleFailure(err)
 	} else if err != nil {
 		return nil, err
 	}
+	t.checkConsistency(ctx)
 	diff, err := d.checkShapes(ctx, before.Asserted(), t.closure.Asserted(), change)
 	if err != nil && ctx.Err() == nil {
 		return nil, sif.Findings{{Code: sif.ShapeViolation, Message: "the shapes cannot be checked: " + err.Error()}}
@@ -62,7 +73,13 @@ func (d *draft) validate(ctx context.Context, from origin) (*checkedDraft, error
 		return nil, err
 	}
 	for _, r := range diff.Introduced() {
-		if r.Severity == shacl.Warning || r.Severity == shacl.Info {
+		if d.vocab.Shapes.LeftToRules(r) {
+			d.warnings.add(sif.ShapeWarning, func() sif.Finding {
+				f := d.result(r)
+				f.Hint = "A SHACL rule of the shapes may give it one, but those are not run."
+				return f
+			})
+		} else if r.Severity == shacl.Warning || r.Severity == shacl.Info {
 			d.warnings.add(sif.ShapeWarning, func() sif.Finding { return d.result(r) })
 		} else {
 			d.errors.add(sif.ShapeViolation, func() sif.Finding { return d.result(r) })
@@ -72,6 +89,27 @@ func (d *draft) validate(ctx context.Context, from origin) (*checkedDraft, error
 		t.checkRows(d.rows(before), from)
 	}
 	return t, d.refusal()
+}
+
+// checkConsistency refuses a change from which the rules of OWL conclude a contradiction.
+func (t *checkedDraft) checkConsistency(ctx context.Context) {
+	inconsistent, known := t.terms.Lookup(rules.Inconsistent)
+	for _, triple := range t.difference.Add {
+		if !known || triple.P != inconsistent {
+			continue
+		}
+		t.errors.add(sif.Inconsistent, func() sif.Finding {
+			f := t.findingAt(triple, "", "the ontology rules out what would then hold of %s", t.name(triple.S))
+			if why, err := t.closure.Explain(ctx, triple); err == nil && why.Rule != nil { // it is refused all the same without
+				var premises []string
+				for _, premise := range why.Premises {
+					premises = append(premises, t.formatTriple(premise.Triple))
+				}
+				f.Hint = fmt.Sprintf("By the rule %s, these cannot all hold: %s.", why.Rule, strings.Join(premises, "; "))
+			}
+			return f
+		})
+	}
 }
 
 // checkShapes validates both graphs in full where that is quicker than finding out what a change can affect.
@@ -151,6 +189,15 @@ func toSIF(t rdf.Triple) sif.Triple {
 	return sif.Triple{Subject: noPrefixes.Format(t.S), Predicate: noPrefixes.Format(t.P), Object: noPrefixes.Format(t.O)}
 }
 
+// fromSIF is the inverse of toSIF.
+func fromSIF(t sif.Triple) (rdf.Triple, bool) {
+	parsed, err := syntax.Parse(t.Subject+" "+t.Predicate+" "+t.Object+" .", syntax.Turtle, syntax.Options{KeepLabel: func(string) bool { return true }})
+	if err != nil || len(parsed) != 1 {
+		return rdf.Triple{}, false
+	}
+	return parsed[0], true
+}
+
 // summary says in a line what the change is about: "add 5 and retract 1 statements about billing and 2 more".
 func (t *checkedDraft) summary() string {
 	var verbs []string
@@ -173,6 +220,11 @@ func (t *checkedDraft) summary() string {
 	}
 	if len(t.change.Add)+len(t.change.Remove) == 1 {
 		noun = "statement"
+	}
+	if text := t.terms.Intern(vocabulary.Text); len(subjects) == 1 && len(t.change.Remove) == 0 {
+		if i := slices.IndexFunc(t.change.Add, func(triple store.Triple) bool { return triple.P == text }); i >= 0 {
+			return "remember " + t.name(t.change.Add[i].O)
+		}
 	}
 	// The name, and not the label: a caller who cannot read the memory sees this too.
 	text := fmt.Sprintf("%s %s about %s", strings.Join(verbs, " and "), noun, t.name(first))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/memory/search"
+	"github.com/ontogate/ontogate/internal/memory/vocabulary"
 	"github.com/ontogate/ontogate/internal/rdf"
 	"github.com/ontogate/ontogate/internal/rdf/store"
 	"github.com/ontogate/ontogate/internal/state"
@@ -48,11 +49,12 @@ func (n newLabel) normalized() string {
 // warn adds the warnings about duplicates and undescribed resources.
 func (t *checkedDraft) warn() {
 	t.warnOfDuplicates()
+	t.warnOfRepeatedNotes()
 	after := t.closure.Asserted()
 	warned := map[store.ID]bool{}
 	described := func(id store.ID) bool { return after.Count(id, store.Any, store.Any) > 0 || t.isExternalRow(id) }
 	for _, triple := range t.change.Add {
-		if triple.P == t.base.rdfType || t.terms.Kind(triple.O) != rdf.IRI || warned[triple.O] || described(triple.O) || t.vocab.Attributes[t.terms.Term(triple.P).Value] {
+		if triple.P == t.base.rdfType || t.terms.Kind(triple.O) != rdf.IRI || warned[triple.O] || described(triple.O) || t.leadsOutside(triple) {
 			continue
 		}
 		warned[triple.O] = true
@@ -70,6 +72,12 @@ func (t *checkedDraft) warn() {
 			})
 		}
 	}
+}
+
+// leadsOutside reports whether the object of a statement is not one that the memory would describe.
+func (d *draft) leadsOutside(t store.Triple) bool {
+	p := d.terms.Term(t.P).Value
+	return d.vocab.Attributes[p] || strings.HasPrefix(p, rdf.OWLNS) || p == rdf.RDFSNS+"seeAlso" || p == rdf.RDFSNS+"isDefinedBy" || d.terms.Term(t.O) == rdf.Nil
 }
 
 // isExternalRow reports whether a resource stands for a row that is outside the memory.
@@ -103,12 +111,9 @@ func (t *checkedDraft) warnOfDuplicates() {
 		}
 		// Labels that differ in a digit are of different things.
 		lenient := !strings.ContainsAny(n.normalized(), "0123456789")
-		t.base.index.Alike(n.words, lenient, func(literal store.ID, _ bool) bool {
-			for other := range graph.Scan(store.Any, store.Any, literal) {
+		t.base.index.Alike(t.base.source(t.base.closure), n.words, lenient, func(other store.Triple) bool {
+			if graph.Has(other) {
 				consider(other)
-				if warned[n.S] {
-					break
-				}
 			}
 			return !warned[n.S]
 		})
@@ -130,20 +135,25 @@ func (t *checkedDraft) shareClass(a, b store.ID) bool {
 // maxMarks is how many marks a proposal keeps: the lowest, so that two large ones which overlap keep the same.
 const maxMarks = 100
 
-// A mark is the hash of a statement, or of a new resource's class and label, by which other proposals are recognised as repeats.
+// A mark is the hash of a statement, of a note's text, or of a new resource's class and label, by which other proposals are recognised as repeats.
 type mark struct {
 	hash   int64
 	triple store.Triple
 }
 
-func (t *checkedDraft) marks() (marks []mark) {
+func (t *checkedDraft) marks(proposer sif.Caller) (marks []mark) {
 	add := func(triple store.Triple, kind, text string) {
 		sum := sha256.Sum256([]byte(t.log.Domain + "\x00" + kind + text))
 		marks = append(marks, mark{int64(binary.BigEndian.Uint64(sum[:])), triple})
 	}
 	for i, triples := range [][]store.Triple{t.change.Add, t.change.Remove} {
 		for _, triple := range triples[:min(maxDuplicateChecks, len(triples))] {
-			add(triple, "+-"[i:i+1], t.terms.Decode(triple).String())
+			statement := t.terms.Decode(triple)
+			if i == 1 || !strings.HasPrefix(statement.S.Value, vocabulary.NotePrefix) {
+				add(triple, "+-"[i:i+1], statement.String())
+			} else if statement.P == vocabulary.Text { // only its proposer may learn of a note that is not approved
+				add(triple, "~", fmt.Sprintf("%q %q", proposer, search.Words(statement.O.Value)))
+			}
 		}
 	}
 	for _, n := range t.newLabels() {
@@ -178,6 +188,9 @@ func (t *checkedDraft) warnOfRepeats(ctx context.Context, tx *state.Tx, proposal
 	type repeat struct {
 		proposal string
 		mark     int64
+	}
+	if len(marks) == 0 {
+		return nil
 	}
 	var repeats []repeat
 	list, args := parameters("$%d", proposal, marks)

@@ -136,7 +136,9 @@ func (w *Work) Preview(ctx context.Context) (*sif.FactsDiff, error) {
 		return nil, err
 	}
 	t.warn()
-	return t.diff(), nil
+	diff := t.diff()
+	diff.Similar = t.similarIn(w.base.shared())
+	return diff, nil
 }
 
 // Commit logs the changes as those of a proposal with its decision, in one transaction with

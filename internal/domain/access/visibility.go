@@ -187,6 +187,44 @@ func (v *Visibility) MayReadMemory(ctx context.Context) error {
 	return fault.New(fault.Forbidden, "Read the rows that it allows with a find.", "the policy withholds rows that are part of the memory, so the memory cannot be read as a whole")
 }
 
+// MayKeepNotes returns an error unless the principal may store and forget private notes, which are its user's alone.
+func (v *Visibility) MayKeepNotes(ctx context.Context) error {
+	if err := v.MayProposeFacts(ctx); err != nil || v.User != "" {
+		return err
+	}
+	return fault.New(fault.Forbidden, "Name the user, with --user or in the token.", "a private note needs a user, and this caller has none")
+}
+
+// A RowWrite is what some statements do to a row of the memory. Relation is set for a link or an unlink.
+type RowWrite struct {
+	Entity   *ontology.Entity
+	Verb     sif.Verb
+	Written  []*ontology.Property
+	Relation *ontology.Relation
+}
+
+// MayWriteRow returns an error unless the role's `allow` would let an intent do what some statements do.
+func (v *Visibility) MayWriteRow(w RowWrite) error {
+	if v.roleErr != nil {
+		return v.roleErr
+	}
+	allowed := v.role.Can(w.Entity, w.Verb)
+	if rel := w.Relation; rel != nil && w.Entity.Is(rel.From) {
+		allowed = v.role.Links(w.Entity, rel.To, rel, w.Verb)
+	} else if rel != nil {
+		allowed = v.role.Links(rel.From, w.Entity, rel, w.Verb)
+	}
+	if !allowed {
+		return fault.New(fault.Forbidden, "", "the role %s may not %s rows of %s, by statements as by intents", v.role.Name, w.Verb, w.Entity.Name)
+	}
+	for _, p := range w.Written {
+		if slices.Contains(v.role.Grant(w.Entity).ReadOnly, p.Name) {
+			return fault.New(fault.Forbidden, "", "%s of %s is read-only for the role %s", p.Name, w.Entity.Name, v.role.Name)
+		}
+	}
+	return nil
+}
+
 // MayProposeFacts returns an error unless the principal may propose statements that amount to these
 // writes of the memory's entities. Statements pass no planner, so an authorizer's `where` denies them.
 func (v *Visibility) MayProposeFacts(ctx context.Context, writes ...sif.Use) error {

@@ -81,8 +81,9 @@ func (r *Rows) checkValue(root *ontology.Entity, p *ontology.Property, object st
 type Effect struct {
 	Subject store.ID
 	// Target is the other end of a link or an unlink.
-	Target store.ID
-	Entity *ontology.Entity
+	Target   store.ID
+	Relation *ontology.Relation
+	Entity   *ontology.Entity
 	// Verb is Create, Update or Delete, or else Link or Unlink, which count for the rows at both ends.
 	Verb sif.Verb
 	// Written are the properties that gain or lose a statement.
@@ -143,7 +144,9 @@ func (r *Rows) linkEffects(effects []Effect, in *Rows, verb sif.Verb, t store.Tr
 			if to == nil {
 				to = link.Link.To
 			}
-			effects = append(effects, Effect{Subject: t.S, Target: t.O, Entity: from, Verb: verb}, Effect{Subject: t.S, Target: t.O, Entity: to, Verb: verb})
+			effects = append(effects,
+				Effect{Subject: t.S, Target: t.O, Relation: link.Link, Entity: from, Verb: verb},
+				Effect{Subject: t.S, Target: t.O, Relation: link.Link, Entity: to, Verb: verb})
 		}
 	}
 	return effects

@@ -75,6 +75,37 @@ func (l Ledger) With(c Change, statements store.Change) Ledger {
 	return l
 }
 
+// After returns the ledger as it was after so many changes. It must not be extended.
+func (l Ledger) After(changes int) Ledger {
+	for _, c := range l.Changes[changes:] {
+		l.length -= c.Added
+		l.Asserted -= c.Added - c.Removed
+	}
+	l.Changes = l.Changes[:changes:changes]
+	return l
+}
+
+// Undo returns the change that leads from the assertions of l back to those of an earlier ledger of the same log.
+func (l Ledger) Undo(earlier Ledger) (undo store.Change) {
+	lost := map[store.Triple]bool{}
+	if slices.ContainsFunc(l.Changes[len(earlier.Changes):], func(c Change) bool { return c.Removed > 0 }) {
+		for e := range l.Range(0, earlier.length) {
+			if int(e.retractedBy) > len(earlier.Changes) {
+				lost[e.Triple] = true
+			}
+		}
+	}
+	for e := range l.Range(earlier.length, l.length) {
+		if e.Stands() && lost[e.Triple] {
+			delete(lost, e.Triple)
+		} else if e.Stands() {
+			undo.Remove = append(undo.Remove, e.Triple)
+		}
+	}
+	undo.Add = slices.Collect(maps.Keys(lost))
+	return undo
+}
+
 func (b *entryStore) assert(triples []store.Triple, n int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -1,13 +1,14 @@
-// Package search finds resources by the words of their labels and comments.
+// Package search ranks the resources of a graph by their words, with BM25, and by their meaning.
 //
-// The index knows only which literals hold a word. Which resources have those
-// literals is asked of the graph that is searched, so nothing is ever deleted
-// from an index, and a text that was retracted is not found.
+// Each resource is one document. An index is a list of immutable segments: a change marks the
+// documents that it touches as deleted, and writes them anew. Scores count only live documents,
+// so they depend on the graph alone, and not on the changes that led to it.
 package search
 
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -16,112 +17,246 @@ import (
 
 // An Index is immutable, and safe for concurrent use. The zero Index is empty.
 type Index struct {
-	// Each segment is at most half the size of the one before it.
-	segments []*segment
+	parts []part
+	// documents counts the live ones, and length sums their lengths.
+	documents, length int
 }
 
-// A segment is an inverted index: sorted words, each with its postings.
+// A part is a segment as one index sees it.
+type part struct {
+	*segment
+	deleted []uint64 // a bit for each document, or nil
+}
+
+func (p part) live(document uint32) bool {
+	return p.deleted == nil || p.deleted[document/64]&(1<<(document%64)) == 0
+}
+
+// A segment is an inverted index of some documents, which it numbers in the order of their resources.
 type segment struct {
-	words    []string // sorted
-	starts   []uint32 // postings[starts[i]:starts[i+1]] are those of words[i]
-	postings []posting
+	resources []store.ID
+	lengths   []uint32
+	words     []string // sorted
+	starts    []uint32 // postings[starts[i]:starts[i+1]] are those of words[i]
+	postings  []posting
+	stems     []stemmed // sorted
+	languages []string
+	vectors   vectors
 }
 
-// A posting is a literal that holds a word, and how many words it has. Lists of them are sorted by literal.
+// A posting is a document that holds a word. Lists of them are sorted by document.
 type posting struct {
-	literal store.ID
-	words   uint32
+	document uint32
+	// weight sums that of each occurrence.
+	weight uint16
+	// labelWords is the length of the label that has the word: zero if none does, and severalLabels if they differ.
+	labelWords uint16
 }
 
-func (s *segment) list(i int) []posting { return s.postings[s.starts[i]:s.starts[i+1]] }
+const severalLabels = math.MaxUint16
 
-func byLiteral(p posting, literal store.ID) int { return cmp.Compare(p.literal, literal) }
+// A stemmed is a word of a segment under its stem in one language.
+type stemmed struct {
+	stem string
+	word uint32
+}
 
-// With returns the index with more literals, which it sorts. Some may be in it already.
-func (x Index) With(dict *store.Dict, literals []store.ID) Index {
-	slices.Sort(literals)
-	fresh := build(dict, slices.Compact(literals))
-	if len(fresh.words) == 0 {
+func (s *segment) list(word int) []posting { return s.postings[s.starts[word]:s.starts[word+1]] }
+
+// New returns the index of a whole graph.
+func New(src Source) Index {
+	resources := slices.Collect(maps.Keys(src.Terms))
+	for predicate, field := range src.Fields {
+		if field >= Text {
+			for t := range src.Graph.Scan(store.Any, predicate, store.Any) {
+				resources = append(resources, t.S)
+			}
+		}
+	}
+	slices.Sort(resources)
+	return Index{}.add(build(src, slices.Compact(resources)))
+}
+
+// With returns the index of src, which differs from the graph of x at most by these statements.
+func (x Index) With(src Source, changed ...[]store.Triple) Index {
+	x, resources := x.without(src, changed)
+	if len(resources) == 0 {
 		return x
 	}
-	n := len(x.segments)
-	for ; n > 0 && len(x.segments[n-1].postings) < 2*len(fresh.postings); n-- {
-		fresh = merge(x.segments[n-1], fresh)
+	// Each segment stays at least twice as large as the next, so a document is written again only a few times.
+	n := len(x.parts)
+	for ; n > 0 && len(x.parts[n-1].resources) < 2*len(resources); n-- {
+		p := x.parts[n-1]
+		for i, resource := range p.resources {
+			if p.live(uint32(i)) {
+				resources = append(resources, resource)
+				x.documents--
+				x.length -= int(p.lengths[i])
+			}
+		}
 	}
-	return Index{append(x.segments[:n:n], fresh)}
+	slices.Sort(resources)
+	merged := build(src, resources)
+	merged.inheritVectors(x.parts[n:])
+	x.parts = x.parts[:n]
+	return x.add(merged)
 }
 
-func build(dict *store.Dict, literals []store.ID) *segment {
-	type wordStats struct {
-		number, count uint32
-		last          store.ID
-	}
-	var byNumber []*wordStats
-	stats := map[string]*wordStats{}
-	// held lists the numbers of the words of each literal in turn, up to its end.
-	var held []uint32
-	ends := make([]uint32, len(literals))
-	lengths := make([]uint32, len(literals))
-	for i, literal := range literals {
-		lengths[i] = uint32(analyse(dict.Term(literal).Value, true, func(word string) {
-			t := stats[word]
-			if t == nil {
-				t = &wordStats{number: uint32(len(byNumber))}
-				stats[strings.Clone(word)] = t
-				byNumber = append(byNumber, t)
-			}
-			if t.last != literal {
-				t.last = literal
-				t.count++
-				held = append(held, t.number)
-			}
-		}))
-		ends[i] = uint32(len(held))
-	}
-	s := &segment{words: slices.Sorted(maps.Keys(stats)), starts: make([]uint32, 1, len(stats)+1), postings: make([]posting, len(held))}
-	next := make([]uint32, len(byNumber))
-	for i, word := range s.words {
-		t := stats[word]
-		next[t.number] = s.starts[i]
-		s.starts = append(s.starts, s.starts[i]+t.count)
-	}
-	var from uint32
-	for i, literal := range literals {
-		for _, number := range held[from:ends[i]] {
-			s.postings[next[number]] = posting{literal, lengths[i]}
-			next[number]++
-		}
-		from = ends[i]
-	}
-	return s
+// Beside is [Index.With] for an index that will be dropped. It leaves the segments as they are.
+func (x Index) Beside(src Source, changed ...[]store.Triple) Index {
+	x, resources := x.without(src, changed)
+	return x.add(build(src, resources))
 }
 
-func merge(a, b *segment) *segment {
-	s := &segment{starts: []uint32{0}, postings: make([]posting, 0, len(a.postings)+len(b.postings))}
-	for i, j := 0, 0; i < len(a.words) || j < len(b.words); {
-		var left, right []posting
-		var word string
-		if j == len(b.words) || i < len(a.words) && a.words[i] <= b.words[j] {
-			word = a.words[i]
-			left = a.list(i)
-			i++
-		}
-		if j < len(b.words) && (left == nil || b.words[j] == word) {
-			word = b.words[j]
-			right = b.list(j)
-			j++
-		}
-		for _, p := range right {
-			at, both := slices.BinarySearchFunc(left, p.literal, byLiteral)
-			s.postings = append(s.postings, left[:at]...)
-			left = left[at:]
-			if !both {
-				s.postings = append(s.postings, p)
+func (x Index) add(s *segment) Index {
+	if len(s.resources) > 0 {
+		x.parts = append(slices.Clip(x.parts), part{segment: s})
+	}
+	x.documents += len(s.resources)
+	for _, length := range s.lengths {
+		x.length += int(length)
+	}
+	return x
+}
+
+// without deletes the documents that some statements are part of, and returns their resources in order.
+func (x Index) without(src Source, changed [][]store.Triple) (_ Index, resources []store.ID) {
+	for _, triples := range changed {
+		for _, t := range triples {
+			if src.Fields[t.P] != 0 {
+				resources = append(resources, t.S)
 			}
 		}
-		s.postings = append(s.postings, left...)
-		s.words = append(s.words, word)
-		s.starts = append(s.starts, uint32(len(s.postings)))
 	}
-	return s
+	slices.Sort(resources)
+	resources = slices.Compact(resources)
+	x.parts = slices.Clone(x.parts)
+	for i, p := range x.parts {
+		var deleted []uint64
+		for _, resource := range resources {
+			document, found := slices.BinarySearch(p.resources, resource)
+			if !found || !p.live(uint32(document)) {
+				continue
+			}
+			if deleted == nil {
+				deleted = make([]uint64, len(p.resources)/64+1)
+				copy(deleted, p.deleted)
+				x.parts[i].deleted = deleted
+			}
+			deleted[document/64] |= 1 << (document % 64)
+			x.documents--
+			x.length -= int(p.lengths[document])
+		}
+	}
+	return x, resources
+}
+
+// A builder gathers the words of documents, one after another.
+type builder struct {
+	*segment
+	known map[string]*builtWord
+	// held lists the words of each document in turn.
+	held []heldWord
+}
+
+type builtWord struct {
+	documents uint32
+	// last is one more than its place in held, and next the place of its next posting.
+	last, next uint32
+	languages  uint32 // a bit for each of the segment's
+	number     uint32
+}
+
+type heldWord struct {
+	word uint32
+	posting
+}
+
+// build indexes those of some sorted resources that are documents.
+func build(src Source, resources []store.ID) *segment {
+	b := &builder{segment: &segment{}, known: map[string]*builtWord{}}
+	var passages []passage
+	var words []string
+	collect := func(word string) { words = append(words, word) }
+	for _, resource := range resources {
+		passages = src.passages(passages[:0], resource)
+		if len(passages) == 0 {
+			continue
+		}
+		length := 0
+		for _, p := range passages {
+			words = words[:0]
+			count := analyse(p.text, true, collect)
+			length += count * int(weights[p.field])
+			b.addWords(words, count, p.field, b.language(cmp.Or(p.language, src.Language)))
+		}
+		b.resources = append(b.resources, resource)
+		b.lengths = append(b.lengths, uint32(length))
+	}
+	return b.finish()
+}
+
+// language returns the bit of a language tag, or zero if there is no stemmer for it.
+func (b *builder) language(tag string) uint32 {
+	language := primary(tag)
+	i := slices.Index(b.languages, language)
+	if i < 0 && stemmers[language] == nil {
+		return 0
+	} else if i < 0 {
+		i = len(b.languages)
+		b.languages = append(b.languages, language)
+	}
+	return 1 << i
+}
+
+func (b *builder) addWords(words []string, count int, field Field, language uint32) {
+	document := uint32(len(b.resources))
+	for _, word := range words {
+		w := b.known[word]
+		if w == nil {
+			w = &builtWord{number: uint32(len(b.known))}
+			b.known[strings.Clone(word)] = w
+		}
+		w.languages |= language
+		if w.last == 0 || b.held[w.last-1].document != document {
+			b.held = append(b.held, heldWord{w.number, posting{document: document}})
+			w.last = uint32(len(b.held))
+			w.documents++
+		}
+		p := &b.held[w.last-1]
+		p.weight = uint16(min(int(p.weight)+int(weights[field]), math.MaxUint16))
+		if length := uint16(min(count, severalLabels)); field >= Alias && p.labelWords == 0 {
+			p.labelWords = length
+		} else if field >= Alias && p.labelWords != length {
+			p.labelWords = severalLabels
+		}
+	}
+}
+
+func (b *builder) finish() *segment {
+	b.words = slices.Sorted(maps.Keys(b.known))
+	b.starts = make([]uint32, 1, len(b.words)+1)
+	byNumber := make([]*builtWord, len(b.words))
+	for i, word := range b.words {
+		w := b.known[word]
+		byNumber[w.number] = w
+		w.next = b.starts[i]
+		b.starts = append(b.starts, w.next+w.documents)
+		for bit, language := range b.languages {
+			if w.languages&(1<<bit) == 0 {
+				continue
+			}
+			if stem := Stem(word, language); stem != word {
+				b.stems = append(b.stems, stemmed{stem, uint32(i)})
+			}
+		}
+	}
+	slices.SortFunc(b.stems, func(a, b stemmed) int { return strings.Compare(a.stem, b.stem) })
+	b.postings = make([]posting, len(b.held))
+	for _, h := range b.held {
+		w := byNumber[h.word]
+		b.postings[w.next] = h.posting
+		w.next++
+	}
+	return b.segment
 }

@@ -2,274 +2,244 @@ package search
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
+	"strings"
+	"sync"
+	"unicode"
 
 	"github.com/ontogate/ontogate/internal/rdf"
 	"github.com/ontogate/ontogate/internal/rdf/store"
 )
 
-// A Corpus is a graph whose texts are in an index.
-type Corpus struct {
-	Index Index
-	Graph *store.Graph
-	// Labels and Comments are the predicates of the two fields.
-	Labels, Comments []store.ID
-	// Boost multiplies a resource's relevance by 1 to 2, or by 0 to leave it out.
+// A Query asks for the best documents. With no words, it takes all that Weigh lets through.
+type Query struct {
+	Words []string
+	// Meaning, unless it is nil, is fused with the words.
+	Meaning *Vector
+	Limit   int
+	// Exact leaves out typos and beginnings of words.
+	Exact bool
+	// Boost, unless it is nil, multiplies a resource's score by 1 or more.
 	Boost func(store.ID) float64
+	// Weigh multiplies it by at most 1, or by 0 to leave it out. It is asked only about those that might rank.
+	Weigh func(store.ID) float64
 }
 
-// A Hit is a resource, and its literal that matched best.
+// A Hit is a document that was found.
 type Hit struct {
-	Resource, Literal store.ID
-	Score             float64
+	Resource store.ID
+	Score    float64
+	// Matched counts the query's keywords that it has.
+	Matched int
+	place   place
 }
+
+// A place is a document of an index.
+type place struct{ part, document uint32 }
 
 const (
-	labelWeight = 3
-	// The best match with a typo, a whole label with the most boost, scores 6
-	// times this. The worst without, a word of a long comment, scores over 1/2.
-	typoWeight = 1.0 / 16
+	// The parameters of BM25: how soon repeats of a word stop counting, and how much length does.
+	k1, lengthWeight = 1.2, 0.75
+	// What a word of the query counts for: as it is, if it was guessed at, and as a stop word, which only ranks what others have found.
+	keyword, guess, stopWord = 1, 0.5, 0.3
+	// nameWeight is what one counts for that is the whole of a label, in a query of up to shortQuery keywords, which then names that resource.
+	nameWeight, shortQuery = 1.5, 2
 )
 
-// A match is the best that one word of a query does in a resource.
-type match struct {
-	literal store.ID
-	typos   int32
-	value   float64
+// A tally is what the words so far have given one document.
+type tally struct {
+	score float32
+	// weight is that of the current word.
+	weight  uint16
+	matched uint8
+	// named says that the current word is a label of it.
+	named bool
 }
 
-func (m match) better(than match) bool {
-	return than.value == 0 || m.typos < than.typos || m.typos == than.typos && m.value > than.value
+// tallies keeps slices that are all zero, as clearing only the documents that were found is cheaper than making one.
+var tallies = sync.Pool{New: func() any { return new([]tally) }}
+
+// A ranking is the state of one search.
+type ranking struct {
+	Index
+	Query
+	dict     *store.Dict
+	tallies  [][]tally // by part
+	found    []place
+	keywords int
 }
 
-// A candidate is a resource that the words so far have matched.
-type candidate struct {
-	resource store.ID
-	typos    int32
-	sum      float64
-	best     match
-	current  match
-}
-
-// addCurrent adds the current word's match to the total.
-func (c *candidate) addCurrent(weight float64) {
-	if c.current.value > c.best.value {
-		c.best = c.current
+// Search returns the best documents of src, whose index x is.
+func (x Index) Search(src Source, q Query) []Hit {
+	pooled := tallies.Get().(*[]tally)
+	r := &ranking{Index: x, Query: q, dict: src.Graph.Dict()}
+	r.allot(pooled)
+	byStem := map[string]string{}
+	for _, word := range Keywords(q.Words, src.Language) {
+		byStem[Stem(word, src.Language)] = word
 	}
-	c.sum += weight * c.current.value
-	c.typos += c.current.typos
-	c.current = match{}
-}
-
-// Search returns the best resources that hold all of the words or, if there are
-// none, the best that hold some. A hit's score depends on no other resource.
-func (c Corpus) Search(words []string, limit int) (hits, suggestions []Hit) {
-	length := len(words)
-	words = slices.Compact(slices.Sorted(slices.Values(words)))
-	if length == 0 {
-		return nil, nil
+	r.keywords = len(byStem)
+	for _, stem := range slices.Sorted(maps.Keys(byStem)) {
+		r.scoreWord(byStem[stem], src.Language)
 	}
-	terms := make([]term, len(words))
-	for i, word := range words {
-		terms[i] = c.Index.term(word, 0)
-	}
-	hits = c.matchAll(terms, length, limit)
-	if len(hits) == limit {
-		return hits, nil
-	}
-	wider := false
-	for i, word := range words {
-		if maxEdits := maxTypos(word); maxEdits > 0 {
-			exact := terms[i].size
-			terms[i] = c.Index.term(word, maxEdits)
-			wider = wider || terms[i].size > exact
-		}
-	}
-	if wider {
-		hits = c.matchAll(terms, length, limit)
-	}
-	if len(hits) > 0 {
-		return hits, nil
-	}
-	for i, word := range words {
-		if len(word) >= 3 {
-			c.Index.complete(&terms[i], word)
-		}
-	}
-	return nil, c.matchAny(terms, length, limit)
-}
-
-// matchAll returns the best resources that match every term. length is the number of words in the query.
-func (c Corpus) matchAll(terms []term, length, limit int) []Hit {
-	terms = slices.SortedStableFunc(slices.Values(terms), func(a, b term) int { return a.size - b.size })
-	var candidates []candidate
-	for i, t := range terms {
-		// It costs about as much to look at the texts of one resource as to follow this many postings.
-		const probeCost = 4
-		if i > 0 && len(candidates)*len(t.variants)*probeCost < t.size {
-			c.probe(candidates, t, length)
-		} else {
-			candidates = c.scanPostings(candidates, t, length, i == 0)
-		}
-		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.current.value == 0 })
-		if len(candidates) == 0 {
-			return nil
-		}
-		for i := range candidates {
-			candidates[i].addCurrent(1 / float64(len(terms)))
-		}
-	}
-	for i := range candidates {
-		if n := candidates[i].typos; n > 0 {
-			candidates[i].sum *= typoWeight / float64(n)
-		}
-	}
-	return c.top(candidates, limit)
-}
-
-// matchAny returns the best resources that match some term, with rarer terms weighing more.
-func (c Corpus) matchAny(terms []term, length, limit int) []Hit {
-	var candidates []candidate
-	for _, t := range terms {
-		candidates = c.scanPostings(candidates, t, length, true)
-		matched := 0
-		for i := range candidates {
-			if candidates[i].current.value > 0 {
-				matched++
+	if keywords := Keywords(q.Words, src.Language); !q.Exact {
+		for _, word := range slices.Compact(slices.Sorted(slices.Values(q.Words))) {
+			if !slices.Contains(keywords, word) {
+				r.score(r.near(word, 0), stopWord)
 			}
 		}
-		rarity := 1 / math.Log2(float64(1+max(1, matched)))
-		for i := range candidates {
-			candidates[i].addCurrent(rarity / float64(len(terms)) / float64(1+3*candidates[i].current.typos))
+	}
+	if len(q.Words) == 0 {
+		r.takeAll()
+	}
+	var hits []Hit
+	if q.Meaning == nil || r.namesACode() {
+		hits = r.byWords(q.Limit, q.Boost)
+	} else {
+		hits = r.fused()
+	}
+	for _, at := range r.found {
+		*r.tally(at) = tally{}
+	}
+	tallies.Put(pooled)
+	return hits
+}
+
+// namesACode reports whether the query is a key such as ADR-003 that some document has. A model cannot tell one from the next.
+func (r *ranking) namesACode() bool {
+	return r.keywords <= shortQuery && slices.ContainsFunc(r.Words, func(word string) bool { return strings.ContainsFunc(word, unicode.IsDigit) }) &&
+		slices.ContainsFunc(r.found, func(at place) bool { return int(r.tally(at).matched) == r.keywords })
+}
+
+func (r *ranking) allot(pooled *[]tally) {
+	size := 0
+	for _, p := range r.parts {
+		size += len(p.resources)
+	}
+	if len(*pooled) < size {
+		*pooled = make([]tally, size+size/8)
+	}
+	rest := *pooled
+	for _, p := range r.parts {
+		r.tallies = append(r.tallies, rest[:len(p.resources)])
+		rest = rest[len(p.resources):]
+	}
+}
+
+func (r *ranking) tally(at place) *tally { return &r.tallies[at.part][at.document] }
+
+func (r *ranking) takeAll() {
+	for i, p := range r.parts {
+		for document := range uint32(len(p.resources)) {
+			if p.live(document) {
+				r.tallies[i][document].score = 1
+				r.found = append(r.found, place{uint32(i), document})
+			}
 		}
 	}
-	return c.top(candidates, limit)
 }
 
-// score is the weight of the field, lessened by up to half for the words of the text that were not asked for.
-func (c Corpus) score(predicate store.ID, p posting, typos, length int) match {
-	m := match{literal: p.literal, typos: int32(typos), value: 0.5 + 0.5*min(1, float64(length)/float64(p.words))}
-	if slices.Contains(c.Labels, predicate) {
-		m.value *= labelWeight
-	} else if !slices.Contains(c.Comments, predicate) {
-		m.value = 0
+// scoreWord takes a word in any inflection. Only if no document has that does it try typos, the fewest first, and then longer words.
+func (r *ranking) scoreWord(word, language string) {
+	if r.score(r.inflections(word, language), keyword) || r.Exact {
+		return
 	}
-	return m
+	for edits := 1; edits <= maxTypos(word); edits++ {
+		if r.score(r.near(word, edits), guess) {
+			return
+		}
+	}
+	r.score(r.completions(word), guess)
 }
 
-// scanPostings follows a term's postings to the candidates, and if admit is set, to new ones.
-func (c Corpus) scanPostings(candidates []candidate, t term, length int, admit bool) []candidate {
-	room := len(candidates)
-	if admit {
-		room += t.size
+// score adds BM25's term for one word of the query, and reports whether any document has it.
+func (r *ranking) score(variants []variant, factor float64) bool {
+	size := 0
+	for _, v := range variants {
+		size += len(v.postings)
 	}
-	candidates = slices.Grow(candidates, room-len(candidates))
-	places := make(map[store.ID]int32, room)
-	for i := range candidates {
-		places[candidates[i].resource] = int32(i)
-	}
-	for _, v := range t.variants {
+	holders := make([]place, 0, size)
+	for _, v := range variants {
+		part := r.parts[v.part]
+		tallies := r.tallies[v.part]
 		for _, p := range v.postings {
-			for _, triple := range c.Graph.Match(store.Any, store.Any, p.literal) {
-				m := c.score(triple.P, p, v.typos, length)
-				i, known := places[triple.S]
-				switch {
-				case m.value == 0:
-				case known && m.better(candidates[i].current):
-					candidates[i].current = m
-				case !known && admit:
-					places[triple.S] = int32(len(candidates))
-					candidates = append(candidates, candidate{resource: triple.S, current: m})
-				}
+			if !part.live(p.document) {
+				continue
 			}
+			t := &tallies[p.document]
+			if t.weight == 0 {
+				holders = append(holders, place{v.part, p.document})
+			}
+			t.weight = uint16(min(int(t.weight)+int(p.weight), math.MaxUint16))
+			t.named = t.named || p.labelWords == 1
 		}
 	}
-	return candidates
+	n := float64(len(holders))
+	rarity := factor * math.Log(1+(float64(r.documents)-n+0.5)/(n+0.5))
+	perLength := lengthWeight * float64(r.documents) / float64(max(1, r.length))
+	r.found = slices.Grow(r.found, len(holders))
+	for _, at := range holders {
+		t := r.tally(at)
+		if t.matched == 0 && factor == stopWord {
+			*t = tally{}
+			continue
+		} else if t.matched == 0 {
+			r.found = append(r.found, at)
+		}
+		frequency := float64(t.weight) / textWeight
+		length := float64(r.parts[at.part].lengths[at.document])
+		score := rarity * frequency * (k1 + 1) / (frequency + k1*(1-lengthWeight+perLength*length))
+		if t.named && r.keywords <= shortQuery {
+			score *= nameWeight
+		}
+		t.score += float32(score)
+		t.named = false
+		t.weight = 0
+		if factor != stopWord && t.matched < math.MaxUint8 {
+			t.matched++
+		}
+	}
+	return len(holders) > 0
 }
 
-// probe looks the texts of each candidate up in a term's postings.
-func (c Corpus) probe(candidates []candidate, t term, length int) {
-	fields := slices.Concat(c.Labels, c.Comments)
-	for i := range candidates {
-		for _, predicate := range fields {
-			for _, triple := range c.Graph.Match(candidates[i].resource, predicate, store.Any) {
-				for _, v := range t.variants {
-					if at, found := slices.BinarySearchFunc(v.postings, triple.O, byLiteral); found {
-						if m := c.score(predicate, v.postings[at], v.typos, length); m.better(candidates[i].current) {
-							candidates[i].current = m
-						}
-					}
-				}
-			}
-		}
-	}
+func (r *ranking) hit(at place, score float64) Hit {
+	return Hit{Resource: r.parts[at.part].resources[at.document], Score: score, Matched: int(r.tally(at).matched), place: at}
 }
 
-// top breaks ties by IRI, so that every process gives the same order.
-func (c Corpus) top(candidates []candidate, limit int) (hits []Hit) {
-	dict := c.Graph.Dict()
-	order := func(a, b Hit) int {
-		if a.Score != b.Score {
-			return cmp.Compare(b.Score, a.Score)
+func (r *ranking) byWords(limit int, boost func(store.ID) float64) (hits []Hit) {
+	for _, at := range r.found {
+		h := r.hit(at, float64(r.tally(at).score))
+		if boost != nil {
+			h.Score *= boost(h.Resource)
 		}
-		return rdf.Compare(dict.Term(a.Resource), dict.Term(b.Resource))
-	}
-	for _, candidate := range candidates {
-		// Sums in another order must not break a tie.
-		const precision = 1e9
-		hit := Hit{candidate.resource, candidate.best.literal, math.Round(candidate.sum*c.Boost(candidate.resource)*precision) / precision}
-		if hit.Score > 0 && (len(hits) < limit || order(hit, hits[limit-1]) < 0) {
-			at, _ := slices.BinarySearchFunc(hits, hit, order)
-			hits = slices.Insert(hits, at, hit)
-			hits = hits[:min(limit, len(hits))]
+		if r.ranks(hits, h, limit) {
+			h.Score *= r.Weigh(h.Resource)
+			hits = r.insert(hits, h, limit)
 		}
 	}
 	return hits
 }
 
-// Alike yields the literals that have these words and no others, in any order, and if lenient is set, with one typo.
-func (x Index) Alike(words []string, lenient bool, yield func(literal store.ID, exact bool) bool) {
-	terms := make([]term, len(words))
-	for i, word := range words {
-		maxEdits := 0
-		if lenient {
-			maxEdits = min(1, maxTypos(word))
-		}
-		terms[i] = x.term(word, maxEdits)
-		if terms[i].size == 0 {
-			return
-		}
+// order breaks ties by IRI, so that every process gives the same.
+func (r *ranking) order(a, b Hit) int {
+	if a.Score != b.Score {
+		return cmp.Compare(b.Score, a.Score)
 	}
-	if len(terms) == 0 {
-		return
-	}
-	slices.SortFunc(terms, func(a, b term) int { return a.size - b.size })
-	for _, v := range terms[0].variants {
-		for _, p := range v.postings {
-			if int(p.words) != len(words) {
-				continue
-			}
-			edits := v.typos
-			for _, t := range terms[1:] {
-				if edits <= 1 {
-					edits += t.distance(p.literal)
-				}
-			}
-			if edits <= 1 && !yield(p.literal, edits == 0) {
-				return
-			}
-		}
-	}
+	return rdf.Compare(r.dict.Term(a.Resource), r.dict.Term(b.Resource))
 }
 
-// distance returns the fewest typos with which a literal holds the term, or more than any word may have.
-func (t term) distance(literal store.ID) int {
-	least := 3
-	for _, v := range t.variants {
-		if _, found := slices.BinarySearchFunc(v.postings, literal, byLiteral); found {
-			least = min(least, v.typos)
-		}
+func (r *ranking) ranks(hits []Hit, h Hit, limit int) bool {
+	return h.Score > 0 && (len(hits) < limit || r.order(h, hits[limit-1]) < 0)
+}
+
+// insert adds a hit to the best so far, if it is among them.
+func (r *ranking) insert(hits []Hit, h Hit, limit int) []Hit {
+	if !r.ranks(hits, h, limit) {
+		return hits
 	}
-	return least
+	at, _ := slices.BinarySearchFunc(hits, h, r.order)
+	hits = slices.Insert(hits, at, h)
+	return hits[:min(limit, len(hits))]
 }

@@ -4,59 +4,82 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
-// A term is a word of a query, with the postings of each indexed word that it may stand for.
-type term struct {
-	variants []variant
-	size     int
-}
-
+// A variant is an indexed word that a word of a query may stand for, in one part of an index.
 type variant struct {
+	word     string
+	part     uint32
 	postings []posting
-	typos    int
 }
 
-func (t *term) add(postings []posting, typos int) {
-	t.variants = append(t.variants, variant{postings, typos})
-	t.size += len(postings)
+// variants gathers the words that find yields of each segment, by their numbers.
+func (x Index) variants(find func(s *segment, yield func(word int))) (all []variant) {
+	for i, p := range x.parts {
+		start := len(all)
+		find(p.segment, func(word int) {
+			if !slices.ContainsFunc(all[start:], func(v variant) bool { return v.word == p.words[word] }) {
+				all = append(all, variant{p.words[word], uint32(i), p.list(word)})
+			}
+		})
+	}
+	return all
 }
 
-func (x Index) term(word string, maxEdits int) (t term) {
-	for _, s := range x.segments {
-		if maxEdits > 0 {
-			s.near(word, maxEdits, t.add)
-		} else if i, found := slices.BinarySearch(s.words, word); found {
-			t.add(s.list(i), 0)
+// inflections returns a word, and those that have its stem in the language of the query or of any text.
+func (x Index) inflections(word, language string) []variant {
+	stems := []string{word, Stem(word, language)}
+	for _, p := range x.parts {
+		for _, other := range p.languages {
+			if other != language {
+				stems = append(stems, Stem(word, other))
+			}
 		}
 	}
-	return t
-}
-
-// maxCompletions is how many longer words the beginning of one may stand for, in each segment.
-const maxCompletions = 50
-
-// complete adds the words that begin with a word, as if it had a typo.
-func (x Index) complete(t *term, word string) {
-	for _, s := range x.segments {
-		from := sort.SearchStrings(s.words, word+"\x00")
-		for i := from; i < min(len(s.words), from+maxCompletions) && strings.HasPrefix(s.words[i], word); i++ {
-			t.add(s.list(i), 1)
+	return x.variants(func(s *segment, yield func(int)) {
+		for _, stem := range stems {
+			if i, found := slices.BinarySearch(s.words, stem); found {
+				yield(i)
+			}
+			i, _ := slices.BinarySearchFunc(s.stems, stem, func(e stemmed, stem string) int { return strings.Compare(e.stem, stem) })
+			for ; i < len(s.stems) && s.stems[i].stem == stem; i++ {
+				yield(int(s.stems[i].word))
+			}
 		}
-	}
+	})
 }
 
-// near yields the lists of the words that are at most that many insertions,
+// completions returns the words that begin with one of three letters or more.
+func (x Index) completions(word string) []variant {
+	const shortest, most = 3, 200
+	if len(word) < shortest || !strings.ContainsFunc(word, unicode.IsLetter) { // a number is whole
+		return nil
+	}
+	return x.variants(func(s *segment, yield func(int)) {
+		from := sort.SearchStrings(s.words, word)
+		for i := from; i < min(len(s.words), from+most) && strings.HasPrefix(s.words[i], word); i++ {
+			yield(i)
+		}
+	})
+}
+
+func (x Index) near(word string, maxEdits int) []variant {
+	return x.variants(func(s *segment, yield func(int)) { s.near(word, maxEdits, yield) })
+}
+
+// longestWord is the length beyond which a word has neither typos nor a stem: nobody types one so long.
+const longestWord = 64
+
+// near yields the numbers of the words that are at most that many insertions,
 // deletions, substitutions or swaps of neighbours away. It walks the sorted words
 // as a trie: rows[d] holds the distances from the first d letters on the path.
-func (s *segment) near(word string, maxEdits int, yield func([]posting, int)) {
+func (s *segment) near(word string, maxEdits int, yield func(int)) {
 	want := []rune(word)
-	// The table is quadratic, and nobody types a word this long.
-	const longest = 64
-	if len(want) > longest {
+	if maxEdits == 0 || len(want) > longestWord {
 		if i, found := slices.BinarySearch(s.words, word); found {
-			yield(s.list(i), 0)
+			yield(i)
 		}
 		return
 	}
@@ -72,7 +95,7 @@ func (s *segment) near(word string, maxEdits int, yield func([]posting, int)) {
 		row := rows[(depth+1)*width:][:width]
 		if len(s.words[from]) == offset {
 			if above[width-1] <= maxEdits {
-				yield(s.list(from), above[width-1])
+				yield(from)
 			}
 			from++
 		}
@@ -98,5 +121,7 @@ func (s *segment) near(word string, maxEdits int, yield func([]posting, int)) {
 			from = end
 		}
 	}
-	walk(0, len(s.words), 0, 0)
+	if len(s.words) > 0 {
+		walk(0, len(s.words), 0, 0)
+	}
 }

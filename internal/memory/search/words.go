@@ -33,13 +33,27 @@ func analyse(text string, indexing bool, yield func(string)) (count int) {
 		switch run := text[:end]; class {
 		case spaced:
 			count++
-			yield(run)
+			end += symbolSuffix(run, text[end:])
+			yield(text[:end])
 		case unspaced:
 			count += pairs(run, indexing, yield)
 		}
 		text = text[end:]
 	}
 	return count
+}
+
+// symbolSuffix measures the ++ or # that makes a word another, as in c++ and c#.
+func symbolSuffix(word, rest string) int {
+	switch {
+	case word[len(word)-1] < 'a':
+		return 0
+	case strings.HasPrefix(rest, "++"):
+		return 2
+	case len(word) == 1 && strings.HasPrefix(rest, "#"):
+		return 1
+	}
+	return 0
 }
 
 func pairs(run string, singles bool, yield func(string)) (count int) {

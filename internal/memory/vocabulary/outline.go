@@ -13,8 +13,10 @@ import (
 type Outline struct {
 	// Prefixes are predeclared. Classes and Properties say, by name, what the ontology does of each.
 	Prefixes   rdf.Prefixes      `json:"prefixes"`
-	Classes    map[string]string `json:"classes"`
-	Properties map[string]string `json:"properties"`
+	Classes    map[string]string `json:"classes,omitempty"`
+	Properties map[string]string `json:"properties,omitempty"`
+	// Unlisted, in their place, says how to find the terms of a vocabulary that is too large to list.
+	Unlisted string `json:"unlisted,omitempty"`
 }
 
 // Outline returns the declared terms. Without detail it only names them.

@@ -53,7 +53,7 @@ func (l *loader) checkRuleTerms(all []*rules.Rule) {
 	for _, u := range concluded {
 		derived[u.term] = true
 		if !mentioned[u.term] {
-			l.reportTypo(u, "the rule concludes")
+			l.reportTypo(&l.problems, u, "the rule concludes")
 		}
 	}
 	reported := map[use]bool{}
@@ -62,13 +62,13 @@ func (l *loader) checkRuleTerms(all []*rules.Rule) {
 			continue
 		}
 		reported[u] = true
-		if !l.reportTypo(u, "the rule reads") && !isStandard(u.term) {
+		if !l.reportTypo(&l.problems, u, "the rule reads") && !isStandard(u.term) {
 			l.problems.Add(u.at, l.Suggest(u.term.Value, u.class), "the rule reads %s, which the ontology does not declare and no rule concludes", l.Prefixes.Format(u.term))
 		}
 	}
 }
 
-// checkShapeTerms reports only likely typos, as a file of shapes may be written for more
+// checkShapeTerms warns only of likely typos, as a file of shapes may be written for more
 // than this ontology.
 func (l *loader) checkShapeTerms() {
 	if len(l.problems) > 0 {
@@ -77,7 +77,8 @@ func (l *loader) checkShapeTerms() {
 	mentioned := l.mentioned()
 	for _, u := range l.uses {
 		if u.term.Kind == rdf.IRI && !mentioned[u.term] {
-			l.reportTypo(u, "the shape is about")
+			mentioned[u.term] = true // once is enough
+			l.reportTypo(&l.Warnings, u, "the shape is about")
 		}
 	}
 }
@@ -94,7 +95,7 @@ func (l *loader) mentioned() map[rdf.Term]bool {
 }
 
 // reportTypo reports a term that is one edit away from another of its namespace, and says whether it did.
-func (l *loader) reportTypo(u use, user string) bool {
+func (l *loader) reportTypo(to *doc.Problems, u use, user string) bool {
 	name := localName(u.term.Value)
 	declared := l.Properties
 	namespace := strings.TrimSuffix(u.term.Value, name)
@@ -111,7 +112,7 @@ func (l *loader) reportTypo(u use, user string) bool {
 	if i < 0 || slices.Contains(names, name) {
 		return false
 	}
-	l.problems.Add(u.at, "Did you mean "+l.Prefixes.Format(rdf.NewIRI(namespace+names[i]))+"? If not, declare it.",
+	to.Add(u.at, "Did you mean "+l.Prefixes.Format(rdf.NewIRI(namespace+names[i]))+"? If not, declare it.",
 		"%s %s, which the ontology does not declare", user, l.Prefixes.Format(u.term))
 	return true
 }

@@ -14,15 +14,10 @@ type Terms struct {
 	Classes, Properties map[string]bool
 	// Attributes are the properties that are declared not to lead to other resources.
 	Attributes map[string]bool
-	// Labels and Comments are the properties that a search reads: rdfs:label, rdfs:comment and their subproperties.
-	Labels, Comments []rdf.Term
 }
-
-const skos = "http://www.w3.org/2004/02/skos/core#"
 
 func declaredIn(ontology []rdf.Triple) Terms {
 	t := Terms{Classes: map[string]bool{}, Properties: map[string]bool{}, Attributes: map[string]bool{}}
-	below := map[rdf.Term][]rdf.Term{}
 	for _, s := range ontology {
 		if s.S.Kind != rdf.IRI {
 			continue
@@ -35,7 +30,6 @@ func declaredIn(ontology []rdf.Triple) Terms {
 			t.Classes[iri] = true
 		case s.P == rdf.SubPropertyOf:
 			t.Properties[iri] = true
-			below[s.O] = append(below[s.O], s.S)
 		case s.P.Value == rdf.RDFSNS+"domain", s.P.Value == rdf.RDFSNS+"range", typed && s.O.Value == rdf.NS+"Property":
 			t.Properties[iri] = true
 		case typed && isOWL && strings.HasSuffix(kind, "Property"):
@@ -43,32 +37,33 @@ func declaredIn(ontology []rdf.Triple) Terms {
 			t.Attributes[iri] = t.Attributes[iri] || kind == "DatatypeProperty" || kind == "AnnotationProperty"
 		}
 	}
-	// SKOS says so itself, and its file is seldom among a domain's.
-	for _, name := range []string{"prefLabel", "altLabel", "hiddenLabel"} {
-		if t.Properties[skos+name] {
-			below[rdf.Label] = append(below[rdf.Label], rdf.NewIRI(skos+name))
-		}
-	}
-	t.Labels = withSubproperties(rdf.Label, below)
-	t.Comments = withSubproperties(rdf.Comment, below)
 	return t
 }
 
-func withSubproperties(top rdf.Term, below map[rdf.Term][]rdf.Term) []rdf.Term {
-	all := []rdf.Term{top}
-	for i := 0; i < len(all); i++ {
-		for _, sub := range below[all[i]] {
-			if !slices.Contains(all, sub) {
-				all = append(all, sub)
-			}
+// The terms of RDF, RDFS and OWL that instance data uses, which need no declaration.
+var (
+	standardProperties = standardTerms("type first rest value", "label comment seeAlso isDefinedBy", "sameAs differentFrom imports versionIRI versionInfo")
+	standardClasses    = standardTerms("List", "Resource", "Ontology NamedIndividual Thing")
+)
+
+func standardTerms(ofRDF, ofRDFS, ofOWL string) map[string]bool {
+	terms := map[string]bool{}
+	for namespace, names := range map[string]string{rdf.NS: ofRDF, rdf.RDFSNS: ofRDFS, rdf.OWLNS: ofOWL} {
+		for _, name := range strings.Fields(names) {
+			terms[namespace+name] = true
 		}
 	}
-	return all
+	return terms
 }
 
 // Knows reports whether a statement may have this predicate.
 func (t *Terms) Knows(predicate rdf.Term) bool {
-	return t.Properties[predicate.Value] || predicate == rdf.Type || predicate == rdf.Label || predicate == rdf.Comment
+	return t.Properties[predicate.Value] || standardProperties[predicate.Value]
+}
+
+// KnowsClass reports whether a resource may be stated to have this class.
+func (t *Terms) KnowsClass(class rdf.Term) bool {
+	return class.Kind == rdf.IRI && (t.Classes[class.Value] || standardClasses[class.Value])
 }
 
 // Suggest returns a hint that offers the nearest declared class or property in place of an IRI.
@@ -77,17 +72,23 @@ func (v *Vocabulary) Suggest(iri string, class bool) string {
 	if !class {
 		declared = append(slices.Sorted(maps.Keys(v.Properties)), rdf.Label.Value, rdf.Comment.Value)
 	}
+	// Of two terms with one name, that of the same namespace is meant.
+	foreign := func(other string) int {
+		if strings.TrimSuffix(other, localName(other)) == strings.TrimSuffix(iri, localName(iri)) {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(declared, func(a, b string) int { return foreign(a) - foreign(b) })
+	short := v.Prefixes.Abbreviator()
 	names := make([]string, len(declared))
 	locals := make([]string, len(declared))
 	for i, known := range declared {
-		names[i] = v.Prefixes.Format(rdf.NewIRI(known))
+		names[i] = short.Format(rdf.NewIRI(known))
 		locals[i] = localName(known)
 	}
 	if near, ok := nearest.Name(localName(iri), locals); ok {
 		return "Did you mean " + names[slices.Index(locals, near)] + "?"
-	}
-	if len(names) == 0 {
-		return "The ontology declares none."
 	}
 	return "The ontology declares " + nearest.List(names) + "."
 }

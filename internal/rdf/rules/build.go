@@ -19,6 +19,8 @@ type builder struct {
 	*Rule
 	variables map[string]int
 	bound     map[int]bool
+	// resources holds the variables that stand as a subject or a predicate, and so for no number.
+	resources map[string]bool
 	err       error
 }
 
@@ -49,7 +51,7 @@ func build(file string, w parsedRule) (rules []*Rule, err error) {
 	}
 	b := &builder{
 		Rule:      &Rule{Name: w.name, File: file, Line: w.line, terms: []rdf.Term{wildcard: {}}},
-		variables: map[string]int{}, bound: map[int]bool{},
+		variables: map[string]int{}, bound: map[int]bool{}, resources: map[string]bool{},
 	}
 	b.build(own)
 	return append(rules, b.Rule), b.err
@@ -62,6 +64,12 @@ func (b *builder) fail(line int, format string, args ...any) {
 }
 
 func (b *builder) build(w parsedRule) {
+	for _, c := range w.body {
+		if c.builtin == "" {
+			b.resources[c.args[0].variable] = true
+			b.resources[c.args[1].variable] = true
+		}
+	}
 	// Builtins that only test wait for the end, so that their place in the body does not matter.
 	var tests []clause
 	for _, c := range w.body {
@@ -127,8 +135,11 @@ func (b *builder) byValue(position int) int {
 
 func (b *builder) match(c clause) {
 	p := pattern{b.position(c.args[0]), b.position(c.args[1]), b.position(c.args[2])}
-	if xsd.Parse(c.args[2].term).IsNumeric() {
-		p[2] = b.byValue(p[2]) // as in Jena, 7 matches "7"^^xsd:int
+	// As in Jena, 7 matches "7"^^xsd:int, whether the rule spells it out or another pattern has matched it.
+	if o := c.args[2]; xsd.Parse(o.term).IsNumeric() || o.variable != "" && b.bound[p[2]] && !b.resources[o.variable] {
+		spelling := b.add(rdf.Term{})
+		b.calls = append(b.calls, call{inputs: []int{p[2], spelling}, joins: true})
+		p[2] = spelling
 	}
 	b.require(p)
 }

@@ -86,9 +86,18 @@ func sameValue(a, b rdf.Term) bool {
 
 func comparison(accepted ...int) builtin {
 	return test(2, func(in []rdf.Term) bool {
-		order, ok := xsd.Compare(xsd.Parse(in[0]), xsd.Parse(in[1]))
+		order, ok := xsd.Compare(instant(in[0]), instant(in[1]))
 		return ok && slices.Contains(accepted, order)
 	})
+}
+
+// instant returns the value of a term. A date is the dateTime at which it begins, so that the two have an order, as in Jena.
+func instant(t rdf.Term) xsd.Value {
+	v := xsd.Parse(t)
+	if v.Kind == xsd.Date {
+		v.Kind = xsd.DateTime
+	}
+	return v
 }
 
 // isDType asks, as Jena does, whether the value lies in the datatype: 7 is an xsd:int and an xsd:decimal.

@@ -19,6 +19,7 @@ var rulePool = []string{
 	"[(?x :q ?y) -> (?y :q ?x) (?y :p ?x)]",
 	"[(?x :n ?n) lessThan(?n 4) addOne(?n ?m) -> (?x :n ?m)]",
 	"[(?x :n ?n) sum(?n 1 ?m) (?y :n ?m) -> (?x :owner ?y)]",
+	"[(?x :n ?n) (?y :n ?n) notEqual(?x ?y) -> (?x :shares ?n)] [(?x :p ?y) noValue(?y :n 3) -> (?x :lacks ?y)]",
 	"[(?x :p ?y) noValue(?y :p ?x) -> (?x :above ?y)]",
 	"[(?x :above ?y) noValue(?z :above ?x) noValue(?x rdf:type :Orphan) -> (?x :top ?y)]",
 	"[(?x :q ?l) listContains(?l ?m) -> (?x :p ?m)]",
@@ -161,7 +162,11 @@ func naiveConditions(c *Closure, r *boundRule, row []store.ID) bool {
 		for _, i := range use.inputs {
 			in = append(in, d.Term(row[i]))
 		}
-		if use.test != nil {
+		if use.joins {
+			if !sameValue(in[0], in[1]) {
+				return false
+			}
+		} else if use.test != nil {
 			if !use.test(in) {
 				return false
 			}
@@ -169,7 +174,12 @@ func naiveConditions(c *Closure, r *boundRule, row []store.ID) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(r.absent, func(p pattern) bool { return viewOf(c.all()).count(instantiate(p, row)) > 0 })
+	return !slices.ContainsFunc(r.absent, func(p pattern) bool {
+		want := instantiate(p, row)
+		return slices.ContainsFunc(c.all().triples(), func(t store.Triple) bool {
+			return (want.S == store.Any || t.S == want.S) && t.P == want.P && (want.O == store.Any || sameValue(d.Term(t.O), d.Term(want.O)))
+		})
+	})
 }
 
 // Rounds of this size are shared between cores and merged in bulk; small changes are not.

@@ -40,6 +40,8 @@ const wildcard = 0
 type call struct {
 	builtin
 	inputs, outputs []int
+	// joins, in place of a builtin, makes the two inputs the same term or the same number. Either gives the other its values.
+	joins bool
 }
 
 // Patterns returns what the rule matches, noValue included, and what it concludes. A variable is the zero Term.

@@ -61,12 +61,18 @@ func quads(d *store.Dict, triples []store.Triple) (all []rdf.Quad) {
 
 func TestConclusions(t *testing.T) {
 	for name, c := range map[string]struct{ rules, data, want string }{
-		"cycle":    {transitive, ":a :p :b . :b :p :a .", ":a :p :a . :b :p :b ."},
-		"backward": {"(?b :q ?a) <- (?a :p ?b) .", ":a :p :b .", ":b :q :a ."},
-		"as saved": {"\uFEFF@prefix e:<urn:x:>.\r\n# one\r\n// two\r\n-> tableAll().\r\n[->(e:a urn:x:p 'x'@EN)(e:a <urn:x:q> \"1\"^^xsd:int)]", "", `:a :p "x"@en ; :q "1"^^xsd:int .`},
-		"nested":   {"[(?p :inverse ?q) -> [(?y ?q ?x) <- (?x ?p ?y)]]", ":p :inverse :q . :a :p :b .", ":b :q :a ."},
-		"repeated": {"[(?x :p ?x) (?x :q *) -> (?x :r :loop)]", ":a :p :a, :b ; :q 1 . :b :p :a ; :q 1 .", ":a :r :loop ."},
-		"by value": {"[(?x :n 7) sum(3 4 7.0) -> (?x :is :seven)]", `:a :n "07"^^xsd:int . :b :n 8 .`, ":a :is :seven ."},
+		"cycle":            {transitive, ":a :p :b . :b :p :a .", ":a :p :a . :b :p :b ."},
+		"backward":         {"(?b :q ?a) <- (?a :p ?b) .", ":a :p :b .", ":b :q :a ."},
+		"as saved":         {"\uFEFF@prefix e:<urn:x:>.\r\n# one\r\n// two\r\n-> tableAll().\r\n[->(e:a urn:x:p 'x'@EN)(e:a <urn:x:q> \"1\"^^xsd:int)]", "", `:a :p "x"@en ; :q "1"^^xsd:int .`},
+		"nested":           {"[(?p :inverse ?q) -> [(?y ?q ?x) <- (?x ?p ?y)]]", ":p :inverse :q . :a :p :b .", ":b :q :a ."},
+		"repeated":         {"[(?x :p ?x) (?x :q *) -> (?x :r :loop)]", ":a :p :a, :b ; :q 1 . :b :p :a ; :q 1 .", ":a :r :loop ."},
+		"by value":         {"[(?x :n 7) sum(3 4 7.0) -> (?x :is :seven)]", `:a :n "07"^^xsd:int . :b :n 8 .`, ":a :is :seven ."},
+		"noValue by value": {"[(?x :i 5) -> (?x :is :five)] [(?x :i ?n) noValue(?x :i 5) -> (?x :is :other)]", `:a :i "5"^^xsd:int . :b :i 6 .`, ":a :is :five . :b :is :other ."},
+		"a join by value":  {"[(?x :i ?n) (?y :j ?n) -> (?x :meets ?y)]", `:a :i 5 . :b :j "5"^^xsd:int . :c :j 5.0 . :d :j 5e0 . :e :j "5" .`, ":a :meets :b, :c ."},
+		"a date and a dateTime": {
+			"[(?x :on ?d) (?y :at ?t) lessThan(?d ?t) -> (?x :before ?y)]",
+			":a :on '2024-01-01'^^xsd:date . :b :at '2024-03-01T10:00:00Z'^^xsd:dateTime . :c :at '2023-03-01T10:00:00Z'^^xsd:dateTime .", ":a :before :b .",
+		},
 		"literal as subject": {
 			"[(?x :name ?n) -> (?n :of ?x)] [(?n :of ?x) (?n :of ?y) notEqual(?x ?y) -> (?x :twin ?y)]",
 			":a :name 'n' . :b :name 'n' .", ":a :twin :b . :b :twin :a .",

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"iter"
 	"math"
 	"math/bits"
 	"slices"
@@ -84,7 +85,9 @@ func (s *solver) solve(patterns, conditions uint64) bool {
 	for open := conditions; open != 0; open &= open - 1 {
 		i := bits.TrailingZeros64(open)
 		if i < len(s.rule.calls) {
-			if c := &s.rule.calls[i]; s.ready(c.inputs) {
+			if c := &s.rule.calls[i]; c.joins && s.values[c.inputs[0]]|s.values[c.inputs[1]] != store.Any {
+				return s.join(c.inputs[0], c.inputs[1], patterns, conditions&^(1<<i))
+			} else if s.ready(c.inputs) {
 				return s.call(c, patterns, conditions&^(1<<i))
 			}
 		} else if p := s.rule.absent[i-len(s.rule.calls)]; s.ready(p[:]) {
@@ -162,12 +165,43 @@ func (s *solver) private(p pattern, t store.Triple) bool {
 	return s.rule.constants[p[1]] == store.Any && s.dict.Kind(t.P) == rdf.Literal
 }
 
+// join makes two positions, of which one at least has a value, the same term or the same number.
+func (s *solver) join(a, b int, patterns, conditions uint64) bool {
+	if s.values[a] == store.Any {
+		a, b = b, a
+	}
+	if s.values[b] != store.Any {
+		same := s.values[a] == s.values[b] || slices.Contains(s.dict.Spellings(s.values[a]), s.values[b])
+		return !same || s.solve(patterns, conditions)
+	}
+	more := true
+	for spelling := range spellings(s.dict, s.values[a]) {
+		s.values[b] = spelling
+		more = more && s.solve(patterns, conditions)
+	}
+	s.values[b] = store.Any
+	return more
+}
+
+// spellings yields each spelling of a number, and any other term as it is.
+func spellings(dict *store.Dict, id store.ID) iter.Seq[store.ID] {
+	return func(yield func(store.ID) bool) {
+		if all := dict.Spellings(id); all != nil {
+			slices.Values(all)(yield)
+		} else {
+			yield(id)
+		}
+	}
+}
+
 func (s *solver) present(p pattern) bool {
 	want := instantiate(p, s.values)
-	for _, l := range s.complete {
-		for t := range l.Scan(want.S, want.P, want.O) {
-			if !l.hidden || !s.private(p, t) {
-				return true
+	for object := range spellings(s.dict, want.O) {
+		for _, l := range s.complete {
+			for t := range l.Scan(want.S, want.P, object) {
+				if !l.hidden || !s.private(p, t) {
+					return true
+				}
 			}
 		}
 	}

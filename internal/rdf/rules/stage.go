@@ -167,7 +167,9 @@ func (st *stage) fromAbsences(triples []store.Triple, known, complete view, out 
 				if st.err != nil || !st.tick() {
 					return
 				}
-				s.runFrom(p, t)
+				for object := range spellings(st.dict, t.O) {
+					s.runFrom(p, store.Triple{S: t.S, P: t.P, O: object})
+				}
 			}
 		}
 	}

@@ -146,11 +146,14 @@ func (t *tracer) traceConstraint(s *shape, con *constraint) {
 			t.valueChanged(s, node)
 		}
 	}
-	touched := func(predicate ref) bool { return t.with(predicate) != nil }
-	q := con.query
-	if q != nil && ((q.readsAny && t.subjects != nil) || slices.ContainsFunc(q.reads, touched)) {
+	if con.query != nil && t.mayAlter(con.query) {
 		t.affectEverywhere(s)
 	}
+}
+
+// mayAlter reports whether the change has a predicate that a query may read.
+func (t *tracer) mayAlter(q *query) bool {
+	return (q.readsAny && t.subjects != nil) || slices.ContainsFunc(q.reads, func(predicate ref) bool { return t.with(predicate) != nil })
 }
 
 // valueChanged affects the focus nodes that have node as a value for s.
@@ -192,6 +195,10 @@ func (t *tracer) affectEverywhere(s *shape) {
 func (t *tracer) retargeted(s *shape) (nodes []store.ID) {
 	for _, target := range s.targets {
 		switch target.kind {
+		case targetQuery:
+			if t.mayAlter(target.query) {
+				nodes = slices.Concat(nodes, t.before.selected(target.query), t.after.selected(target.query))
+			}
 		case targetClass:
 			nodes = append(nodes, t.retyped...)
 		case targetSubjectsOf:

@@ -91,7 +91,7 @@ func (c *compiler) readConstraint(s *shape, name string, value rdf.Term) {
 	case "sparql":
 		c.sparqlConstraint(con, s, value)
 	default:
-		c.fail("sh:%s is not a property of shapes in SHACL Core or SHACL-SPARQL; check its spelling", name)
+		c.warnOfUnknown(name)
 	}
 	if con.checkValue != nil || con.checkValues != nil {
 		s.constraints = append(s.constraints, con)

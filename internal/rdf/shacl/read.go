@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/rdf"
 	"github.com/ontogate/ontogate/internal/rdf/sparql"
 	"github.com/ontogate/ontogate/internal/rdf/store"
@@ -65,6 +67,27 @@ func (c *compiler) fail(format string, args ...any) {
 	if c.err == nil {
 		c.err = fmt.Errorf("shape %s: %w", c.describe(c.current), fmt.Errorf(format, args...))
 	}
+}
+
+// constraintProperties lists the properties of a shape that are a constraint.
+var constraintProperties = strings.Fields(`class datatype nodeKind minCount maxCount minExclusive minInclusive maxExclusive maxInclusive minLength maxLength
+	pattern languageIn uniqueLang equals disjoint lessThan lessThanOrEquals not and or xone node property qualifiedMinCount qualifiedMaxCount
+	closed hasValue in sparql`)
+
+// warnOfUnknown tells of a term of the SHACL namespace where it is first used.
+func (c *compiler) warnOfUnknown(name string) {
+	problem := "sh:" + name + " is not a property of shapes in SHACL Core or SHACL-SPARQL, so it checks nothing"
+	if slices.ContainsFunc(c.Warnings, func(w string) bool { return strings.Contains(w, problem) }) {
+		return
+	}
+	if near, ok := nearest.Name(name, slices.Concat(constraintProperties, nonConstraintProperties, targetNames[:])); ok {
+		problem += ". Did you mean sh:" + near + "?"
+	}
+	c.warn(problem)
+}
+
+func (c *compiler) warn(problem string) {
+	c.Warnings = append(c.Warnings, fmt.Sprintf("shape %s: %s", c.describe(c.current), problem))
 }
 
 // describe names a shape. A blank one goes by its path and the nearest named

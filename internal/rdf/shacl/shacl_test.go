@@ -82,7 +82,6 @@ func TestMessages(t *testing.T) {
 
 func TestIllFormedShapes(t *testing.T) {
 	for constraint, want := range map[string]string{
-		`sh:property [ sh:path :p ; sh:mincount 1 ]`:   `shape [ sh:path :p ] in :S: sh:mincount is not a property of shapes`,
 		`sh:property [ sh:path :p ; sh:minCount "1" ]`: `sh:minCount is "1", and must be a whole number`,
 		`sh:property [ sh:minCount 1 ]`:                `shape :S: its sh:property [ sh:minCount 1 ] has no sh:path`,
 		`sh:minCount 1`:                                `sh:minCount needs a sh:path beside it`,
@@ -95,7 +94,7 @@ func TestIllFormedShapes(t *testing.T) {
 		`sh:nodeKind sh:Iri`:                           `must be sh:IRI`,
 		`sh:closed "yes"`:                              `must be true or false`,
 		`sh:node 1`:                                    `1 stands where a shape is needed`,
-		`sh:target [ a sh:SPARQLTarget ]`:              `sh:target is not a property of shapes`,
+		`sh:target [ sh:select "ASK {}" ]`:             `must select ?this`,
 		`sh:sparql [ sh:select "SELECT $this {" ]`:     `sh:select: line 1, column 15`,
 		`sh:sparql [ sh:select "ASK {}" ]`:             `sh:select holds a query of the form ASK`,
 	} {
@@ -192,4 +191,36 @@ func FuzzShapes(f *testing.F) {
 			t.Error("the report lacks some of its results")
 		}
 	})
+}
+
+func TestWhatIsNotCheckedIsAWarning(t *testing.T) {
+	shapes, err := shacl.Compile(graph(t, `:S sh:targetNode :a ; sh:property [ sh:path :p ; sh:mincount 1 ], [ sh:path :q ; sh:mincount 1 ] ;
+		sh:target [ a :Custom ] ; sh:rule [ a sh:TripleRule ], [ a sh:SPARQLRule ] .`), shacl.Options{Prefixes: prefixes})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := strings.Join(shapes.Warnings, "\n")
+	for _, want := range []string{"in :S: sh:mincount is not a property of shapes", "Did you mean sh:minCount?", "has no sh:select", "2 are left out"} {
+		if strings.Count(got, want) != 1 {
+			t.Errorf("%q is not once in\n%s", want, got)
+		}
+	}
+}
+
+func TestASPARQLTargetSelects(t *testing.T) {
+	shapes, err := shacl.Compile(graph(t, `:S sh:target [ sh:select "SELECT ?this { ?this :age ?n FILTER (?n < 18) }" ] ;
+		sh:property [ sh:path :guardian ; sh:minCount 1 ] .`), shacl.Options{Prefixes: prefixes})
+	if err != nil {
+		t.Fatal(err)
+	}
+	after := graph(t, ":child :age 9 . :adult :age 40 .")
+	report, err := shapes.Validate(t.Context(), after)
+	if err != nil || len(report.Results) != 1 || !strings.HasSuffix(report.Results[0].Focus.Value, "child") {
+		t.Fatalf("got %v, %v", report, err)
+	}
+	change := store.Change{Add: after.Match(store.Any, store.Any, store.Any)}
+	diff, err := shapes.ValidateChange(t.Context(), store.New(after.Dict(), nil), after, change)
+	if err != nil || len(diff.Introduced()) != 1 {
+		t.Errorf("as a change: %v, %v", diff, err)
+	}
 }

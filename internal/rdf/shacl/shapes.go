@@ -36,6 +36,10 @@ type Shapes struct {
 	all      []*shape
 	// terms lists the constants of the shapes. A validation looks each up once.
 	terms []rdf.Term
+	// Warnings tell of what the shapes graph says and no validation will heed.
+	Warnings []string
+	// concluded holds the properties that its SHACL rules, which are not run, would give values to.
+	concluded map[rdf.Term]bool
 	// The ontology's class hierarchy.
 	superclasses, subclasses map[rdf.Term][]rdf.Term
 }
@@ -83,8 +87,7 @@ type compiler struct {
 	err     error
 }
 
-// Compile reads the shapes of a graph. A shape that is ill-formed, or uses a
-// term of the SHACL namespace that is not supported, is an error.
+// Compile reads the shapes of a graph. A shape that is ill-formed is an error.
 func Compile(graph *store.Graph, opts Options) (*Shapes, error) {
 	c := &compiler{
 		Shapes: &Shapes{graph: graph, prefixes: rdf.StandardPrefixes()},
@@ -118,6 +121,7 @@ func Compile(graph *store.Graph, opts Options) (*Shapes, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
+	c.noteRules()
 	groupShapes(c.all)
 	for _, s := range c.all {
 		if s.group.negated || slices.ContainsFunc(s.constraints, func(con *constraint) bool { return con.query != nil }) {
@@ -205,7 +209,7 @@ func (c *compiler) read(s *shape) {
 var nonConstraintProperties = []string{
 	"path", "severity", "message", "deactivated", "flags", "ignoredProperties", "qualifiedValueShape",
 	"qualifiedValueShapesDisjoint", "name", "description", "order", "group", "defaultValue", "optional", "declare",
-	"prefixes", "select", "labelTemplate", "parameter", "validator", "nodeValidator", "propertyValidator",
+	"prefixes", "select", "labelTemplate", "parameter", "validator", "nodeValidator", "propertyValidator", "target", "rule",
 }
 
 var propertyOnly = []string{"minCount", "maxCount", "lessThan", "lessThanOrEquals", "uniqueLang"}

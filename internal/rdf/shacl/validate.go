@@ -29,6 +29,9 @@ func (s *Shapes) Validate(ctx context.Context, data *store.Graph) (*Report, erro
 			batches = append(batches, batch{shape: shape, nodes: nodes})
 		}
 	}
+	if first.err != nil {
+		return nil, first.err
+	}
 	var (
 		taken   atomic.Int64
 		workers sync.WaitGroup
@@ -73,10 +76,11 @@ type validator struct {
 	ticks uint
 
 	// stack holds the value nodes of the shapes being checked.
-	stack     []store.ID
-	ancestors map[store.ID][]store.ID
-	verdicts  map[goal]*verdict
-	solving   *solver
+	stack      []store.ID
+	ancestors  map[store.ID][]store.ID
+	selections map[*query][]store.ID
+	verdicts   map[goal]*verdict
+	solving    *solver
 	// out is where results go. It is nil when only a verdict is wanted.
 	out *output
 }
@@ -109,7 +113,7 @@ func (s *Shapes) bind(ctx context.Context, data *store.Graph) *validator {
 func (v *validator) on(data *store.Graph) *validator {
 	return &validator{
 		Shapes: v.Shapes, ctx: v.ctx, data: data, dict: v.dict, ids: v.ids,
-		ancestors: map[store.ID][]store.ID{}, verdicts: map[goal]*verdict{},
+		ancestors: map[store.ID][]store.ID{}, verdicts: map[goal]*verdict{}, selections: map[*query][]store.ID{},
 	}
 }
 

@@ -2,7 +2,7 @@
 //
 // A query passes through the packages below this one: parser, algebra,
 // optimizer, eval and results. It can only read what its Dataset supplies:
-// Update and SERVICE are refused, and FROM fetches nothing.
+// SERVICE is refused, and FROM fetches nothing. An [Update] says what it would change.
 package sparql
 
 import (

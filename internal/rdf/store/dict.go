@@ -29,6 +29,8 @@ type Dict struct {
 	slots       []uint64 // open addressing: hash<<32 | index in entries + 1
 	typeIndexes map[termType]uint32
 	used        int // bytes taken in the last chunk
+
+	spellings spellings
 }
 
 // dictView is replaced whenever one of its slices has to grow. The slices are

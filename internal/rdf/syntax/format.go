@@ -1,5 +1,5 @@
-// Package syntax reads and writes RDF: Turtle, TriG, N-Triples, N-Quads and
-// JSON-LD both ways, and RDF/XML in. Nothing is ever fetched.
+// Package syntax reads and writes RDF: Turtle, TriG, N-Triples, N-Quads,
+// JSON-LD and RDF/XML. Nothing is ever fetched.
 package syntax
 
 import (
@@ -14,7 +14,7 @@ import (
 // A Format is a syntax, named by its usual file extension.
 type Format string
 
-// The formats. All can be read, and all but RDFXML written.
+// The formats.
 const (
 	Turtle   Format = "ttl"
 	NTriples Format = "nt"
@@ -28,12 +28,12 @@ var formats = map[Format]struct {
 	mediaType string
 	aliases   []string
 }{
-	Turtle:   {"text/turtle", []string{"turtle", "shapes", "shacl"}},
+	Turtle:   {"text/turtle", []string{"turtle", "shapes", "shacl", "n3"}},
 	NTriples: {"application/n-triples", []string{"ntriples", "n-triples"}},
 	NQuads:   {"application/n-quads", []string{"nquads", "n-quads"}},
 	TriG:     {"application/trig", nil},
 	JSONLD:   {"application/ld+json", []string{"json", "json-ld"}},
-	RDFXML:   {"application/rdf+xml", []string{"owl", "xml", "rdfs", "rdfxml"}},
+	RDFXML:   {"application/rdf+xml", []string{"owl", "xml", "rdfs", "rdfxml", "rdf+xml", "owx"}},
 }
 
 // FormatNamed returns the format with an extension, name or media type, in any letter case.

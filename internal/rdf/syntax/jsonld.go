@@ -103,12 +103,20 @@ func checkJSON(text []byte, doc *document) error {
 	return nil
 }
 
-// An offlineLoader refuses every document, and remembers which was asked for.
-type offlineLoader struct{ asked string }
+// An offlineLoader has the contexts that it was given, and remembers one that it lacked.
+type offlineLoader struct {
+	contexts rdf.Documents[[]byte]
+	missing  string
+}
 
 func (l *offlineLoader) LoadDocument(url string) (*ld.RemoteDocument, error) {
-	l.asked = url
-	return nil, errors.ErrUnsupported
+	text, found := l.contexts.Find(url)
+	if !found {
+		l.missing = url
+		return nil, errors.ErrUnsupported
+	}
+	document := &ld.RemoteDocument{DocumentURL: url}
+	return document, json.Unmarshal(text, &document.Document)
 }
 
 func expand(input any, doc *document) (expanded []any, err error) {
@@ -130,7 +138,7 @@ func expand(input any, doc *document) (expanded []any, err error) {
 	default:
 		return nil, &Error{1, 1, "a JSON-LD document is an object or an array"}
 	}
-	loader := &offlineLoader{}
+	loader := &offlineLoader{contexts: doc.Contexts}
 	predeclared := map[string]any{}
 	for prefix, namespace := range doc.Prefixes {
 		if usableInJSONLD(prefix, namespace) {
@@ -146,8 +154,8 @@ func expand(input any, doc *document) (expanded []any, err error) {
 	switch {
 	case err == nil:
 		return expanded, nil
-	case loader.asked != "":
-		return nil, &Error{Message: fmt.Sprintf("the context <%.200s> is never fetched; put its definitions in the document", loader.asked)}
+	case loader.missing != "":
+		return nil, &Error{Message: fmt.Sprintf("the context <%.200s> is never fetched; put its definitions in the document, or map its URL to a file", loader.missing)}
 	case errors.As(err, &ldErr) && ldErr.Code == ld.InvalidProperty:
 		return nil, &Error{Message: `a key is neither an IRI nor defined in "@context", so its values would be lost; define it, or set "@vocab"`}
 	}

@@ -24,9 +24,12 @@ func readRDFXML(in io.Reader, doc *document) error {
 	roots := 0
 	p.children(&element{base: doc.Base}, func(root *element) {
 		roots++
-		if root.iri == rdf.NS+"RDF" {
+		switch {
+		case root.iri == rdf.NS+"RDF":
 			p.children(root, func(e *element) { p.node(e) })
-		} else {
+		case root.iri == rdf.OWLNS+"Ontology" && !slices.ContainsFunc(root.attributes, isRDFAttribute):
+			p.fail("this is OWL/XML, which is not a syntax of RDF; save the ontology as RDF/XML or Turtle")
+		default:
 			p.node(root)
 		}
 	})
@@ -35,6 +38,8 @@ func readRDFXML(in io.Reader, doc *document) error {
 	}
 	return p.err
 }
+
+func isRDFAttribute(a attribute) bool { return strings.HasPrefix(a.iri, rdf.NS) }
 
 func (p *rdfxmlParser) add(s, pred, o rdf.Term, line int) {
 	if p.err == nil {

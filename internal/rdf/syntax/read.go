@@ -27,6 +27,8 @@ type Options struct {
 	// BlankPrefix, followed by a count, labels all other blank nodes. It defaults
 	// to a random one, so that no two readings share a blank node.
 	BlankPrefix string
+	// Contexts holds the JSON-LD contexts that a document may name. Any other is an error.
+	Contexts rdf.Documents[[]byte]
 	// MaxDepth limits nesting.
 	MaxDepth int
 }

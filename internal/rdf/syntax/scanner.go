@@ -92,7 +92,12 @@ func (s *scanner) fail(format string, args ...any) {
 }
 
 // expected fails with what should have come next and what did.
+const rdfStar = "%s is RDF-star (RDF 1.2), which is not supported; describe the statement with a node of its own, such as an rdf:Statement"
+
 func (s *scanner) expected(what string) {
+	if s.at(0) == '{' && s.at(1) == '|' {
+		s.fail(rdfStar, "{| … |}")
+	}
 	rest := s.src[s.pos:]
 	if i := strings.IndexAny(rest, " \t\r\n"); i >= 0 {
 		rest = rest[:max(i, 1)]
@@ -183,6 +188,10 @@ var iriByte, nameByte = func() (iri, name [256]bool) {
 // iriRef reads <…>, with the scanner on its bracket.
 func (s *scanner) iriRef() string {
 	var decoded []byte
+	if s.at(1) == '<' {
+		s.fail(rdfStar, "<< … >>")
+		return ""
+	}
 	s.pos++
 	for s.err == nil {
 		run := s.src[s.pos:]

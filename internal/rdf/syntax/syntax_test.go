@@ -106,6 +106,36 @@ func TestWritingThenReadingGivesTheGraphBack(t *testing.T) {
 	}
 }
 
+func TestRDFXMLIsWrittenOrRefusedWhole(t *testing.T) {
+	written := 0
+	for seed := range uint64(testmode.Rounds(100, 300, 3000)) {
+		quads := randomQuads(rand.New(rand.NewPCG(seed, 1)), false)
+		b := store.NewBuilder(store.NewDict())
+		for _, q := range quads {
+			b.Add(q)
+		}
+		var out strings.Builder
+		err := syntax.Write(&out, syntax.RDFXML, b.Dataset(), syntax.WriteOptions{})
+		if _, refused := errors.AsType[*syntax.UnwritableError](err); refused && out.Len() == 0 {
+			continue
+		}
+		written += min(1, len(quads))
+		checkRoundTrip(t, syntax.RDFXML, quads)
+	}
+	if written < 5 {
+		t.Errorf("only %d graphs were written", written)
+	}
+}
+
+func TestXMLTakesTheUsualNamesOfEncodings(t *testing.T) {
+	for _, name := range []string{"utf8", "UTF8", "utf-8"} {
+		triples, err := syntax.Parse(`<?xml version="1.0" encoding="`+name+`"?>`+rdfTag+`<rdf:Description ex:p="Zoë"/></rdf:RDF>`, syntax.RDFXML, syntax.Options{})
+		if err != nil || triples[0].O.Value != "Zoë" {
+			t.Errorf("%s: %v, %v", name, triples, err)
+		}
+	}
+}
+
 func TestAChainDeeperThanTheLimitIsStillWritten(t *testing.T) {
 	var quads []rdf.Quad
 	for i := range 2 * syntax.DefaultMaxDepth {
@@ -212,6 +242,10 @@ func TestErrorsSayWhereAndWhy(t *testing.T) {
 		{syntax.Turtle, "ex:a ex:p 1 .\x00ex:b", "line 1, column 14: expected a subject"},
 		{syntax.Turtle, "ex:a ex:p " + strings.Repeat("[ ex:p (", 1e5), "deeper than the limit of 128"},
 		{syntax.NTriples, "<urn:a> <urn:p>\n<urn:b> .", "found the end of the line"},
+		{syntax.RDFXML, `<Ontology xmlns="` + rdf.OWLNS + `" ontologyIRI="urn:o"><Declaration/></Ontology>`, "this is OWL/XML"},
+		{syntax.Turtle, `<< <a:s> <a:p> <a:o> >> <a:q> 1 .`, "RDF-star"},
+		{syntax.Turtle, `<a:s> <a:p> <a:o> {| <a:q> 1 |} .`, "RDF-star"},
+		{syntax.NTriples, `<a:s> <a:p> <<( <a:s> <a:p> <a:o> )>> .`, "RDF-star"},
 		{syntax.RDFXML, rdfTag + strings.Repeat("<ex:T><ex:p>", 1e5), "deeper than the limit of 128"},
 		{syntax.RDFXML, rdfTag + "\n<ex:T>", "<ex:T>, which opens on line 2, is never closed"},
 		{syntax.RDFXML, `<!DOCTYPE x [<!ENTITY a "` + strings.Repeat("a", 600) + `"><!ENTITY b "&a;&a;">]><x/>`, "entity b is longer than the limit"},

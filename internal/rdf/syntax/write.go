@@ -30,7 +30,7 @@ func Write(w io.Writer, f Format, ds store.Dataset, opts WriteOptions) error {
 	for _, name := range slices.SortedFunc(maps.Keys(ds.Named), rdf.Compare) {
 		graphs = append(graphs, namedGraph{name, ds.Named[name]})
 	}
-	if len(graphs) > 1 && (f == Turtle || f == NTriples) {
+	if len(graphs) > 1 && (f == Turtle || f == NTriples || f == RDFXML) {
 		return fmt.Errorf("%s cannot hold the named graph %v; write trig, nq or jsonld", f, graphs[1].name)
 	}
 	// A bufio.Writer keeps its first error for Flush to report.
@@ -50,8 +50,12 @@ func Write(w io.Writer, f Format, ds store.Dataset, opts WriteOptions) error {
 		writeTurtle(out, dict, graphs, opts)
 	case JSONLD:
 		writeJSONLD(out, dict, graphs, opts.Prefixes)
+	case RDFXML:
+		if err := writeRDFXML(out, ds.Default); err != nil {
+			return err
+		}
 	default:
-		return fmt.Errorf("%q cannot be written; write ttl, nt, nq, trig or jsonld", f)
+		return fmt.Errorf("%q is not an RDF syntax", f)
 	}
 	return out.Flush()
 }

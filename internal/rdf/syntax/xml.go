@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/ianaindex"
 
 	"github.com/ontogate/ontogate/internal/rdf"
@@ -49,6 +50,9 @@ func newXMLReader(in io.Reader, doc *document) *xmlReader {
 	decoder.CharsetReader = func(name string, in io.Reader) (io.Reader, error) {
 		encoding, err := ianaindex.IANA.Encoding(name)
 		if err != nil || encoding == nil {
+			encoding, err = htmlindex.Get(name) // the names that browsers take, such as utf8
+		}
+		if err != nil {
 			return nil, errors.New("unknown encoding; save the file as UTF-8")
 		}
 		return encoding.NewDecoder().Reader(in), nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/ontogate/ontogate/internal/domain"
 	"github.com/ontogate/ontogate/internal/records/engine"
 	"github.com/ontogate/ontogate/internal/state"
 	"github.com/ontogate/ontogate/internal/state/audit"
@@ -79,11 +78,7 @@ type rehearsal struct {
 }
 
 func rehearsalOf(tx *engine.Tx, plan *engine.Plan, outcome *engine.Outcome) *rehearsal {
-	done := &rehearsal{Outcome: outcome, fingerprint: tx.Fingerprint()}
-	if plan.Writes().URL == domain.Graph {
-		done.statements = memoryTx(tx).Preview()
-	}
-	return done
+	return &rehearsal{Outcome: outcome, fingerprint: tx.Fingerprint(), statements: statementsOf(tx, plan)}
 }
 
 func (r *batchRun) draft(id string, b *proposalBody) (review.Draft, error) {
@@ -103,6 +98,7 @@ func (r *batchRun) propose(ctx context.Context, done *rehearsal) (sif.Response, 
 	}
 	draft.Rules = done.Rules
 	pending := sif.Response{Status: sif.Pending, Proposal: draft.ID, Results: done.Results}
+	r.advise(ctx, &pending, done.statements)
 	response, first, err := r.answerOnce(ctx, pending, func(tx *state.Tx) error {
 		if err := r.Proposals.Add(ctx, tx, draft); err != nil {
 			return err

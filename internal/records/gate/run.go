@@ -116,6 +116,9 @@ func (r *batchRun) write(callerCtx context.Context, plan *engine.Plan) (response
 	stopWatching := context.AfterFunc(callerCtx, writer.hangUp)
 	defer stopWatching()
 	r.Step("received")
+	if err := r.refuseCredential(plan); err != nil {
+		return response, err
+	}
 	var proposed *rehearsal
 	var earlier *sif.Response
 	err = r.Engine.Transact(ctx, plan, &r.trace, func(tx *engine.Tx) (err error) {
@@ -138,6 +141,7 @@ func (r *batchRun) write(callerCtx context.Context, plan *engine.Plan) (response
 		switch {
 		case response.DryRun:
 			response.NeedsApproval = needsApproval
+			r.advise(ctx, &response, statementsOf(tx, plan))
 		case needsApproval:
 			tx.ClearGenerated()
 			proposed = rehearsalOf(tx, plan, outcome)
@@ -182,6 +186,7 @@ func (r *batchRun) auditEntry(response sif.Response) audit.Entry {
 	e.Intent = r.intent
 	e.Errors = response.Errors
 	e.Trace = r.trace
+	r.withholdCredential(&e)
 	return e
 }
 

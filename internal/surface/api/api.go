@@ -85,7 +85,8 @@ func allowedMethods(mux *http.ServeMux, r *http.Request) (allowed []string) {
 	return allowed
 }
 
-// checkQuery refuses a query string of which a part would be ignored. The SPARQL protocol lets its graphs repeat.
+// checkQuery refuses a query string of which a part would be ignored. The SPARQL protocol lets its graphs repeat,
+// and its clients spell one format in several ways.
 func (route Route) checkQuery(rawQuery string) error {
 	query, err := url.ParseQuery(rawQuery)
 	if err != nil {
@@ -95,7 +96,7 @@ func (route Route) checkQuery(rawQuery string) error {
 		switch {
 		case !slices.Contains(route.Query, name):
 			return fault.New(fault.Malformed, nearest.Hint(name, route.Query), "this route has no parameter %q", nearest.Clip(name))
-		case len(values) > 1 && !strings.HasSuffix(name, "-graph-uri"):
+		case len(values) > 1 && !strings.HasSuffix(name, "-graph-uri") && (route.Path != "/sparql" || !slices.Contains(formatParameters, name)):
 			return fault.New(fault.Malformed, "Give it once.", "the parameter %q is given %d times", name, len(values))
 		}
 	}

@@ -29,12 +29,15 @@ func memoryRoutes() []Route {
 	get := http.MethodGet
 	post := http.MethodPost
 	facts := []string{"reason", "amend", "retract", "restore"}
-	protocol := []string{"query", "default-graph-uri", "named-graph-uri", "format"}
+	searched := []string{"q", "class", "about", "tag", "since", "asOf", "outdated", "limit", "tokens"}
+	protocol := []string{"query", "default-graph-uri", "named-graph-uri", "format", "output", "results", "asOf"}
 	return []Route{
 		{Method: post, Path: "/memory/lint", Summary: "Check facts without staging them", Query: facts, handle: withMemory(propose(true))},
 		{Method: post, Path: "/memory/ingest", Summary: "Propose facts", Query: facts, handle: withMemory(propose(false))},
-		{Method: get, Path: "/memory/search", Summary: "Find resources by their labels and comments", Query: []string{"q", "limit"}, handle: withMemory(search)},
-		{Method: get, Path: "/memory/describe", Summary: "A resource's facts, and where each comes from", Query: []string{"uri", "why", "offset", "limit"}, handle: withMemory(describeResource)},
+		{Method: post, Path: "/memory/remember", Summary: "Propose a note, or store a private one", handle: withMemory(remember)},
+		{Method: get, Path: "/memory/search", Summary: "Rank resources by a question or some words", Query: searched, handle: withMemory(search)},
+		{Method: get, Path: "/memory/changes", Summary: "What was added and retracted", Query: []string{"since", "limit"}, handle: withMemory(changes)},
+		{Method: get, Path: "/memory/describe", Summary: "A resource's facts, and where each comes from", Query: []string{"uri", "why", "asOf", "offset", "limit"}, handle: withMemory(describeResource)},
 		{Method: get, Path: "/memory/export", Summary: "The assertions, as RDF", Query: []string{"format"}, handle: withMemory(func(r *request, m *memory.Memory) (any, error) {
 			return r.graph(func(out *stream, f syntax.Format) error { return m.Export(r.Context(), r.who, out, f) })
 		})},
@@ -43,7 +46,7 @@ func memoryRoutes() []Route {
 		})},
 		{Method: get, Path: "/memory/stats", Summary: "Count the facts", handle: withMemory(func(r *request, m *memory.Memory) (any, error) { return m.Stats(r.Context(), r.who) })},
 		{Method: get, Path: "/sparql", Summary: "Query the memory, by the SPARQL 1.1 Protocol", Query: protocol, handle: withMemory(sparqlProtocol)},
-		{Method: post, Path: "/sparql", Summary: "Query the memory, by the SPARQL 1.1 Protocol", Query: protocol, handle: withMemory(sparqlProtocol)},
+		{Method: post, Path: "/sparql", Summary: "Query the memory, or propose an update, by the SPARQL 1.1 Protocol", Query: append(protocol, "reason"), handle: withMemory(sparqlProtocol)},
 		{Method: get, Path: "/proposals/{id}/statements", Summary: "All the statements of a proposal, by subject", Query: []string{"offset", "limit"}, handle: withMemory(statements)},
 		{Method: post, Path: "/proposals/{id}/edit", Summary: "Change the statements of a proposal", handle: withMemory(edit)},
 		{Method: post, Path: "/proposals/{id}/revert", Summary: "Propose the inverse of an approved change of the memory", handle: withMemory(revert)},
@@ -102,12 +105,34 @@ func (r *request) facts() (request memory.Request, _ error) {
 	return request, cmp.Or(badRetract, badRestore)
 }
 
+func remember(r *request, m *memory.Memory) (any, error) {
+	var n sif.Note
+	if err := r.read(func(in doc.Reader) doc.Fields { return memory.NoteFields(in, &n) }); err != nil {
+		return nil, err
+	}
+	return factsReply(m.Remember(r.Context(), r.who, n))
+}
+
 func search(r *request, m *memory.Memory) (any, error) {
+	limit, badLimit := r.number("limit", 0, 1, int64(r.d.Workspace.Config.Limits.Rows))
+	tokens, badTokens := r.number("tokens", 0, 1, math.MaxInt32)
+	outdated, badFlag := r.flag("outdated")
+	if err := cmp.Or(badLimit, badTokens, badFlag); err != nil {
+		return nil, err
+	}
+	query := r.URL.Query()
+	return m.Search(r.Context(), r.who, query.Get("q"), memory.SearchOptions{
+		Class: query.Get("class"), About: query.Get("about"), Tag: query.Get("tag"), Since: query.Get("since"), AsOf: query.Get("asOf"),
+		Outdated: outdated, Limit: int(limit), Tokens: int(tokens),
+	})
+}
+
+func changes(r *request, m *memory.Memory) (any, error) {
 	limit, err := r.number("limit", 0, 1, int64(r.d.Workspace.Config.Limits.Rows))
 	if err != nil {
 		return nil, err
 	}
-	return m.Search(r.Context(), r.who, r.URL.Query().Get("q"), int(limit))
+	return m.Changes(r.Context(), r.who, r.URL.Query().Get("since"), int(limit))
 }
 
 func describeResource(r *request, m *memory.Memory) (any, error) {
@@ -120,7 +145,7 @@ func describeResource(r *request, m *memory.Memory) (any, error) {
 	} else if uri == "" {
 		return nil, fault.New(fault.Malformed, "Add ?uri=IRI, with a # in it as %23.", "the request names no resource")
 	}
-	return m.Describe(r.Context(), r.who, uri, memory.DescribeOptions{Why: why, Offset: int(offset), Limit: int(limit)})
+	return m.Describe(r.Context(), r.who, uri, memory.DescribeOptions{Why: why, AsOf: r.URL.Query().Get("asOf"), Offset: int(offset), Limit: int(limit)})
 }
 
 // A statementPage is some of a proposal's statements, and how many subjects it has in all.

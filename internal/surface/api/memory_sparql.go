@@ -1,14 +1,17 @@
 package api
 
 import (
+	"cmp"
 	"mime"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/base/doc"
 	"github.com/ontogate/ontogate/internal/base/fault"
 	"github.com/ontogate/ontogate/internal/base/nearest"
@@ -22,18 +25,72 @@ func sparqlProtocol(r *request, m *memory.Memory) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(params["query"]) != 1 {
+	if params.Has("update") {
+		return sparqlUpdate(r, m, params)
+	} else if len(params["query"]) != 1 {
 		return nil, fault.New(fault.Malformed, "Give one `query` parameter, or POST it as application/sparql-query.", "the request has %d queries", len(params["query"]))
 	}
-	q, err := m.Query(r.Context(), r.who, params.Get("query"))
+	q, err := m.QueryAsOf(r.Context(), r.who, params.Get("query"), params.Get("asOf"))
 	if err != nil {
 		return nil, err
 	}
-	q.From(params["default-graph-uri"], params["named-graph-uri"])
-	if !q.Tabular() {
-		return negotiate(r, params.Get("format"), graphFormats, func(out *stream, f syntax.Format) error { return q.WriteGraph(r.Context(), out, f) })
+	q.From(slices.DeleteFunc(params["default-graph-uri"], func(iri string) bool { return iri == rdflibDefaultGraph }), params["named-graph-uri"])
+	for _, warning := range q.Warnings() {
+		r.w.Header().Add(WarningHeader, strconv.QuoteToASCII(warning.String()))
 	}
-	return negotiate(r, params.Get("format"), tableFormats, func(out *stream, f results.Format) error { return q.WriteTable(r.Context(), out, f) })
+	named := ""
+	for _, name := range formatParameters {
+		named = cmp.Or(named, params.Get(name))
+	}
+	if q.Tabular() {
+		return negotiate(r, named, tableFormats, func(out *stream, f results.Format) error { return q.WriteTable(r.Context(), out, f) })
+	}
+	if f, known := syntax.FormatNamed(named); known {
+		named = string(f)
+	}
+	return negotiate(r, named, graphFormats, func(out *stream, f syntax.Format) error { return q.WriteGraph(r.Context(), out, f) })
+}
+
+const (
+	// WarningHeader carries each warning about a query, since no format of results has a place for one.
+	WarningHeader = "Ontogate-Warning"
+	// rdflibDefaultGraph is how rdflib names the default graph.
+	rdflibDefaultGraph = "urn:x-rdflib:default"
+)
+
+// formatParameters are those by which clients name a format.
+var formatParameters = []string{"format", "output", "results"}
+
+func sparqlUpdate(r *request, m *memory.Memory, params url.Values) (any, error) {
+	switch {
+	case MayOnlyQuery(r.d.Workspace, r.Request):
+		return nil, fault.New(fault.Forbidden, "", "a page of an origin in sparql.origins may only query")
+	case len(params["update"]) > 1 || params.Has("query") || params.Has("asOf") || params.Has("using-graph-uri") || params.Has("using-named-graph-uri"):
+		return nil, fault.New(fault.Malformed, "Give one `update`, and at most a `reason`.", "an update is of the default graph as it is now")
+	}
+	return factsReply(m.Update(r.Context(), r.who, params.Get("update"), params.Get("reason")))
+}
+
+// MayOnlyQuery reports whether a request is for a SPARQL endpoint, and comes from a page that the settings allow to query it.
+func MayOnlyQuery(w *app.Workspace, r *http.Request) bool {
+	isEndpoint, _ := path.Match("/api/domains/*/sparql", r.URL.EscapedPath()) // the pattern is valid
+	return isEndpoint && slices.Contains(w.Config.SPARQLOrigins, r.Header.Get("Origin"))
+}
+
+// AllowQueries answers a request that [MayOnlyQuery] with the headers of CORS. The page must bring its own token: a browser's session is not shared.
+func AllowQueries(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	w.Header().Set("Access-Control-Allow-Origin", r.Header.Get("Origin"))
+	w.Header().Set("Access-Control-Expose-Headers", WarningHeader)
+	w.Header().Add("Vary", "Origin")
+	if r.Method != http.MethodOptions {
+		r.Header.Del("Cookie")
+		next.ServeHTTP(w, r)
+		return
+	}
+	w.Header().Set("Access-Control-Allow-Methods", "GET, POST")
+	w.Header().Set("Access-Control-Allow-Headers", "Accept, Authorization, Content-Type")
+	w.Header().Set("Access-Control-Max-Age", "600")
+	w.WriteHeader(http.StatusNoContent)
 }
 
 // sparqlParameters gathers those of the URL and of the body.
@@ -43,7 +100,6 @@ func (r *request) sparqlParameters() (url.Values, error) {
 	if r.Method != http.MethodPost {
 		return params, nil
 	}
-	readOnly := fault.New(fault.Malformed, "Propose the facts at /memory/ingest.", "SPARQL Update is not accepted: queries only read")
 	body, err := r.body(most)
 	switch mediaType := r.mediaType(); {
 	case err != nil:
@@ -51,17 +107,16 @@ func (r *request) sparqlParameters() (url.Values, error) {
 	case len(body) > most:
 		return nil, fault.New(fault.TooLarge, "", "the body has more than %d bytes (limits.requestBytes)", most)
 	case mediaType == "application/sparql-update":
-		return nil, readOnly
+		params.Add("update", string(doc.Text(body)))
+		return params, nil
 	case mediaType == "application/sparql-query":
 		params.Add("query", string(doc.Text(body)))
 		return params, nil
 	case mediaType != "application/x-www-form-urlencoded":
-		return nil, fault.New(fault.Malformed, "Use application/sparql-query or application/x-www-form-urlencoded.", "a query cannot come as %q", nearest.Clip(mediaType))
+		return nil, fault.New(fault.Malformed, "Use application/sparql-query, application/sparql-update or application/x-www-form-urlencoded.", "a query cannot come as %q", nearest.Clip(mediaType))
 	}
 	form, err := url.ParseQuery(string(body))
-	if form.Has("update") {
-		return nil, readOnly
-	} else if err != nil {
+	if err != nil {
 		return nil, fault.New(fault.Malformed, "Encode it as query=…, or send it as application/sparql-query.", "the body is not a form")
 	}
 	for name, values := range form {
@@ -73,7 +128,7 @@ func (r *request) sparqlParameters() (url.Values, error) {
 // The first of each list is the default.
 var (
 	tableFormats = []results.Format{results.JSON, results.XML, results.CSV, results.TSV}
-	graphFormats = []syntax.Format{syntax.Turtle, syntax.NTriples, syntax.JSONLD, syntax.NQuads, syntax.TriG}
+	graphFormats = []syntax.Format{syntax.Turtle, syntax.NTriples, syntax.JSONLD, syntax.NQuads, syntax.TriG, syntax.RDFXML}
 )
 
 // A format is a syntax of RDF or of SPARQL results.

@@ -62,7 +62,7 @@ type (
 func routeSpecs() map[string]routeSpec {
 	rdf := mediaTypes(graphFormats)
 	answers := append(mediaTypes(tableFormats), mediaTypes(graphFormats)...)
-	uploads := append(mediaTypes(graphFormats), "application/rdf+xml")
+	uploads := mediaTypes(graphFormats)
 	staged := map[int]any{http.StatusAccepted: sif.FactsResponse{}, http.StatusUnprocessableEntity: sif.FactsResponse{}}
 	decided := map[int]any{http.StatusConflict: app.Outcome{}}
 	several := map[int]any{}
@@ -85,13 +85,15 @@ func routeSpecs() map[string]routeSpec {
 
 		"POST /memory/lint":              {id: "lintFacts", request: sif.Facts{}, requestTypes: uploads, response: sif.FactsResponse{}, otherStatuses: map[int]any{http.StatusUnprocessableEntity: sif.FactsResponse{}}},
 		"POST /memory/ingest":            {id: "proposeFacts", request: sif.Facts{}, requestTypes: uploads, response: sif.FactsResponse{}, otherStatuses: staged},
+		"POST /memory/remember":          {id: "rememberNote", request: sif.Note{}, response: sif.FactsResponse{}, otherStatuses: staged},
+		"GET /memory/changes":            {id: "listMemoryChanges", response: memory.Changes{}},
 		"GET /memory/search":             {id: "searchMemory", response: sif.Hits{}},
 		"GET /memory/describe":           {id: "describeResource", response: memory.Description{}},
 		"GET /memory/export":             {id: "exportMemory", responseTypes: rdf},
 		"GET /memory/ontology":           {id: "getMemoryOntology", responseTypes: rdf},
 		"GET /memory/stats":              {id: "getMemoryStats", response: memory.Stats{}},
 		"GET /sparql":                    {id: "querySparql", responseTypes: answers},
-		"POST /sparql":                   {id: "postSparql", requestTypes: []string{"application/sparql-query", "application/x-www-routeSpec-urlencoded"}, responseTypes: answers},
+		"POST /sparql":                   {id: "postSparql", requestTypes: []string{"application/sparql-query", "application/sparql-update", "application/x-www-form-urlencoded"}, responseTypes: answers, otherStatuses: staged},
 		"GET /proposals/{id}/statements": {id: "listStatements", response: statementPage{}},
 		"POST /proposals/{id}/edit":      {id: "editProposal", request: sif.Edit{}, response: sif.Proposal{}, otherStatuses: map[int]any{http.StatusConflict: app.Outcome{}, http.StatusUnprocessableEntity: sif.FactsResponse{}}},
 		"POST /proposals/{id}/revert":    {id: "revertProposal", request: decisionRequest{}, optional: true, response: sif.FactsResponse{}, otherStatuses: staged},
@@ -130,6 +132,6 @@ var serverRoutes = []struct {
 
 // parameterTypes holds the types of the parameters that are not text.
 var parameterTypes = map[string]string{
-	"limit": "integer", "offset": "integer", "after": "integer", "before": "integer",
-	"trace": "boolean", "why": "boolean", "retract": "boolean", "restore": "boolean",
+	"limit": "integer", "offset": "integer", "after": "integer", "before": "integer", "tokens": "integer",
+	"trace": "boolean", "why": "boolean", "retract": "boolean", "restore": "boolean", "outdated": "boolean",
 }

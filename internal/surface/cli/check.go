@@ -13,6 +13,7 @@ type checkResult struct {
 	Domain   string       `json:"domain"`
 	OK       bool         `json:"ok"`
 	Problems doc.Problems `json:"problems,omitempty"`
+	Warnings doc.Problems `json:"warnings,omitempty"`
 }
 
 func (p *program) check() *cobra.Command {
@@ -35,8 +36,12 @@ func (p *program) check() *cobra.Command {
 			results := []checkResult{}
 			ok := true
 			for _, name := range names {
-				_, err := f.Check(name)
-				results = append(results, checkResult{name, err == nil, app.ProblemsOf(name, err)})
+				d, err := f.Check(name)
+				result := checkResult{Domain: name, OK: err == nil, Problems: app.ProblemsOf(name, err)}
+				if result.OK {
+					result.Warnings = app.MemoryWarnings(d)
+				}
+				results = append(results, result)
 				ok = ok && err == nil
 			}
 			if err := p.printCheckResults(results, ok); err != nil || ok {
@@ -63,6 +68,9 @@ func (p *program) printCheckResults(results []checkResult, ok bool) error {
 		for _, r := range results {
 			for _, problem := range r.Problems {
 				t.line("%v", problem)
+			}
+			for _, warning := range r.Warnings {
+				t.line("warning: %v", warning)
 			}
 			if r.OK {
 				t.line("%s: ok", r.Domain)

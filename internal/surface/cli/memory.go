@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/schollz/progressbar/v3"
@@ -26,15 +25,17 @@ import (
 )
 
 func (p *program) memory() *cobra.Command {
-	return group("memory", "Propose facts to a domain's memory, and read them",
+	return group("memory", "Add notes and facts to a domain's memory, and recall them", p.memoryRemember(),
 		p.memoryPropose(&cobra.Command{
 			Use: "ingest DOMAIN [FILE]", Short: "Propose facts",
 			Example: `  ontogate memory ingest team facts.ttl --reason "From the deploy manifests"
   ontogate memory ingest team right.ttl --retract wrong.ttl
+  ontogate memory ingest team --forget service:fraud
+  ontogate memory ingest team --merge service:pay --into service:payments
   ontogate memory ingest team export.ttl --restore`,
 		}, false),
 		p.memoryPropose(&cobra.Command{Use: "lint DOMAIN [FILE]", Short: "Check facts without staging them", Example: "  ontogate memory lint team facts.ttl"}, true),
-		p.memoryQuery(), p.memorySearch(), p.memoryDescribe(), p.memoryExport(), p.memoryStats())
+		p.memoryQuery(), p.memorySearch(), p.memoryDescribe(), p.memoryChanges(), p.memoryExport(), p.memoryStats())
 }
 
 func (p *program) onMemory(cmd *cobra.Command, work func(invocation, *memory.Memory) error) *cobra.Command {
@@ -50,12 +51,16 @@ func (p *program) onMemory(cmd *cobra.Command, work func(invocation, *memory.Mem
 func (p *program) memoryPropose(cmd *cobra.Command, lint bool) *cobra.Command {
 	r := memory.Request{Lint: lint}
 	var retract, format string
+	var merge sif.Merge
 	cmd.Long = cmd.Short + `. The extension of a file gives its syntax: Turtle unless it says otherwise.
 The FILE "-" is standard input. The ontology's prefixes are predeclared.`
 	p.onMemory(cmd, func(v invocation, m *memory.Memory) error {
 		add := strings.Join(v.args, "")
-		if add+retract == "" {
-			return usage(cmd, "give a FILE, --retract FILE, or both")
+		if merge.From != "" {
+			r.Merge = &merge
+		}
+		if add+retract == "" && r.Forget == nil && r.Merge == nil {
+			return usage(cmd, "give a FILE, --retract FILE, --forget IRI or --merge IRI")
 		} else if add == "-" && retract == "-" {
 			return usage(cmd, "only one of the files can be standard input")
 		}
@@ -79,9 +84,16 @@ The FILE "-" is standard input. The ontology's prefixes are predeclared.`
 			}
 		}
 		response, err := m.Propose(v, v.who, r)
+		if lint && response.Status == sif.OK && response.Added != nil {
+			return p.print(response, func(t *text) { t.lintResponse(response) })
+		}
 		return p.printFacts(v, response, err)
 	})
 	cmd.Flags().StringVar(&retract, "retract", "", "a file of statements to withdraw")
+	cmd.Flags().StringArrayVar(&r.Forget, "forget", nil, "retract all about this `IRI`")
+	cmd.Flags().StringVar(&merge.From, "merge", "", "move the facts of this `IRI`, and the references to it")
+	cmd.Flags().StringVar(&merge.Into, "into", "", "the `IRI` that --merge moves them to")
+	cmd.MarkFlagsRequiredTogether("merge", "into")
 	cmd.Flags().StringVar(&r.Reason, "reason", "", "why, for the reviewer")
 	cmd.Flags().StringVar(&r.Amend, "amend", "", "extend this pending proposal of yours")
 	cmd.Flags().BoolVar(&r.Restore, "restore", false, "bring back rows in any state, as an export has them")
@@ -111,7 +123,7 @@ func (p *program) upload(name string) (io.ReadCloser, error) {
 func graphFormat(name string) (syntax.Format, error) {
 	format, known := syntax.FormatNamed(name)
 	if !known {
-		return "", fmt.Errorf("there is no syntax %q. Use ttl, nt, nq, trig or jsonld", nearest.Clip(name))
+		return "", fmt.Errorf("there is no syntax %q. Use ttl, nt, nq, trig, jsonld or rdf", nearest.Clip(name))
 	}
 	return format, nil
 }
@@ -155,7 +167,7 @@ func (p *program) revert() *cobra.Command {
 }
 
 func (p *program) memoryQuery() *cobra.Command {
-	var format string
+	var format, asOf string
 	cmd := p.onMemory(&cobra.Command{
 		Use: "query DOMAIN FILE", Short: "Run a SPARQL query",
 		Long:    `Run a SPARQL query over the approved and the inferred facts. The FILE "-" is standard input.` + "\nThe ontology's prefixes are predeclared.",
@@ -168,9 +180,12 @@ func (p *program) memoryQuery() *cobra.Command {
 		} else if len(file) > maxBytes {
 			return fault.New(fault.TooLarge, "", "the query has more than %d bytes (limits.requestBytes)", maxBytes)
 		}
-		q, err := m.Query(v, v.who, string(doc.Text(file)))
+		q, err := m.QueryAsOf(v, v.who, string(doc.Text(file)), asOf)
 		if err != nil {
 			return err
+		}
+		for _, warning := range q.Warnings() {
+			p.note("warning: %s", escapeInvisible(warning.String()))
 		}
 		if format == "" && q.Tabular() && p.humanOutput() {
 			return p.printAnswer(v, q, m.Vocabulary().Prefixes)
@@ -190,6 +205,7 @@ func (p *program) memoryQuery() *cobra.Command {
 		return cmp.Or(q.WriteGraph(v, out, graph), out.Flush())
 	})
 	cmd.Flags().StringVar(&format, "format", "", "json, xml, csv or tsv; for CONSTRUCT and DESCRIBE ttl, nt or jsonld")
+	addAsOfFlag(cmd, &asOf)
 	completeFlag(cmd, "format", "json", "xml", "csv", "tsv", "ttl", "nt", "jsonld")
 	return cmd
 }
@@ -222,39 +238,6 @@ func (p *program) printAnswer(v invocation, q *memory.Query, prefixes rdf.Prefix
 	})
 }
 
-func (p *program) memorySearch() *cobra.Command {
-	var limit int
-	cmd := p.onMemory(&cobra.Command{
-		Use: "search DOMAIN TEXT...", Short: "Find resources by their labels and comments", Example: "  ontogate memory search team card payments",
-	}, func(v invocation, m *memory.Memory) error {
-		hits, err := m.Search(v, v.who, strings.Join(v.args, " "), limit)
-		if err != nil {
-			return err
-		}
-		return p.print(hits, func(t *text) {
-			if len(hits.Results) == 0 {
-				t.line("Nothing has all of these words.")
-			}
-			table := [][]string{{"SCORE", "RESOURCE", "LABEL", "MATCH"}}
-			for _, h := range slices.Concat(hits.Results, hits.Suggestions) {
-				name := h.URI
-				if !strings.HasPrefix(name, "_:") {
-					name = m.Vocabulary().Prefixes.Format(rdf.NewIRI(name))
-				}
-				table = append(table, []string{fmt.Sprintf("%.2f", h.Score), name, h.Label, nearest.Clip(h.Match)})
-			}
-			if len(hits.Suggestions) > 0 {
-				t.line("These have some:")
-			}
-			if len(table) > 1 {
-				t.table("", table)
-			}
-		})
-	})
-	cmd.Flags().IntVar(&limit, "limit", 10, "how many to list at most")
-	return cmd
-}
-
 func (p *program) memoryDescribe() *cobra.Command {
 	var opts memory.DescribeOptions
 	cmd := p.onMemory(&cobra.Command{
@@ -266,6 +249,7 @@ func (p *program) memoryDescribe() *cobra.Command {
 		}
 		return p.print(d, func(t *text) { t.description(d) })
 	})
+	addAsOfFlag(cmd, &opts.AsOf)
 	cmd.Flags().BoolVar(&opts.Why, "why", false, "follow each inferred fact down to assertions")
 	cmd.Flags().IntVar(&opts.Limit, "limit", 100, "how many facts of each list to show at most")
 	cmd.Flags().IntVar(&opts.Offset, "offset", 0, "how many facts of each list to skip")
@@ -284,7 +268,7 @@ func (p *program) memoryExport() *cobra.Command {
 		out := bufio.NewWriter(p.out)
 		return cmp.Or(m.Export(v, v.who, out, f), out.Flush())
 	})
-	cmd.Flags().StringVar(&format, "format", "ttl", "ttl, nt, nq, trig or jsonld")
+	cmd.Flags().StringVar(&format, "format", "ttl", "ttl, nt, nq, trig, jsonld or rdf")
 	completeFlag(cmd, "format", syntax.Turtle, syntax.NTriples, syntax.NQuads, syntax.TriG, syntax.JSONLD)
 	return cmd
 }

@@ -20,14 +20,38 @@ func (t *text) findings(heading string, findings []sif.Finding) {
 	}
 }
 
+// advice writes what a writer should know of the facts that are there.
+func (t *text) advice(warnings []sif.Finding, similar []sif.Hit) {
+	t.findings("Warnings", warnings)
+	if len(similar) > 0 {
+		t.line("Similar:")
+		t.hits("  ", similar)
+	}
+}
+
+func (t *text) lintResponse(r sif.FactsResponse) {
+	t.advice(r.Warnings, r.Similar)
+	t.line("This would add %s and retract %d.", plural(*r.Added, "statement"), *r.Removed)
+}
+
 func (t *text) factsResponse(domain string, r sif.FactsResponse) {
-	t.findings("Warnings", r.Warnings)
-	switch r.Status {
-	case sif.Unchanged:
+	t.advice(r.Warnings, r.Similar)
+	switch {
+	case r.Status == sif.Unchanged && r.URI != "":
+		t.line("%s says that already.", r.URI)
+	case r.Status == sif.Unchanged && r.Proposal != "":
+		t.line("Nothing new is staged. See `ontogate review show %s %s`.", domain, r.Proposal)
+	case r.Status == sif.Unchanged:
 		t.line("Nothing is staged: this would not change the memory.")
-	case sif.OK:
-		t.line("This would add %s and retract %d.", plural(*r.Added, "statement"), *r.Removed)
-	case sif.Pending:
+	case r.Status == sif.OK && r.URI != "":
+		t.line("Remembered as %s.", r.URI)
+	case r.Status == sif.OK && r.Added != nil:
+		t.line("Added %s, which needed no review.", plural(*r.Added, "statement"))
+	case r.Status == sif.OK:
+		t.line("Forgotten.")
+	case r.Status == sif.Pending && r.URI != "":
+		t.line("Remembered as %s. Others find it once a person approves. See `ontogate review show %s %s`.", r.URI, domain, r.Proposal)
+	case r.Status == sif.Pending:
 		t.line("This adds %s and retracts %d, once a person approves. See `ontogate review show %s %s`.", plural(*r.Added, "statement"), *r.Removed, domain, r.Proposal)
 	default:
 		t.findings("Refused", r.Errors)
@@ -161,6 +185,16 @@ func (t *text) description(d *memory.Description) {
 	list("Facts", d.Outgoing, d.OutgoingCount, func(f memory.Fact) string { return predicate(f.P) + " " + f.O.Short })
 	list("Leading here", d.Incoming, d.IncomingCount, func(f memory.Fact) string { return f.S.Short + " " + predicate(f.P) })
 	list("Retracted", d.Retracted, d.RetractedCount, whole)
+	if d.Own != nil {
+		t.line("")
+		t.line("Only you have:")
+		t.hits("  ", []sif.Hit{*d.Own})
+	}
+	if len(d.Notes) > 0 {
+		t.line("")
+		t.line("Notes:")
+		t.hits("  ", d.Notes)
+	}
 	if d.More {
 		t.line("")
 		t.line("More follow with --offset %d.", d.Next)
@@ -173,6 +207,9 @@ func (t *text) stats(s memory.Stats, prefixes rdf.Prefixes) {
 		row("Asserted", s.Asserted), row("Inferred", s.Inferred), row("Retracted", s.Retracted), row("Added today", s.AddedToday),
 		row("Changes", s.Changes), row("Pending", s.Pending),
 	})
+	for _, warning := range s.Warnings {
+		t.line("warning: %s", warning)
+	}
 	table := [][]string{{"CLASS", "INSTANCES"}}
 	for _, iri := range slices.Sorted(maps.Keys(s.Classes)) {
 		table = append(table, row(prefixes.Format(rdf.NewIRI(iri)), s.Classes[iri]))

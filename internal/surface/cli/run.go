@@ -66,6 +66,7 @@ func (t *text) response(domain string, r sif.Response) {
 		t.line("")
 		t.trace(r.Trace)
 	}
+	t.advice(r.Warnings, r.Similar)
 	switch {
 	case len(r.Errors) > 0:
 		t.line("%s:", strings.ToUpper(string(r.Status[:1]))+string(r.Status[1:]))

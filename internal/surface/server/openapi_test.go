@@ -101,6 +101,7 @@ func TestOpenAPIDescribesTheRealRoutes(t *testing.T) {
 		"200 POST team/memory/lint " + note, `422 POST team/memory/ingest {"ttl": "note:a a t:Nope ."}`,
 		"202 POST team/memory/ingest " + note, "200 GET team/proposals/{id}/statements", `200 POST team/proposals/{id}/edit {"rename": {"note:N": "note:renamed"}}`,
 		`200 POST team/proposals/approve {"ids": ["{id}"]}`, "202 POST team/proposals/{id}/revert",
+		`202 POST team/memory/remember {"text": "Mind the gap", "about": ["ledger"]}`, "200 GET team/memory/changes",
 		"200 GET team/memory/search?q=gap", "200 GET team/memory/describe?uri=service:ledger&why=true", "200 GET team/memory/stats",
 		"200 GET team/memory/export", "200 GET team/memory/ontology?format=jsonld", "200 GET team/sparql?query=ASK%7B%7D", "200 POST team/sparql query=DESCRIBE+note:renamed",
 		`200 POST vet/chat {"message": "Add A"}`, "200 GET vet/conversations", "200 GET vet/conversations/{id}",

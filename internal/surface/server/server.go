@@ -103,6 +103,8 @@ func checkOrigin(authenticator api.Authenticator, next http.Handler) http.Handle
 		switch {
 		case local != nil && loopback(local.String()) && !known:
 			authenticator.Fail(w, r, fault.New(fault.Forbidden, "Behind a proxy, set `url` in ontogate.yaml to the public address.", "this server does not answer to that Host"))
+		case api.MayOnlyQuery(authenticator.Workspace, r):
+			api.AllowQueries(w, r, next)
 		case origins.Check(r) != nil:
 			authenticator.Fail(w, r, fault.New(fault.Forbidden, "", "a page of another origin may not send this request"))
 		default:

@@ -1,23 +1,16 @@
 package tools
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
+	"fmt"
 	"math"
-	"slices"
 
 	"github.com/ontogate/ontogate/internal/base/doc"
 	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/memory"
 	terms "github.com/ontogate/ontogate/internal/memory/vocabulary"
-	"github.com/ontogate/ontogate/internal/rdf"
-	"github.com/ontogate/ontogate/internal/rdf/sparql"
-	"github.com/ontogate/ontogate/internal/rdf/sparql/results"
-	"github.com/ontogate/ontogate/internal/rdf/store"
-	"github.com/ontogate/ontogate/internal/rdf/syntax"
 	"github.com/ontogate/ontogate/internal/surface/describe"
 	"github.com/ontogate/ontogate/sif"
 )
@@ -33,36 +26,51 @@ func (s *Set) Memory() *memory.Memory {
 func (s *Set) memory() (tools []Tool) {
 	type fields = map[string]*describe.Schema
 	text := func(description string) *describe.Schema { return describe.Of("string", description) }
+	word := text("")
+	words := describe.List(word, "")
+	flag := func(description string) *describe.Schema { return describe.Of("boolean", description) }
+	number := describe.Of("integer", "")
 	if s.Memory() != nil && s.Role.MemoryRead {
 		tools = append(tools, Tool{
 			Name: "memory_search", Title: "Search the memory", ReadOnly: true, run: memorySearch,
-			Description: "Finds resources by the words of their labels and comments. Every word must match; typos are forgiven. If nothing has them all, partial matches come as suggestions.",
-			Schema:      describe.Object(fields{"text": text("A few telling words."), "limit": describe.Of("integer", "10 if left out.")}, "text"),
+			Description: "Ranks notes, facts and terms by a question or keywords. A time is a date, RFC 3339 or 7d ago.",
+			Schema: describe.Object(fields{
+				"text": word, "class": word, "about": word, "tag": word, "since": word, "asOf": word, "limit": number,
+				"outdated": flag("Also superseded and expired notes."), "tokens": describe.Of("integer", "400 if left out."),
+			}),
 		}, Tool{
 			Name: "memory_describe", Title: "Describe a resource", ReadOnly: true, run: memoryDescribe,
-			Description: "Gives the facts from and to a resource, each with who proposed, edited and approved it or the rule that inferred it, and those that were retracted, with who did that.",
-			Schema: describe.Object(fields{
-				"uri": text("An IRI, in full or with a prefix."), "why": describe.Of("boolean", "Follow each inferred fact down to assertions."),
-				"offset": describe.Of("integer", `The "next" of an answer that has more.`),
-			}, "uri"),
+			Description: "Gives a resource's facts and notes.",
+			Schema:      describe.Object(fields{"uri": word, "why": flag("With who said each, when, or which rule."), "asOf": word, "offset": number}, "uri"),
 		}, Tool{
 			Name: "memory_query", Title: "Query the memory", ReadOnly: true, run: memoryQuery,
-			Description: "Runs a SPARQL 1.1 SELECT, ASK, CONSTRUCT or DESCRIBE over the approved and the inferred facts. The ontology's prefixes are predeclared. " +
-				"GRAPH <ontogate://provenance> has each statement's origin in PROV-O.",
-			Schema: describe.Object(fields{"sparql": text("")}, "sparql"),
+			Description: "Runs a SPARQL query on the approved facts. Prefixes are predeclared. GRAPH <ontogate://provenance> is PROV-O.",
+			Schema:      describe.Object(fields{"sparql": word, "asOf": word}, "sparql"),
+		}, Tool{
+			Name: "memory_changes", Title: "List changes", ReadOnly: true, run: memoryChanges,
+			Description: "Lists what the memory gained and lost.", Schema: describe.Object(fields{"since": word}),
 		})
 	}
 	if s.Memory() != nil && s.Role.MemoryPropose {
 		facts := describe.Object(fields{
-			"ttl": text("Statements to add, in Turtle. The ontology's prefixes are predeclared."), "retract": text("Statements to withdraw, in Turtle."),
-			"reason": text("How you know. A reviewer reads it."), "amend": text("The id of a pending proposal of yours, to extend it."),
+			"ttl": text("Turtle to add. Prefixes are predeclared."), "retract": text("Turtle to withdraw."), "forget": words,
+			"merge":  describe.Object(fields{"from": word, "into": word}, "from", "into"),
+			"reason": text("How you know."), "amend": text("A pending proposal of yours."),
 		})
+		notifies := len(s.Domain.Notify) > 0
 		tools = append(tools, Tool{
-			Name: "memory_lint", Title: "Check facts", ReadOnly: true, run: memoryPropose(true), Schema: facts,
-			Description: "Gives the errors and warnings that memory_ingest would, and stages nothing.",
+			Name: "memory_remember", Title: "Remember a note", run: memoryRemember, OpenWorld: notifies,
+			Description: "Remembers one thing, in plain text. You find it at once, and others once it is approved.",
+			Schema: describe.Object(fields{
+				"text": word, "about": describe.List(word, "IRIs, names or Entity/key."), "tags": words, "source": word, "supersedes": words,
+				"expires": text("A date, or 14d."), "private": flag("For this user alone, without review."), "share": text("A private note to propose."),
+			}),
 		}, Tool{
-			Name: "memory_ingest", Title: "Propose facts", run: memoryPropose(false), Schema: facts, OpenWorld: len(s.Domain.Notify) > 0,
-			Description: "Proposes facts to add or retract. They are checked against the ontology and its shapes, and count only once a person approves. To correct a fact, retract it and add the right one.",
+			Name: "memory_lint", Title: "Check facts", ReadOnly: true, run: memoryPropose(true), Schema: facts,
+			Description: "Checks as memory_ingest does, and stages nothing.",
+		}, Tool{
+			Name: "memory_ingest", Title: "Propose facts", run: memoryPropose(false), Schema: facts, OpenWorld: notifies,
+			Description: "Proposes statements to add or retract, or resources or notes to forget or merge. To correct a fact, retract it and add the right one.",
 		})
 	}
 	return tools
@@ -80,7 +88,8 @@ func (s *Set) outline(most int) *terms.Outline {
 			return &outline
 		}
 	}
-	return &terms.Outline{Prefixes: words.Prefixes} // the rest can be queried
+	return &terms.Outline{Prefixes: words.Prefixes, Unlisted: fmt.Sprintf(
+		"%d classes and %d properties are too many to list. Find one with memory_search, with the class owl:Class or rdf:Property.", len(words.Classes), len(words.Properties))}
 }
 
 func required(name, value string) error {
@@ -98,165 +107,100 @@ func memoryPropose(lint bool) func(context.Context, call) (Result, error) {
 		}
 		request := memory.Turtle(f)
 		request.Lint = lint
-		response, err := c.Memory().Propose(ctx, c.who, request)
-		if err != nil {
-			return Result{}, err
-		}
-		result, err := answer(response)
-		result.IsError = response.Status == sif.Refused
-		return result, err
+		return factsAnswer(c.Memory().Propose(ctx, c.who, request))
 	}
 }
 
-func memorySearch(ctx context.Context, c call) (Result, error) {
-	var text string
-	var most int
-	limits := c.Domain.Workspace.Config.Limits
-	err := c.read(func(r doc.Reader) doc.Fields {
-		return doc.Fields{"text": r.Text(&text), "limit": r.Int(&most, 1, limits.Rows)}
-	})
-	if err = cmp.Or(err, required("text", text)); err != nil {
-		return Result{}, err
-	}
-	hits, err := c.Memory().Search(ctx, c.who, text, most)
+func factsAnswer(response sif.FactsResponse, err error) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	cut := struct {
-		sif.Hits
-		Cut int `json:"cut,omitempty"`
-	}{Hits: hits}
-	for {
-		list := &cut.Results
-		if len(cut.Suggestions) > 0 {
-			list = &cut.Suggestions
-		}
-		result, err := answer(cut)
-		if err != nil || len(result.JSON) <= limits.ResultBytes || len(*list) <= 1 {
-			return result, err
-		}
-		kept := max(1, len(*list)*limits.ResultBytes/len(result.JSON)-1)
-		cut.Cut = cut.Cut + len(*list) - kept
-		*list = (*list)[:kept]
+	result, err := answer(response)
+	result.IsError = response.Status == sif.Refused
+	return result, err
+}
+
+func memoryRemember(ctx context.Context, c call) (Result, error) {
+	var n sif.Note
+	if err := c.read(func(r doc.Reader) doc.Fields { return memory.NoteFields(r, &n) }); err != nil {
+		return Result{}, err
 	}
+	return factsAnswer(c.Memory().Remember(ctx, c.who, n))
+}
+
+// defaultTokens is the budget of a search that gives neither that nor a limit.
+const defaultTokens = 400
+
+func memorySearch(ctx context.Context, c call) (Result, error) {
+	var text string
+	opts := memory.SearchOptions{Brief: true}
+	limits := c.Domain.Workspace.Config.Limits
+	err := c.read(func(r doc.Reader) doc.Fields {
+		return doc.Fields{
+			"text": r.Text(&text), "class": r.Text(&opts.Class), "about": r.Text(&opts.About), "tag": r.Text(&opts.Tag), "since": r.Text(&opts.Since),
+			"asOf": r.Text(&opts.AsOf), "outdated": r.Bool(&opts.Outdated), "limit": r.Int(&opts.Limit, 1, limits.Rows), "tokens": r.Int(&opts.Tokens, 1, math.MaxInt32),
+		}
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	most := limits.ResultBytes / memory.BytesPerToken
+	switch {
+	case opts.Tokens > 0:
+		opts.Limit = cmp.Or(opts.Limit, min(limits.Rows, limits.DefaultRows))
+	case opts.Limit > 0:
+		opts.Tokens = most
+	default:
+		opts.Tokens = defaultTokens
+	}
+	opts.Tokens = min(opts.Tokens, most)
+	hits, err := c.Memory().Search(ctx, c.who, text, opts)
+	if err != nil {
+		return Result{}, err
+	}
+	return answer(hits)
 }
 
 func memoryDescribe(ctx context.Context, c call) (Result, error) {
 	var uri string
-	var opts memory.DescribeOptions
+	opts := memory.DescribeOptions{Prefixed: true}
 	err := c.read(func(r doc.Reader) doc.Fields {
-		return doc.Fields{"uri": r.Text(&uri), "why": r.Bool(&opts.Why), "offset": r.Int(&opts.Offset, 0, math.MaxInt32)}
+		return doc.Fields{"uri": r.Text(&uri), "why": r.Bool(&opts.Why), "asOf": r.Text(&opts.AsOf), "offset": r.Int(&opts.Offset, 0, math.MaxInt32)}
 	})
 	if err = cmp.Or(err, required("uri", uri)); err != nil {
 		return Result{}, err
 	}
-	d, err := c.Memory().Describe(ctx, c.who, uri, opts)
-	if err != nil {
+	return c.page(100, "Leave out why, or ask for a part with memory_query.", func(limit int) (description any, err error) {
+		opts.Limit = limit
+		if opts.Why {
+			description, err = c.Memory().Describe(ctx, c.who, uri, opts)
+		} else {
+			description, err = c.Memory().Summarize(ctx, c.who, uri, opts)
+		}
+		opts.SkipUsage = true
+		return description, err
+	})
+}
+
+func memoryChanges(ctx context.Context, c call) (Result, error) {
+	var since string
+	if err := c.read(func(r doc.Reader) doc.Fields { return doc.Fields{"since": r.Text(&since)} }); err != nil {
 		return Result{}, err
 	}
-	for most := c.Domain.Workspace.Config.Limits.ResultBytes; ; {
-		result, err := answer(d)
-		longest := max(len(d.Outgoing), len(d.Incoming), len(d.Retracted))
-		if err != nil || len(result.JSON) <= most {
+	return c.page(20, "Ask with memory_query.", func(limit int) (any, error) { return c.Memory().Changes(ctx, c.who, since, limit) })
+}
+
+// page answers with a page of so many items, or of fewer if that is too large for a model.
+func (c call) page(items int, hint string, read func(limit int) (any, error)) (Result, error) {
+	limits := c.Domain.Workspace.Config.Limits
+	for items := min(items, limits.Rows); items > 0; items /= 2 {
+		page, err := read(items)
+		if err != nil {
+			return Result{}, err
+		}
+		if result, err := answer(page); err != nil || len(result.JSON) <= limits.ResultBytes {
 			return result, err
-		} else if longest <= 1 {
-			return Result{}, limit.Exceeded("resultBytes", "Leave out why, or ask for a part with memory_query.", "the description has more than %d bytes", most)
-		}
-		d.Shorten(longest * 2 / 3)
-	}
-}
-
-var errFull = errors.New("the result is full")
-
-func memoryQuery(ctx context.Context, c call) (Result, error) {
-	var text string
-	err := c.read(func(r doc.Reader) doc.Fields { return doc.Fields{"sparql": r.Text(&text)} })
-	if err = cmp.Or(err, required("sparql", text)); err != nil {
-		return Result{}, err
-	}
-	q, err := c.Memory().Query(ctx, c.who, text)
-	if err != nil {
-		return Result{}, err
-	}
-	var out bytes.Buffer
-	most := c.Domain.Workspace.Config.Limits.ResultBytes
-	switch q.Form() {
-	case sparql.Ask:
-		err = q.WriteTable(ctx, &out, results.JSON)
-	case sparql.Select:
-		err = table(ctx, &out, q, most)
-	default:
-		return c.graph(ctx, q, most)
-	}
-	if err != nil {
-		return Result{}, err
-	}
-	var compact bytes.Buffer
-	err = json.Compact(&compact, out.Bytes())
-	return Result{JSON: compact.Bytes()}, err
-}
-
-// table writes SPARQL's JSON results, with "more" if they were cut at a row.
-func table(ctx context.Context, out *bytes.Buffer, q *memory.Query, most int) error {
-	var rows [][]rdf.Term
-	size := 0
-	err := q.Select(ctx, func(row []rdf.Term) error {
-		for _, t := range row {
-			size += len(t.Value)
-		}
-		size += 2
-		if size > most {
-			return errFull
-		}
-		rows = append(rows, slices.Clone(row))
-		return nil
-	})
-	more := errors.Is(err, errFull)
-	if err != nil && !more {
-		return err
-	}
-	for ; ; rows, more = rows[:min(len(rows)-1, len(rows)*most/out.Len())], true {
-		out.Reset()
-		w, err := results.NewWriter(out, results.JSON, q.Vars())
-		for i := 0; i < len(rows) && err == nil; i++ {
-			err = w.Row(rows[i])
-		}
-		if err = cmp.Or(err, w.Close()); err != nil {
-			return err
-		}
-		if more {
-			out.Truncate(bytes.LastIndexByte(out.Bytes(), '}'))
-			out.WriteString(`,"more":true}`)
-		}
-		if out.Len() <= most || len(rows) == 0 {
-			return nil
 		}
 	}
-}
-
-func (c call) graph(ctx context.Context, q *memory.Query, most int) (Result, error) {
-	var triples []rdf.Triple
-	size := 0
-	err := q.Triples(ctx, func(t rdf.Triple) error {
-		// A line of N-Triples is longer than its Turtle, which leaves room for the prefixes.
-		size += len(doc.AppendString(nil, t.String()))
-		if size > most {
-			return errFull
-		}
-		triples = append(triples, t)
-		return nil
-	})
-	more := errors.Is(err, errFull)
-	if err != nil && !more {
-		return Result{}, err
-	}
-	var turtle bytes.Buffer
-	options := syntax.WriteOptions{Prefixes: c.Memory().Vocabulary().Prefixes, KeepLabels: true}
-	if err := syntax.Write(&turtle, syntax.Turtle, store.Dataset{Default: store.FromTriples(store.NewDict(), triples)}, options); err != nil {
-		return Result{}, err
-	}
-	return answer(struct {
-		TTL  string `json:"ttl"`
-		More bool   `json:"more,omitempty"`
-	}{turtle.String(), more})
+	return Result{}, limit.Exceeded("resultBytes", hint, "the answer has more than %d bytes", limits.ResultBytes)
 }

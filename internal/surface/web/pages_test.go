@@ -172,7 +172,7 @@ func TestALargeProposalIsPaged(t *testing.T) {
 	s := newSite(t, "team", open, nil)
 	var ttl strings.Builder
 	for i := range 450 {
-		fmt.Fprintf(&ttl, "service:ledger t:alias \"alias %d\" . note:n%[1]d a t:Note ; rdfs:label \"Note %[1]d.\" ; t:source \"s\" .\n", i)
+		fmt.Fprintf(&ttl, "service:ledger t:alias \"alias %d\" . note:n%[1]d a t:Note ; rdfs:label \"Title %[1]d\" ; t:source \"Note %[1]d.\" .\n", i)
 	}
 	page := s.home + "branches/" + s.proposeFacts(ttl.String(), "")
 	s.ask(page+"/pane", nil, 200, "1,800 statements to add", "alias 24<", "!alias 25<", "All 450 statements", "Note 18.", "!Note 19.", "1–20 of 451", "!/pane?")

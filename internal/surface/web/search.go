@@ -36,18 +36,16 @@ func (v *viewRequest) search() error {
 	if m := v.memory(); m != nil && view.Query != "" {
 		size := v.pageSize(hitsPerPage)
 		hits, total, err := m.SearchPage(v.Context(), v.who, view.Query, offset, size)
-		view.Pager = v.pager("offset", offset, size, len(hits.Results)+len(hits.Suggestions), total, false)
+		view.Pager = v.pager("offset", offset, size, len(hits.Results), total, false)
 		view.Count = count(total, "hit")
 		if total == memory.MaxCountedHits {
 			view.Count = "The best " + view.Count
 		}
 		view.Hits = &hits
 		view.Problems = v.problems(err)
-		for _, list := range [][]sif.Hit{hits.Results, hits.Suggestions} {
-			for _, hit := range list {
-				for i, class := range hit.Types {
-					hit.Types[i] = humanize(localName(class))
-				}
+		for _, hit := range hits.Results {
+			for i, class := range hit.Types {
+				hit.Types[i] = humanize(localName(class))
 			}
 		}
 	}

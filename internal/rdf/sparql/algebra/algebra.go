@@ -39,6 +39,13 @@ type Query struct {
 	Describe []Node
 }
 
+// A Modification is one operation of an update. For each solution of Where, a SELECT
+// of all its variables, it deletes one template and inserts the other.
+type Modification struct {
+	Delete, Insert []Triple
+	Where          *Query
+}
+
 // A Node is a variable or, if Var is zero, a term.
 type Node struct {
 	Var  Var

@@ -1,4 +1,4 @@
-// Package parser reads SPARQL 1.1 queries and translates them to the algebra
+// Package parser reads SPARQL 1.1 queries and updates, and translates them to the algebra
 // (SPARQL 1.1 Query, sections 18.2 and 19).
 package parser
 
@@ -24,7 +24,7 @@ const (
 
 // What an Error wraps when the text is valid SPARQL that is not run here.
 var (
-	ErrUpdate  = errors.New("SPARQL Update is not accepted: queries only read")
+	ErrUpdate  = errors.New("this is SPARQL Update, and a query only reads")
 	ErrService = errors.New("SERVICE is not accepted: a query never reaches another server")
 )
 
@@ -73,6 +73,7 @@ type parser struct {
 	// none is allowed.
 	aggregates *[]algebra.Aggregate
 	inTemplate bool
+	inData     bool // of an update, which is a list of statements and no work
 	depth      int
 	maxDepth   int
 	parts      int
@@ -80,6 +81,19 @@ type parser struct {
 
 // Parse reads one query. Its error is an *Error.
 func Parse(text string, opts Options) (q *algebra.Query, err error) {
+	err = parse(text, opts, func(p *parser) {
+		p.prologue()
+		p.form()
+		q = p.query
+	})
+	if err != nil {
+		return nil, err
+	}
+	return q, nil
+}
+
+// parse runs read, which must take all of the text.
+func parse(text string, opts Options, read func(*parser)) (err error) {
 	p := &parser{
 		src:         strings.TrimPrefix(text, "\ufeff"),
 		query:       &algebra.Query{Base: opts.Base, Names: make([]string, 1, 8)},
@@ -94,7 +108,6 @@ func Parse(text string, opts Options) (q *algebra.Query, err error) {
 		switch r := recover().(type) {
 		case nil:
 		case *Error:
-			q = nil
 			err = r
 			r.TooDeep = p.depth > p.maxDepth
 		default:
@@ -103,12 +116,11 @@ func Parse(text string, opts Options) (q *algebra.Query, err error) {
 	}()
 	p.checkEncoding()
 	p.advance()
-	p.prologue()
-	p.form()
+	read(p)
 	if p.tok.kind != tEOF {
 		p.unexpected("the end of the query")
 	}
-	return p.query, nil
+	return nil
 }
 
 func (p *parser) checkEncoding() {
@@ -198,7 +210,7 @@ func (p *parser) close(bracket string) {
 // countPart counts one pattern, operator or variable towards MaxParts.
 func (p *parser) countPart() {
 	p.parts++
-	if p.parts > MaxParts {
+	if p.parts > MaxParts && !p.inData {
 		p.fail("the query has more than %d patterns, operators and variables; put long lists in VALUES or IN", MaxParts)
 	}
 }

@@ -81,6 +81,8 @@ func (p *parser) constant(want string) rdf.Term {
 		return rdf.NewLiteral(number.text, number.extra)
 	case p.at("TRUE"), p.at("FALSE"):
 		return rdf.NewLiteral(strings.ToLower(p.advance().text), rdf.XSDBoolean)
+	case strings.HasPrefix(p.src[p.tok.start:], "<<"):
+		p.fail("<< … >> is SPARQL-star (SPARQL 1.2), which is not supported")
 	case p.tok.kind != tString:
 		p.unexpected(want)
 	}

@@ -18,8 +18,11 @@ func (p *parser) template() []algebra.Triple {
 	b := tripleBlock{parser: p}
 	p.open("{")
 	for !p.at("}") {
+		if p.at("GRAPH") {
+			p.fail("only the default graph can be written; leave out GRAPH")
+		}
 		b.sameSubject()
-		if !p.accept(".") {
+		if !p.accept(".") && !p.at("GRAPH") {
 			break
 		}
 	}

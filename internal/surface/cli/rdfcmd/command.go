@@ -46,8 +46,8 @@ func completeFlag(cmd *cobra.Command, flag string, values ...string) {
 
 func outputFormat(name string) (syntax.Format, error) {
 	format, ok := syntax.FormatNamed(name)
-	if !ok || format == syntax.RDFXML {
-		return "", fmt.Errorf("a graph cannot be written as %q; use --to ttl, nt, nq, trig or jsonld", name)
+	if !ok {
+		return "", fmt.Errorf("a graph cannot be written as %q; use --to ttl, nt, nq, trig, jsonld or rdf", name)
 	}
 	return format, nil
 }

@@ -1,6 +1,7 @@
 package rdfcmd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +26,8 @@ const largeFile = 8 << 20
 type files struct {
 	fileLists
 	base, from string
+	// documents maps the URLs of JSON-LD contexts and of imports to files.
+	documents map[string]string
 
 	dict      *store.Dict
 	prefixes  rdf.Prefixes // of all files; the first to declare one wins
@@ -36,6 +39,7 @@ func newFiles(cmd *cobra.Command) *files {
 	f := &files{fileLists: fileLists{cmd: cmd}, dict: store.NewDict(), prefixes: rdf.Prefixes{}}
 	cmd.Flags().StringVar(&f.base, "base", "", "`IRI` to resolve relative IRIs against (default: each file's URL)")
 	cmd.Flags().StringVar(&f.from, "from", "", "`FORMAT` of standard input, and of files whose extension names none")
+	cmd.Flags().StringToStringVar(&f.documents, "document", nil, "`URL=FILE` that a JSON-LD context or an owl:imports of shapes stands for")
 	completeFlag(cmd, "from", "ttl", "nt", "nq", "trig", "jsonld", "rdf")
 	return f
 }
@@ -107,6 +111,11 @@ func (f *files) read(path string, add func(rdf.Quad) error) error {
 	if opts.Base, err = f.baseOf(path); err != nil {
 		return err
 	}
+	if format == syntax.JSONLD {
+		if opts.Contexts, err = f.contexts(); err != nil {
+			return err
+		}
+	}
 	source, done := withProgress(in, f.cmd.ErrOrStderr())
 	defer done()
 	declared, err := syntax.Read(source, format, opts, func(s syntax.Statement) error { return add(s.Quad) })
@@ -115,6 +124,43 @@ func (f *files) read(path string, add func(rdf.Quad) error) error {
 	}
 	f.declare(declared)
 	return nil
+}
+
+func (f *files) contexts() (_ rdf.Documents[[]byte], err error) {
+	contexts := rdf.Documents[[]byte]{}
+	for url, path := range f.documents {
+		if contexts[url], err = os.ReadFile(path); err != nil {
+			return nil, err
+		}
+	}
+	return contexts, nil
+}
+
+// graphWithImports is graph, with the files that --document names for owl:imports. It warns of each other import.
+func (f *files) graphWithImports(paths []string) (_ *store.Graph, err error) {
+	b := store.NewBuilder(f.dict)
+	var imports rdf.Imports
+	read := func(path string) {
+		add := addToGraph(b, rdf.Term{})
+		err = cmp.Or(err, f.read(path, func(q rdf.Quad) error {
+			imports.Note(q.Triple)
+			return add(q)
+		}))
+	}
+	for _, path := range paths {
+		read(path)
+	}
+	missing := imports.Follow(func(url string) bool {
+		path, found := rdf.Documents[string](f.documents).Find(url)
+		if found {
+			read(path)
+		}
+		return found
+	})
+	for _, url := range missing {
+		f.cmd.PrintErrf("warning: the import <%s> is not fetched, so its shapes are not checked; give --document '%[1]s=FILE'\n", url)
+	}
+	return b.Dataset().Default, err
 }
 
 func (f *files) declare(prefixes rdf.Prefixes) {

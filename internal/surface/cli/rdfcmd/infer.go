@@ -22,7 +22,8 @@ func inferCommand() *cobra.Command {
 	data := in.data()
 	reasoner := newReasoner(in)
 	to := cmd.Flags().String("to", "nt", "`FORMAT` to write: ttl, nt, nq, trig or jsonld")
-	requireFlags(cmd, "rules", "data")
+	requireFlags(cmd, "data")
+	cmd.MarkFlagsOneRequired("rules", "entailment")
 	completeFlag(cmd, "to", "ttl", "nt", "nq", "trig", "jsonld")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		in.assignArgs(args, 0, data)
@@ -45,14 +46,17 @@ func inferCommand() *cobra.Command {
 	return cmd
 }
 
-// A reasoner holds the flags --rules and --max-inferred.
+// A reasoner holds the flags --rules, --entailment and --max-inferred.
 type reasoner struct {
-	files  *fileList
-	limits rules.Limits
+	files      *fileList
+	entailment string
+	limits     rules.Limits
 }
 
 func newReasoner(in *files) *reasoner {
 	r := &reasoner{files: in.define("rules", "`FILE` of rules in Apache Jena's syntax; several run together")}
+	in.cmd.Flags().StringVar(&r.entailment, "entailment", "", "also run the standard rules of a `REGIME`: rdfs or owl-rl")
+	completeFlag(in.cmd, "entailment", rules.RDFS, rules.OWLRL)
 	in.cmd.Flags().IntVar(&r.limits.Inferred, "max-inferred", 0, "most triples that rules may add (default: 2,000,000 and 20 for each triple read)")
 	return r
 }
@@ -60,6 +64,13 @@ func newReasoner(in *files) *reasoner {
 // closure returns the graph with all that the rules infer. Rules may use the prefixes of the data.
 func (r *reasoner) closure(ctx context.Context, in *files, graph *store.Graph) (*store.Graph, error) {
 	var all []*rules.Rule
+	if r.entailment != "" {
+		standard, err := rules.Entailment(r.entailment, graph)
+		if err != nil {
+			return nil, err
+		}
+		all = standard
+	}
 	for _, path := range r.files.paths {
 		text, name, err := in.text(path)
 		if err != nil {

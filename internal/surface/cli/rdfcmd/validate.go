@@ -27,7 +27,7 @@ func validateCommand() *cobra.Command {
 	requireFlags(cmd, "shapes", "data")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		in.assignArgs(args, 0, data)
-		shapesGraph, err := in.graph(shapeFiles.paths)
+		shapesGraph, err := in.graphWithImports(shapeFiles.paths)
 		if err != nil {
 			return err
 		}
@@ -38,6 +38,9 @@ func validateCommand() *cobra.Command {
 		shapes, err := shacl.Compile(shapesGraph, shacl.Options{Prefixes: in.prefixes})
 		if err != nil {
 			return fmt.Errorf("%s: %w", shapeFiles, err)
+		}
+		for _, warning := range shapes.Warnings {
+			cmd.PrintErrf("warning: %s\n", warning)
 		}
 		if !shapes.HasTargets() {
 			cmd.PrintErrf("warning: no shape in %s has a target, so any data conforms\n", shapeFiles)
