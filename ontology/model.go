@@ -62,12 +62,13 @@ type Entity struct {
 	Link *Relation
 
 	// These include what the entity inherits, as the same pointers.
-	Key        []*Property // empty for `key: none`
-	Label      []*Property
-	Properties []*Property // with one for each to-one relation that the entity stores
-	Relations  []*Relation // with the inverses that lead back from other entities
-	Checks     []*Check
-	Lifecycle  *Lifecycle
+	Key         []*Property // empty for `key: none`
+	Label       []*Property
+	Properties  []*Property // with one for each to-one relation that the entity stores
+	Relations   []*Relation // with the inverses that lead back from other entities
+	Definitions []*Definition
+	Checks      []*Check
+	Lifecycle   *Lifecycle
 	// SoftDelete, if set, is the datetime or boolean that a delete sets. A row in which it is set does not exist.
 	SoftDelete *Property
 
@@ -200,6 +201,11 @@ type Property struct {
 	Relation *Relation
 }
 
+// Collated reports whether the store has its own rules for which of the property's values are equal, and for their order.
+func (p *Property) Collated() bool {
+	return p.Adopted && (p.Type.Textual() || p.Type == UUID) && p.Rollup == nil
+}
+
 // A Generator says where a new row's value comes from: one of the constants,
 // or a pattern such as "INV-{year}-{seq:4}". It is empty if the row supplies it.
 type Generator string
@@ -219,6 +225,8 @@ type Rollup struct {
 	Fn       sif.Function
 	Relation *Relation
 	Of       *Property // of the relation's target; nil to count rows
+	// Filters select the rows, by the names of the target's stored properties.
+	Filters sif.Filters
 }
 
 // OnDelete says what becomes of the rows that point at a row being deleted.

@@ -36,7 +36,7 @@ type parser struct {
 
 // A declaration holds the parts of an entity that refer to other things.
 type declaration struct {
-	extends, key, label, properties, relations, unique, indexes, checks, lifecycle, softDelete *doc.Node
+	extends, key, label, properties, relations, unique, indexes, checks, lifecycle, softDelete, measures, derived *doc.Node
 }
 
 func (p *parser) ontology(root *doc.Node) {

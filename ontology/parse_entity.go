@@ -26,6 +26,8 @@ func (p *parser) declare(n *doc.Node) {
 		"label":       doc.Keep(&d.label),
 		"properties":  doc.Keep(&d.properties),
 		"relations":   doc.Keep(&d.relations),
+		"measures":    doc.Keep(&d.measures),
+		"derived":     doc.Keep(&d.derived),
 		"unique":      doc.Keep(&d.unique),
 		"indexes":     doc.Keep(&d.indexes),
 		"checks":      doc.Keep(&d.checks),
@@ -65,6 +67,7 @@ func (p *parser) members(e *Entity) {
 	if parent := e.Parent; parent != nil {
 		e.Properties = slices.Clone(parent.Properties)
 		e.Relations = slices.Clone(parent.Relations)
+		e.Definitions = slices.Clone(parent.Definitions)
 		e.Checks = slices.Clone(parent.Checks)
 		e.Key = parent.Key
 		e.Label = parent.Label
@@ -92,6 +95,8 @@ func (p *parser) members(e *Entity) {
 	ifPresent(d.unique, func(n *doc.Node) { p.uniqueSets(e, n) })
 	ifPresent(d.indexes, p.List(func(n *doc.Node) { p.index(e, n) }))
 	ifPresent(d.softDelete, func(n *doc.Node) { p.softDelete(e, n) })
+	ifPresent(d.measures, p.Each(func(n *doc.Node) { p.definition(e, n, true) }))
+	ifPresent(d.derived, p.Each(func(n *doc.Node) { p.definition(e, n, false) }))
 }
 
 func (p *parser) softDelete(e *Entity, n *doc.Node) {
@@ -113,7 +118,7 @@ func (p *parser) softDelete(e *Entity, n *doc.Node) {
 func (p *parser) newMember(e *Entity, n *doc.Node, what, name string) bool {
 	var taken []string
 	for _, t := range e.Tree() {
-		taken = slices.Concat(taken, nearest.Names(t.Properties), nearest.Names(t.Relations))
+		taken = slices.Concat(taken, nearest.Names(t.Properties), nearest.Names(t.Relations), nearest.Names(t.Definitions))
 	}
 	return p.newName(n, what, name, taken)
 }

@@ -192,9 +192,10 @@ func (p *parser) generator(prop *Property, n *doc.Node) {
 
 func (p *parser) rollup(prop *Property, n *doc.Node) {
 	var path string
+	var filters *doc.Node
 	r := prop.Rollup
 	prop.Rollup = nil // until it proves valid
-	p.Object(n, doc.Fields{"fn": doc.Choice(p.Reader, &r.Fn, sif.Functions()...), "path": p.Text(&path)})
+	p.Object(n, doc.Fields{"fn": doc.Choice(p.Reader, &r.Fn, sif.Functions()...), "path": p.Text(&path), "filters": doc.Keep(&filters)})
 	if !p.Need(n, "a rollup", "fn", "path") || r.Fn == "" {
 		return
 	}
@@ -218,6 +219,7 @@ func (p *parser) rollup(prop *Property, n *doc.Node) {
 		p.Fail(n, "", "%s cannot work on %s, whose type is %s", r.Fn, r.Of.Name, r.Of.Type)
 	default:
 		prop.Rollup = r
+		ifPresent(filters, func(n *doc.Node) { p.rollupFilters(r, n) })
 	}
 }
 

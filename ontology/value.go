@@ -231,7 +231,7 @@ func compareAs[T any](a T, b sif.Value, compare func(a, b T) int) int {
 // four more places, but no more than 30 unless its values have.
 func Aggregated(fn sif.Function, of *Property) *Property {
 	switch {
-	case fn == sif.Count:
+	case fn == sif.Count || fn == sif.CountDistinct:
 		return &Property{Name: "value", Type: Integer}
 	case fn == sif.Avg && of.Type != Float:
 		return &Property{Name: "value", Type: Decimal, Scale: max(of.Scale, min(of.Scale+4, maxAverageScale)), Adopted: of.Adopted}
@@ -242,10 +242,10 @@ func Aggregated(fn sif.Function, of *Property) *Property {
 // Allows reports whether the function can aggregate values of the type.
 func (t Type) Allows(fn sif.Function) bool {
 	switch fn {
-	case sif.Sum, sif.Avg:
+	case sif.Sum, sif.Avg, sif.Median, sif.Percentile:
 		return t.Numeric()
 	case sif.Min, sif.Max:
 		return t.Numeric() || t.Temporal() || t.Textual()
 	}
-	return fn == sif.Count
+	return fn == sif.Count || (fn == sif.CountDistinct && t != JSON)
 }

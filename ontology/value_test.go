@@ -121,6 +121,6 @@ func TestAggregateTypes(t *testing.T) {
 		{"the average of integers", ontology.Aggregated(sif.Avg, &ontology.Property{Type: ontology.Integer}).Type, "decimal"},
 		{"a count of json", ontology.JSON.Allows(sif.Count), "true"},
 		{"a sum of dates", ontology.Date.Allows(sif.Sum), "false"},
-		{"an unknown function", ontology.Integer.Allows("median"), "false"},
+		{"an unknown function", ontology.Integer.Allows("mode"), "false"},
 	})
 }

@@ -2,6 +2,8 @@
 // sends in the words of an ontology, and the answers that it gets.
 package sif
 
+import "github.com/ontogate/ontogate/internal/base/doc"
+
 // A Batch is a list of operations that run as one transaction.
 type Batch struct {
 	Reason string `json:"reason,omitempty"` // shown to reviewers, kept in the audit log
@@ -44,28 +46,34 @@ type Op struct {
 
 	Fields    []string   `json:"fields,omitzero"` // nil means all
 	Aggregate *Aggregate `json:"aggregate,omitempty"`
-	Sort      []Sort     `json:"sort,omitempty"`
-	Limit     *int       `json:"limit,omitempty"`
-	Offset    int        `json:"offset,omitempty"`
+	Compute   []Computed `json:"compute,omitempty"`
+	// Having filters by the names of the result: groups, measures and computed values.
+	Having Filters `json:"having,omitzero"`
+	Sort   []Sort  `json:"sort,omitempty"`
+	Limit  *int    `json:"limit,omitempty"`
+	Offset int     `json:"offset,omitempty"`
+	// After is the [Result.Next] of the page before. It takes the place of Offset.
+	After string `json:"after,omitempty"`
 
 	Data Data `json:"data,omitempty"`
 	// Resolve sets to-one relations by looking their rows up.
 	Resolve map[string]Lookup `json:"resolve,omitempty"`
-	// As names a created row for the operations that follow.
+	// As names a created row, or the result of a find, for the operations that follow.
 	As string `json:"as,omitempty"`
 
 	Transition string `json:"transition,omitempty"`
 
-	Relation string  `json:"relation,omitempty"`
-	From     *Lookup `json:"from,omitempty"`
-	To       *Lookup `json:"to,omitempty"`
+	Relation string `json:"relation,omitempty"`
+	// From is an end of a link. In a find, its Ref names the earlier find whose result is read in place of Entity.
+	From *Lookup `json:"from,omitempty"`
+	To   *Lookup `json:"to,omitempty"`
 }
 
 // Filters hold a condition for each property, or path through to-one relations. All must hold.
 type Filters map[string]Condition
 
 // A Condition compares a property by one or more operators. All must hold.
-// In and NotIn take a []Value.
+// In, NotIn and ContainsInOrder take a []Value. An [Operand] may stand for a value or a list.
 type Condition map[Operator]Value
 
 // Is returns the condition that a property equals v, or is null if v is nil.
@@ -74,24 +82,29 @@ func Is(v Value) Condition { return Condition{Eq: v} }
 // An Operator compares a property with a value.
 type Operator string
 
-// The operators. Ne and NotIn keep rows whose value is null. Contains and
-// StartsWith ignore letter case and know no wildcards.
+// The operators. Ne, NotIn and NotContains keep rows whose value is null. Those from Contains to
+// EqIgnoreCase ignore letter case and know no wildcards. Has looks for an element of a JSON array.
 const (
-	Eq         Operator = "eq"
-	Ne         Operator = "ne"
-	Gt         Operator = "gt"
-	Gte        Operator = "gte"
-	Lt         Operator = "lt"
-	Lte        Operator = "lte"
-	In         Operator = "in"
-	NotIn      Operator = "notIn"
-	Contains   Operator = "contains"
-	StartsWith Operator = "startsWith"
+	Eq              Operator = "eq"
+	Ne              Operator = "ne"
+	Gt              Operator = "gt"
+	Gte             Operator = "gte"
+	Lt              Operator = "lt"
+	Lte             Operator = "lte"
+	In              Operator = "in"
+	NotIn           Operator = "notIn"
+	Contains        Operator = "contains"
+	NotContains     Operator = "notContains"
+	ContainsInOrder Operator = "containsInOrder"
+	StartsWith      Operator = "startsWith"
+	EndsWith        Operator = "endsWith"
+	EqIgnoreCase    Operator = "eqIgnoreCase"
+	Has             Operator = "has"
 )
 
 // Operators lists the operators.
 func Operators() []Operator {
-	return []Operator{Eq, Ne, Gt, Gte, Lt, Lte, In, NotIn, Contains, StartsWith}
+	return []Operator{Eq, Ne, Gt, Gte, Lt, Lte, In, NotIn, Contains, NotContains, ContainsInOrder, StartsWith, EndsWith, EqIgnoreCase, Has}
 }
 
 // Data holds the values to write, by property.
@@ -149,28 +162,6 @@ const (
 	Desc Direction = "desc"
 )
 
-// An Aggregate reduces rows to one value, or to one for each group.
-type Aggregate struct {
-	Fn    Function `json:"fn"`
-	Field string   `json:"field,omitempty"`
-	By    []string `json:"by,omitempty"` // a date may end in :day, :month or :year
-}
-
-// A Function reduces many values to one, passing over nulls.
-type Function string
-
-// The functions.
-const (
-	Count Function = "count"
-	Sum   Function = "sum"
-	Avg   Function = "avg"
-	Min   Function = "min"
-	Max   Function = "max"
-)
-
-// Functions lists the functions.
-func Functions() []Function { return []Function{Count, Sum, Avg, Min, Max} }
-
 // A Caller is the user on whose behalf a batch runs, and the role that confines it.
 type Caller struct {
 	User string `json:"user,omitempty"`
@@ -181,4 +172,16 @@ type Caller struct {
 func (b *Batch) UnmarshalJSON(data []byte) (err error) {
 	*b, err = Parse(data)
 	return err
+}
+
+// MarshalJSON writes the From of a find as the name that it is.
+func (op Op) MarshalJSON() ([]byte, error) {
+	type plain Op
+	if op.Op != Find || op.From == nil || op.From.Ref == "" {
+		return doc.Marshal(plain(op))
+	}
+	return doc.Marshal(struct {
+		plain
+		From string `json:"from"`
+	}{plain(op), op.From.Ref})
 }

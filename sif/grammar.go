@@ -1,6 +1,8 @@
 package sif
 
 import (
+	"strings"
+
 	"github.com/ontogate/ontogate/internal/base/doc"
 	"github.com/ontogate/ontogate/internal/base/nearest"
 )
@@ -13,7 +15,7 @@ var (
 	lookupKeys = []string{"entity", "filters", "either", "relations", "ref"}
 	opKeys     = []string{
 		"op", "entity", "filters", "either", "relations", "ref", "expect", "fields", "aggregate", "sort",
-		"limit", "offset", "data", "resolve", "as", "transition", "relation", "from", "to",
+		"limit", "offset", "data", "resolve", "as", "transition", "relation", "from", "to", "compute", "having", "after",
 	}
 )
 
@@ -74,6 +76,12 @@ func (r *reader) op(n *doc.Node) (op Op) {
 			op.Fields = listOf(r, m, path, r.text)
 		case "aggregate":
 			op.Aggregate = r.aggregate(m, path)
+		case "compute":
+			op.Compute = listOf(r, m, path, r.computed)
+		case "having":
+			op.Having = r.filters(m, path)
+		case "after":
+			op.After = r.text(m, path)
 		case "sort":
 			op.Sort = listOf(r, m, path, r.sort)
 		case "limit":
@@ -103,12 +111,14 @@ func (r *reader) op(n *doc.Node) (op Op) {
 func (r *reader) filters(n *doc.Node, path string) Filters {
 	filters := Filters{}
 	r.members(n, path, func(m *doc.Node, path string) {
-		switch m.Kind {
-		case doc.Object:
+		switch {
+		case isOperand(m):
+			filters[m.Key] = Is(r.operand(m, path))
+		case m.Kind == doc.Object:
 			if condition := r.condition(m, path); condition != nil {
 				filters[m.Key] = condition
 			}
-		case doc.List:
+		case m.Kind == doc.List:
 			r.fail(path, `To match any of several values, write {"in": […]}.`, "a condition cannot be a list")
 		default:
 			filters[m.Key] = Is(valueOf(m))
@@ -124,11 +134,7 @@ func (r *reader) condition(n *doc.Node, path string) Condition {
 		at := join(path, m.Key)
 		i := indexFold(operators, m.Key)
 		if i < 0 {
-			hint := nearest.Hint(m.Key, texts(operators))
-			if _, near := nearest.Name(m.Key, texts(operators)); !near {
-				hint += ` To filter on a related row, write a path such as "` + nearest.Clip(n.Key+"."+m.Key) + `".`
-			}
-			r.fail(at, hint, "%s is not an operator", nearest.Clip(m.Key))
+			r.fail(at, operatorHint(n.Key, m.Key), "%s is not an operator", nearest.Clip(m.Key))
 			return nil
 		}
 		operator := operators[i]
@@ -136,7 +142,10 @@ func (r *reader) condition(n *doc.Node, path string) Condition {
 			r.fail(at, "Give it once.", "%s appears twice", operator)
 		}
 		condition[operator] = valueOf(m)
-		if list := r.decoded(m); list.Kind == doc.List && (operator == In || operator == NotIn) {
+		if isOperand(m) {
+			condition[operator] = r.operand(m, at)
+		}
+		if list := r.decoded(m); list.Kind == doc.List && (operator == In || operator == NotIn || operator == ContainsInOrder) {
 			values := make([]Value, len(list.Items))
 			for i, item := range list.Items {
 				values[i] = valueOf(item)
@@ -145,6 +154,31 @@ func (r *reader) condition(n *doc.Node, path string) Condition {
 		}
 	}
 	return condition
+}
+
+// otherOperators holds what to write for the operators of other query languages.
+var otherOperators = map[string]string{
+	"like":    `Use contains, startsWith or endsWith, which have no wildcards, or "containsInOrder": ["a", "b"].`,
+	"between": `Write {"gte": …, "lte": …}.`,
+	"not":     "Use ne, notIn or notContains.",
+	"null":    `Write null for no value, or {"ne": null} for any.`,
+	"exists":  `Write null for no value, or {"ne": null} for any.`,
+	"nin":     "Did you mean notIn?",
+}
+
+// operatorHint says what to write in the condition on a name, in place of a word that is no operator.
+func operatorHint(name, word string) string {
+	plain := strings.ToLower(strings.TrimLeft(word, "$_"))
+	for _, prefix := range []string{"", "i", "is", "isnot"} {
+		if rest, ok := strings.CutPrefix(plain, prefix); ok && otherOperators[rest] != "" {
+			return otherOperators[rest]
+		}
+	}
+	operators := texts(Operators())
+	if near, ok := nearest.Name(plain, operators); ok {
+		return "Did you mean " + near + "?"
+	}
+	return nearest.Hint("", operators) + ` To filter on a related row or inside JSON, write a path such as "` + nearest.Clip(name+"."+word) + `".`
 }
 
 func (r *reader) data(n *doc.Node, path string) Data {
@@ -189,6 +223,10 @@ func (r *reader) step(n *doc.Node, path string) (s Step) {
 }
 
 func (r *reader) lookup(n *doc.Node, path string) (l Lookup) {
+	n = r.decoded(n)
+	if n.Kind == doc.String {
+		return Lookup{Ref: n.Text}
+	}
 	r.object(n, path, "a lookup", lookupKeys, func(key string, m *doc.Node, path string) {
 		switch key {
 		case "entity":
@@ -219,19 +257,4 @@ func (r *reader) sort(n *doc.Node, path string) (s Sort) {
 		}
 	})
 	return s
-}
-
-func (r *reader) aggregate(n *doc.Node, path string) *Aggregate {
-	a := new(Aggregate)
-	r.object(n, path, "an aggregate", []string{"fn", "field", "by"}, func(key string, m *doc.Node, path string) {
-		switch key {
-		case "fn":
-			a.Fn = keyword(r, m, path, Functions()...)
-		case "field":
-			a.Field = r.text(m, path)
-		case "by":
-			a.By = listOf(r, m, path, r.text)
-		}
-	})
-	return a
 }

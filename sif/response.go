@@ -42,19 +42,31 @@ type Result struct {
 	Op       Verb   `json:"op"`
 	Entity   string `json:"entity"`
 	Relation string `json:"relation"` // of a link or unlink
+	// As is the name of a find that later operations may use.
+	As string `json:"as"`
 	// Count is how many rows a write changed.
 	Count int `json:"count"`
 	// Rows are the rows found, the groups of an aggregate, or the rows that a
-	// write left behind. They are nil only for an aggregate without groups.
+	// write left behind. They are nil for a single Value, and for a find with As and no fields.
 	Rows []Row `json:"rows"`
 	// Value is the value of an aggregate without groups.
 	Value Value `json:"value"`
 	// More says that rows follow those returned.
 	More bool `json:"more"`
+	// Next is what [Op.After] takes to get those rows.
+	Next string `json:"next"`
+	// Pager, if set, tells where the page would go on if it were cut.
+	Pager Pager `json:"-"`
 	// Truncated lists the paths of the relation steps that hit their limit.
 	Truncated []string `json:"truncated"`
 	// Cut says how many rows were left out to keep the result small enough for a model.
 	Cut int `json:"cut"`
+}
+
+// A Pager knows the places of a find's rows.
+type Pager interface {
+	// After returns what [Op.After] takes to get the rows that follow the first n of the result.
+	After(n int) string
 }
 
 // A Statement is one native query that a batch caused.
@@ -106,13 +118,15 @@ func (r Result) write(w *objectWriter) {
 	w.put("op", string(r.Op), true)
 	w.put("entity", r.Entity, r.Entity != "")
 	w.put("relation", r.Relation, r.Relation != "")
+	w.put("as", r.As, r.As != "")
 	if r.Op != Find {
 		w.key("count")
 		w.b = strconv.AppendInt(w.b, int64(r.Count), 10)
 	}
-	w.put("value", r.Value, r.Op == Find && r.Rows == nil)
+	w.put("value", r.Value, r.Op == Find && r.Rows == nil && r.As == "")
 	w.put("rows", r.Rows, r.Rows != nil)
 	w.put("more", r.More, r.More || (r.Op == Find && r.Rows != nil))
+	w.put("next", r.Next, r.Next != "")
 	w.put("truncated", r.Truncated, len(r.Truncated) > 0)
 	w.put("cut", int64(r.Cut), r.Cut > 0)
 	w.b = append(w.b, '}')

@@ -35,9 +35,11 @@ type Field struct {
 	// Via leads through to-one relations to the row that has the property. If
 	// it leads nowhere, the value is null.
 	Via []Hop
-	// Property gives the value's type and, unless Rollup is set, its name in the store.
+	// Property gives the value's type and, unless Rollup or Formula is set, its name in the store.
 	Property *ontology.Property
 	Rollup   *Rollup
+	// Formula is set only in a [Select].
+	Formula Formula
 }
 
 // A Hop leads from a row to those rows of Relation.To's family whose

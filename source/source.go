@@ -36,7 +36,7 @@ type Capabilities struct {
 	// and allows writes to one row in a batch.
 	Transactions bool
 	// Queries: Find honours Where, Sort, Limit, Offset and Per exactly, and Tx
-	// implements [Aggregator]. Without it, Where is a hint: Find may return
+	// implements [Aggregator] or [Selector]. Without it, Where is a hint: Find may return
 	// more rows than match, in any order, and the engine does the rest.
 	Queries bool
 	// Joins: conditions and fields may follow relations between this source's
@@ -52,7 +52,7 @@ type Mode int
 
 // The modes.
 const (
-	// ReadOnce makes a single call of Find or Aggregate, so it needs no snapshot.
+	// ReadOnce makes a single call of Find, Aggregate or Select, so it needs no snapshot.
 	ReadOnce Mode = iota
 	// Read sees one snapshot and cannot write.
 	Read
@@ -84,7 +84,7 @@ type Tx interface {
 	Rollback()
 }
 
-// An Aggregator is the [Tx] of a source that declares Queries.
+// An Aggregator is the [Tx] of a source that groups rows by itself, for one measure at a time.
 type Aggregator interface {
 	// Aggregate returns, for each group, the values of a.By and then the
 	// aggregate. Without By there is exactly one group.

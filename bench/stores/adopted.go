@@ -134,6 +134,11 @@ func compareAdopted(ctx context.Context, name string) (err error) {
 		return err
 	}
 	defer d.Release()
+	stop, err := startProfile()
+	if err != nil {
+		return err
+	}
+	defer stop()
 	for _, c := range adoptedCases {
 		figures, err := measure(ctx, d, c.find, func(n int) (any, error) { return c.ask(ctx, p.conn, n) })
 		if err != nil {

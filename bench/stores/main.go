@@ -141,17 +141,11 @@ func compare(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if *profile != "" {
-		file, err := os.Create(*profile)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		if err := pprof.StartCPUProfile(file); err != nil {
-			return err
-		}
-		defer pprof.StopCPUProfile()
+	stop, err := startProfile()
+	if err != nil {
+		return err
 	}
+	defer stop()
 	for i, s := range findCases[:min(max(*caseCount, 0), len(findCases))] {
 		if i == byDayFixed && name == "mongo" { // which has no prepared statements
 			continue
@@ -163,6 +157,21 @@ func compare(ctx context.Context, name string) error {
 		fmt.Printf("| %s | %s | %s |\n", name, s.name, figures)
 	}
 	return nil
+}
+
+// startProfile profiles the CPU until stop is called, if that was asked for.
+func startProfile() (stop func(), _ error) {
+	if *profile == "" {
+		return func() {}, nil
+	}
+	file, err := os.Create(*profile)
+	if err != nil {
+		return nil, err
+	}
+	return func() {
+		pprof.StopCPUProfile()
+		_ = file.Close() // a profile that is cut short does not open
+	}, pprof.StartCPUProfile(file)
 }
 
 func install(ctx context.Context, w *app.Workspace) (*app.Domain, error) {

@@ -57,3 +57,22 @@
   prompt: Which invoices are still unpaid?
   operations:
     - {op: find, entity: Invoice, filters: {status: issued}, sort: {field: issuedDate}}
+
+- title: Billing by client
+  prompt: For each client, what have we billed, and how much of it has been paid?
+  operations:
+    - op: find
+      entity: TimeEntry
+      aggregate: {by: [matter.client.name], measures: [{as: billed}, {as: collectionRate}, {as: unbilled}]}
+      having: {billed: {gt: 0}}
+      sort: {field: billed, dir: desc}
+
+- title: Hours month by month
+  prompt: How did our hours change from month to month?
+  operations:
+    - op: find
+      entity: TimeEntry
+      aggregate: {by: ["date:month"], measures: [{as: worked, fn: sum, field: hours}], fill: true}
+      compute:
+        - {as: before, fn: previous, of: [worked]}
+        - {as: change, fn: subtract, of: [worked, before]}

@@ -106,6 +106,12 @@ entities:
       matter: {to: Matter, required: true, inverse: timeEntries}
       timekeeper: {to: Staff, required: true, inverse: timeEntries}
       invoice: {to: Invoice, inverse: timeEntries, onDelete: clear}
+    measures:
+      billed: {fn: sum, field: amount, filters: {invoice.status: {in: [issued, paid, written_off]}}, description: Fees on invoices that have gone out}
+      collected: {fn: sum, field: amount, filters: {invoice.status: paid}}
+      unbilled: {fn: sum, field: amount, filters: {invoice: null}, description: Work that is on no invoice yet}
+    derived:
+      collectionRate: {fn: divide, of: [collected, billed], description: The part of billed fees that has been paid}
     checks:
       - {check: "row.matter.status == 'active'", on: [create], message: Time can only be logged on an active matter.}
       - {check: "row.invoice == null || row.invoice.status == 'draft'", on: [create, update, delete], message: The time on an issued invoice is final.}

@@ -25,3 +25,19 @@
   prompt: How much did we invoice each month?
   operations:
     - {op: find, entity: Invoice, filters: {status: {ne: draft}}, aggregate: {fn: sum, field: total, by: ["issuedOn:month"]}}
+
+- title: Each vet's share of revenue
+  prompt: Which vet brings in the most, and what part of the whole is that?
+  operations:
+    - op: find
+      entity: Treatment
+      aggregate: {by: [visit.vet.name], measures: [{as: revenue}, {as: pets, fn: countDistinct, field: visit.pet}]}
+      compute: [{as: part, fn: share, of: [revenue]}]
+      sort: {field: revenue, dir: desc}
+
+- title: Pets that cost more than most
+  prompt: Which pets have had more spent on them than the average pet?
+  operations:
+    - {op: find, entity: Treatment, as: perPet, aggregate: {by: [visit.pet], measures: [{as: spent, fn: sum, field: amount}]}}
+    - {op: find, from: perPet, as: usual, aggregate: {fn: avg, field: spent}}
+    - {op: find, from: perPet, filters: {spent: {gt: {from: usual, field: value}}}, fields: [visit.pet.name, spent]}

@@ -38,6 +38,12 @@ entities:
     relations:
       pet: {to: Pet, required: true, inverse: appointments, onDelete: cascade}
       vet: {to: Vet, required: true, inverse: appointments}
+    measures:
+      due: {fn: count, filters: {status: {in: [attended, missed]}}, description: Appointments that were kept or missed}
+      missed: {fn: count, filters: {status: missed}}
+    derived:
+      minutes: {fn: elapsed, of: [startsAt, endsAt], unit: minute}
+      noShowRate: {fn: divide, of: [missed, due], description: The part of due appointments that were missed}
     checks:
       - {check: "row.endsAt > row.startsAt", message: An appointment ends after it starts.}
       - {guard: vetIsFree}
@@ -72,6 +78,8 @@ entities:
     relations:
       visit: {to: Visit, required: true, inverse: treatments, onDelete: cascade}
       invoice: {to: Invoice, inverse: treatments, onDelete: clear}
+    measures:
+      revenue: {fn: sum, field: amount, filters: {invoice.status: {in: [issued, paid]}}, description: "What has been invoiced, paid or not"}
     checks:
       - {check: "row.invoice == null || row.invoice.status == 'draft'", on: [create, update, delete], message: An issued invoice is final.}
       - {check: "old.invoice == null || old.invoice.status == 'draft'", on: [update], message: An issued invoice is final.}

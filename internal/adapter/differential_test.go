@@ -152,12 +152,21 @@ func (c comparer) same(questions ...question) {
 	}
 }
 
+// isMySQLEnum reports whether a column sorts by the order of its members but compares as text. A value set goes by that order in both.
+func (c comparer) isMySQLEnum() bool { return strings.HasPrefix(c.about, "enum(") }
+
 func (c comparer) filters(literals []string, read []sif.Value) {
 	var questions []question
 	for i, literal := range literals {
+		column := "@"
+		bound := literal
+		if c.isMySQLEnum() {
+			column = "@ + 0"
+			bound = "(SELECT min(@ + 0) FROM thing WHERE @ = " + literal + ")"
+		}
 		value := testspace.JSON(c.t, read[i])
 		for operator, condition := range map[string]string{
-			`"eq":` + value: "@ = " + literal, `"gt":` + value: "@ > " + literal, `"lte":` + value: "@ <= " + literal,
+			`"eq":` + value: "@ = " + literal, `"gt":` + value: column + " > " + bound, `"lte":` + value: column + " <= " + bound,
 			`"notIn":[` + value + "," + testspace.JSON(c.t, read[0]) + "]": "@ IS NULL OR @ NOT IN (" + literal + ", " + literals[0] + ")",
 		} {
 			questions = append(questions, question{`"filters":{"@":{` + operator + `}}`, "id", "id, id FROM thing WHERE " + condition})
@@ -176,7 +185,7 @@ func (c comparer) aggregates(declaration string, read []sif.Value) {
 		return
 	}
 	greatest := "(SELECT max(@) FROM thing)"
-	if slices.Contains([]string{"macaddr", "bit(3)", "bit(4)", "varbit"}, declaration) { // which have no max
+	if slices.Contains([]string{"macaddr", "bit(3)", "bit(4)", "varbit"}, declaration) || c.isMySQLEnum() { // which have no max of their own
 		greatest = "(SELECT @ FROM thing WHERE @ IS NOT NULL ORDER BY @ DESC LIMIT 1)"
 	}
 	got := c.cells(`"aggregate":{"fn":"max","field":"@"}`, "")[0]

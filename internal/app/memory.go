@@ -12,7 +12,7 @@ import (
 	"github.com/ontogate/ontogate/internal/memory"
 	"github.com/ontogate/ontogate/internal/memory/journal"
 	"github.com/ontogate/ontogate/internal/memory/vocabulary"
-	"github.com/ontogate/ontogate/internal/records/exec"
+	"github.com/ontogate/ontogate/internal/records/engine"
 	"github.com/ontogate/ontogate/internal/records/gate"
 	"github.com/ontogate/ontogate/internal/state/review"
 )
@@ -61,7 +61,7 @@ func (d *Domain) openMemory(proposals *review.Store) error {
 	d.memory = memory.New(memory.Options{
 		Domain: d.Domain, Vocabulary: words, DB: w.DB, Proposals: proposals, Reads: d.handle.reads, Policy: d.policy,
 		Limits: w.Config.Limits, HalfLife: w.Config.ViewHalfLife, Now: w.Now, Log: w.Log, Wake: d.handle.wake, Step: w.Step,
-		Aggregate: exec.Reduce, Embeddings: w.Config.Embeddings, Rehearsed: gate.Statements, Waiting: d.countWaiting,
+		Aggregate: engine.Rollups(d.Domain), Embeddings: w.Config.Embeddings, Rehearsed: gate.Statements, Waiting: d.countWaiting,
 	}, d.handle.lastResult().domain.memoryOrNil())
 	return nil
 }

@@ -175,7 +175,7 @@ func (l *loader) members(e *ontology.Entity, to *[]string) func(*doc.Node) {
 	return l.Names(func(n *doc.Node) {
 		var names []string
 		for _, t := range e.Tree() {
-			names = slices.Concat(names, nearest.Names(t.Properties), nearest.Names(t.Relations))
+			names = slices.Concat(names, nearest.Names(t.Properties), nearest.Names(t.Relations), nearest.Names(t.Definitions))
 		}
 		if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, n.Text) }); i >= 0 {
 			*to = append(*to, names[i])

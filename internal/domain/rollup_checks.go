@@ -16,8 +16,6 @@ type RollupCheck struct {
 	Rollup *ontology.Property
 	// Path leads from the entity to the rows that are aggregated, with a many-to-many relation as its two steps.
 	Path []*ontology.Relation
-	// Of is the property of the last rows that is aggregated, or nil if they are counted.
-	Of *ontology.Property
 }
 
 // RollupChecks returns one for each rollup that such a check reads.
@@ -34,8 +32,8 @@ func (d *Domain) RollupChecks() (found []RollupCheck) {
 			}
 			for _, p := range e.Properties {
 				if p.Rollup != nil && slices.Contains(program.Reads, p.Name) {
-					path, of := RollupPath(p)
-					found = append(found, RollupCheck{Entity: e, Check: check, Rollup: p, Path: path, Of: of})
+					path, _ := RollupPath(p)
+					found = append(found, RollupCheck{Entity: e, Check: check, Rollup: p, Path: path})
 				}
 			}
 		}
@@ -63,10 +61,17 @@ func RollupPath(p *ontology.Property) (path []*ontology.Relation, of *ontology.P
 func (c RollupCheck) Reads(step int) []*ontology.Property {
 	reads := c.Path[step].Inverse.Reads()
 	if step+1 < len(c.Path) {
-		return append(reads, c.Path[step+1].Reads()...)
+		reads = append(reads, c.Path[step+1].Reads()...)
 	}
-	if c.Of != nil {
-		reads = append(reads, c.Of)
+	p := c.Rollup
+	for range c.Path { // through the rollups of rollups
+		if p == nil || p.Rollup == nil {
+			break
+		}
+		if p.Rollup.Relation.To == c.Path[step].To {
+			reads = append(reads, p.Rollup.Reads()...)
+		}
+		p = p.Rollup.Of
 	}
 	return reads
 }

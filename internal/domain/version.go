@@ -188,6 +188,9 @@ func describeConstraints(p *ontology.Property) string {
 			path += "." + p.Rollup.Of.Name
 		}
 		clauses = append(clauses, fmt.Sprintf("rollup: %s of %s", p.Rollup.Fn, path))
+		if len(p.Rollup.Filters) > 0 {
+			clauses = append(clauses, jsonClause("filters", p.Rollup.Filters))
+		}
 	}
 	if p.Relation != nil {
 		clauses = append(clauses, clause("to", p.Relation.To.Name), clause("onDelete", string(p.Relation.OnDelete)))

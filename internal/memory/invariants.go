@@ -10,6 +10,7 @@ import (
 	"github.com/ontogate/ontogate/internal/rdf/store"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
 )
 
 // checkInvariants refuses statements that turn a check over a rollup from true to false, as the engine refuses such a batch.
@@ -98,8 +99,8 @@ func (t *checkedDraft) changedRows(e *ontology.Entity, before, after *binding.Ro
 	return rows
 }
 
-// An aggregator reduces values, none of them null, to one of the result's type.
-type aggregator = func(fn sif.Function, result *ontology.Property, values []sif.Value) (sif.Value, error)
+// An aggregator works out a rollup from the rows that it covers.
+type aggregator = func(rollup *ontology.Property, rows []source.Row) (sif.Value, error)
 
 // A graphRow is a row of the memory as an [expr.Row].
 type graphRow struct {
@@ -119,20 +120,21 @@ func (r graphRow) Value(p *ontology.Property) (sif.Value, error) {
 	if p.Rollup == nil {
 		return r.rows.Value(r.entity, r.subject, p.Name), nil
 	}
-	var values []sif.Value
+	if r.childless {
+		return r.aggregate(p, nil)
+	}
+	var rows []source.Row
 	for _, child := range r.related(p.Rollup.Relation) {
-		var v sif.Value = true // for a count of rows
-		if p.Rollup.Of != nil {
+		row := source.Row{}
+		for _, input := range p.Rollup.Reads() {
 			var err error
-			if v, err = child.Value(p.Rollup.Of); err != nil {
+			if row[input.Name], err = child.Value(input); err != nil {
 				return nil, err
 			}
 		}
-		if v != nil && !r.childless {
-			values = append(values, v)
-		}
+		rows = append(rows, row)
 	}
-	return r.aggregate(p.Rollup.Fn, p, values)
+	return r.aggregate(p, rows)
 }
 
 func (r graphRow) Related(relation *ontology.Relation) (expr.Row, error) {

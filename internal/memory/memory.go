@@ -49,7 +49,7 @@ type Options struct {
 	HalfLife time.Duration
 	Now      func() time.Time
 	Log      *slog.Logger
-	// Aggregate works out a rollup from its values as the engine does, which this layer may not import.
+	// Aggregate works out a rollup from its rows as the engine does, which this layer may not import.
 	Aggregate aggregator
 	// Embeddings, if it is on, lets a search go by meaning too.
 	Embeddings embedding.Endpoint

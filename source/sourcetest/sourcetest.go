@@ -24,6 +24,8 @@ var (
 	suiteOntology string
 	//go:embed cases.txt
 	cases string
+	//go:embed questions.txt
+	questions string
 )
 
 // Run runs the suite as subtests of t. The source must support Find and Create
@@ -31,13 +33,14 @@ var (
 func Run(t *testing.T, fresh Fresh) {
 	t.Run("intents", func(t *testing.T) {
 		s := open(t, fresh)
-		s.runCases(t)
+		s.runCases(t, cases)
 		if s.capabilities.Queries {
 			t.Run("a long list is one query", s.longList)
 			t.Run("a step keeps a few rows for each", s.firstOfEach)
 		}
 		t.Run("transactions", s.transactions)
 	})
+	t.Run("questions", func(t *testing.T) { open(t, fresh).runCases(t, questions) })
 	t.Run("random batches", func(t *testing.T) { open(t, fresh).randomBatches(t) })
 }
 
@@ -70,7 +73,7 @@ func open(t *testing.T, fresh Fresh) *suite {
 
 var batch = trial.Batch
 
-func (s *suite) runCases(t *testing.T) {
+func (s *suite) runCases(t *testing.T, cases string) {
 	for _, section := range strings.Split(strings.ReplaceAll(cases, "\r", ""), "\n== ")[1:] {
 		lines := strings.Split(section+"\n", "\n")
 		t.Run(lines[0], func(t *testing.T) {

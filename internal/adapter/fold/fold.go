@@ -58,6 +58,31 @@ func New(needle string, atStart bool) (Search, error) {
 	return search, nil
 }
 
+// Glob returns the search for a text that is made of some parts, with anything between them.
+// End is the anchor at the very end of a text, which engines spell differently.
+func Glob(parts []string, end string) (glob Search, _ error) {
+	patterns := make([]string, len(parts))
+	for i, part := range parts {
+		search, err := New(part, false)
+		if err != nil {
+			return Search{}, err
+		}
+		patterns[i] = search.Pattern
+		for _, e := range search.Expansions {
+			if !slices.Contains(glob.Expansions, e) {
+				glob.Expansions = append(glob.Expansions, e)
+			}
+		}
+	}
+	const anything = ".*"
+	pattern := "^" + strings.Join(patterns, anything) + end
+	if last := len(parts) - 1; last > 0 && parts[last] == "" {
+		pattern = strings.TrimSuffix(pattern, anything+end)
+	}
+	glob.Pattern = "(?s)" + strings.TrimPrefix(pattern, "^"+anything)
+	return glob, nil
+}
+
 // overlaps reports whether some text holds both a and b with a letter in common.
 func overlaps(a, b []rune) bool {
 	for shift := 1 - len(a); shift < len(b); shift++ {

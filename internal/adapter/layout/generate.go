@@ -15,7 +15,7 @@ import (
 
 // Generate returns row with values for the properties with `generate: database`,
 // if ontogate designed its table. They are made here so that all stores agree.
-func Generate(ctx context.Context, config source.Config, tx source.Aggregator, e *ontology.Entity, row source.Row) (source.Row, error) {
+func Generate(ctx context.Context, config source.Config, tx source.Tx, e *ontology.Entity, row source.Row) (source.Row, error) {
 	if !config.Managed && !strings.HasPrefix(e.Name, "_") {
 		return row, nil
 	}
@@ -27,11 +27,10 @@ func Generate(ctx context.Context, config source.Config, tx source.Aggregator, e
 		now := time.Now()
 		switch p.Type {
 		case ontology.Integer:
-			rows, err := tx.Aggregate(ctx, &source.Aggregate{Entity: e, Fn: sif.Max, Of: &source.Field{Property: p}, Limit: 1})
+			highest, err := highest(ctx, tx, e, source.Field{Property: p})
 			if err != nil {
 				return nil, err
 			}
-			highest, _ := rows[0][0].(int64)
 			if strings.HasPrefix(e.Name, "_") {
 				highest = max(highest, 0) // the engine sets rows apart by negative numbers
 			}
@@ -47,6 +46,18 @@ func Generate(ctx context.Context, config source.Config, tx source.Aggregator, e
 		}
 	}
 	return row, nil
+}
+
+// highest returns the greatest value of an integer, or zero if no row has one.
+func highest(ctx context.Context, tx source.Tx, e *ontology.Entity, f source.Field) (int64, error) {
+	rows, err := tx.Find(ctx, &source.Query{
+		Entity: e, Where: source.Not{Cond: source.IsNull{Field: f}}, Fields: []source.Field{f}, Sort: []source.Order{{Field: f, Desc: true}}, Limit: 1,
+	})
+	if len(rows) == 0 {
+		return 0, err
+	}
+	n, _ := rows[0][0].(int64)
+	return n, err
 }
 
 // NewUUID returns a random UUID.

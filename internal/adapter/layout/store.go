@@ -122,7 +122,8 @@ func Misfit(p *ontology.Property) error {
 }
 
 // WithKey adds to a [Misfit] the key of its row, if value can read all of that.
-func WithKey(misfit error, e *ontology.Entity, value func(*ontology.Property) sif.Value) error {
+func WithKey(misfit error, config source.Config, entity string, value func(*ontology.Property) sif.Value) error {
+	e := config.Entities[slices.IndexFunc(config.Entities, func(e *ontology.Entity) bool { return e.Name == entity })]
 	key := source.Row{}
 	for _, p := range e.Key {
 		key[p.Name] = value(p)

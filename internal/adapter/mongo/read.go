@@ -230,8 +230,7 @@ func (t *tx) read(ctx context.Context, q *query, outputs []resultColumn, limit i
 
 // withKey adds to the error for a value the key of its document, as far as the other outputs hold that.
 func (t *tx) withKey(err error, q *query, outputs []resultColumn, document bson.Raw) error {
-	entity := slices.IndexFunc(t.config.Entities, func(e *ontology.Entity) bool { return e.Name == q.Entity })
-	return layout.WithKey(err, t.config.Entities[entity], func(p *ontology.Property) (v sif.Value) {
+	return layout.WithKey(err, t.config, q.Entity, func(p *ontology.Property) (v sif.Value) {
 		if i := slices.IndexFunc(outputs, func(out resultColumn) bool { return out.property == p }); i >= 0 {
 			v, _ = decode(p, outputs[i].bsonType, document.Lookup(outputs[i].path...)) // it is nil if the key is what cannot be read
 		}

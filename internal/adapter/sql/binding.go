@@ -17,6 +17,8 @@ type binding struct {
 	returning bool
 	// nonTransactional says that some table cannot roll back.
 	nonTransactional bool
+	// toOne holds the relations of an existing database whose targets it keeps unique.
+	toOne map[*ontology.Relation]bool
 }
 
 // A table is a [layout.Table] as it exists in the database.
@@ -100,7 +102,7 @@ func bindManaged(d dialect, schema layout.Schema) *binding {
 // bindExisting binds a schema to the tables of a catalog. A missing table or column is
 // recorded and is no error: only the queries that need it fail.
 func bindExisting(d dialect, entities []*ontology.Entity, schema layout.Schema, catalog Catalog) *binding {
-	b := &binding{tables: map[string]*table{}, returning: catalog.returning}
+	b := &binding{tables: map[string]*table{}, returning: catalog.returning, toOne: map[*ontology.Relation]bool{}}
 	quote := d.traits().quoteName
 	for _, t := range schema {
 		bound := &table{Table: t, columns: map[string]*column{}}
@@ -140,13 +142,13 @@ func bindExisting(d dialect, entities []*ontology.Entity, schema layout.Schema, 
 	for _, e := range entities {
 		for _, p := range e.Stored() {
 			if r := p.Relation; r != nil {
-				b.bindRelation(d, catalog, e, r.To, []ontology.Pair{{Local: p, Remote: r.Remote}})
+				b.bindRelation(d, catalog, e, r, []ontology.Pair{{Local: p, Remote: r.Remote}})
 			}
 		}
 		for _, member := range append(e.Concrete(), e) {
 			for _, r := range member.Relations {
 				if r.On != nil && r.Refers() {
-					b.bindRelation(d, catalog, e, r.To, r.On)
+					b.bindRelation(d, catalog, e, r, r.On)
 				}
 			}
 		}
@@ -156,8 +158,8 @@ func bindExisting(d dialect, entities []*ontology.Entity, schema layout.Schema, 
 
 // bindRelation binds the columns by which rows refer to others. A key that the database does not keep unique is joined
 // exactly: it may be there in two spellings, and the rows of the one must not pass for those of the other.
-func (b *binding) bindRelation(d dialect, catalog Catalog, from, to *ontology.Entity, pairs []ontology.Pair) {
-	target := b.tables[to.Root().Name]
+func (b *binding) bindRelation(d dialect, catalog Catalog, from *ontology.Entity, r *ontology.Relation, pairs []ontology.Pair) {
+	target := b.tables[r.To.Root().Name]
 	if target == nil || target.name == "" {
 		return
 	}
@@ -172,6 +174,7 @@ func (b *binding) bindRelation(d dialect, catalog Catalog, from, to *ontology.En
 	if !isPaired(existing.Key) && !slices.ContainsFunc(existing.Unique, isPaired) {
 		return
 	}
+	b.toOne[r] = true
 	for _, pair := range pairs {
 		bindReference(d, b.tables[from.Name].columns[pair.Local.Name], target.columns[pair.Remote.Name])
 	}

@@ -5,46 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ontogate/ontogate/internal/formula"
+	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
 )
-
-// where returns the WHERE clause of a condition, or nothing if it is nil.
-func (q *query) where(s *tableRef, c source.Cond) string {
-	switch {
-	case c == nil:
-		return ""
-	case q.d.traits().probesEachRow && q.t.config.Managed: // only there is a key sure to be unique, and a relation indexed
-		return " WHERE " + q.condWithJoins(s, s, c)
-	}
-	return " WHERE " + q.cond(s, c)
-}
-
-// maxInnerJoins keeps a join small enough to plan quickly, and well below SQLite's 64 tables.
-const maxInnerJoins = 8
-
-// condWithJoins is like cond, but turns a Related that leads to a key into an inner join on
-// root in place of an EXISTS. The planner can then start from the joined table: from a
-// caller's row to the few rows in their scope.
-func (q *query) condWithJoins(root, s *tableRef, c source.Cond) string {
-	switch c := c.(type) {
-	case source.And:
-		return joinConds(c, " AND ", "1 = 1", func(c source.Cond) string { return q.condWithJoins(root, s, c) })
-	case source.Related:
-		r := c.Hop.Relation
-		if len(r.To.Key) != 1 || r.To.Key[0] != r.Remote || len(root.innerJoins) == maxInnerJoins {
-			break
-		}
-		to := q.newTableRef(r.To)
-		root.innerJoins = append(root.innerJoins, to)
-		text := q.joinCondition(s, to, source.Hop{Relation: r})
-		if c.Hop.Where != nil {
-			text += " AND " + q.condWithJoins(root, to, c.Hop.Where)
-		}
-		return text
-	}
-	return q.cond(s, c)
-}
 
 // cond returns a condition as SQL that can be joined to others by AND. The SQL may be NULL
 // where the condition is false, which matters only under a Not. A node of an unknown type
@@ -61,7 +26,11 @@ func (q *query) cond(s *tableRef, c source.Cond) string {
 		case source.IsNull:
 			return q.field(s, inner.Field).orNull() + " IS NOT NULL"
 		case source.Related:
-			return "NOT " + q.cond(s, inner)
+			return "NOT " + q.exists(s, inner.Hop)
+		case source.Member:
+			if q.d.traits().antiJoins {
+				return "NOT " + q.member(s, inner)
+			}
 		}
 		return "(" + q.cond(s, c.Cond) + ") IS NOT TRUE"
 	case source.IsNull:
@@ -73,6 +42,8 @@ func (q *query) cond(s *tableRef, c source.Cond) string {
 	case source.Compare:
 		o := q.field(s, c.Field)
 		switch {
+		case c.Field.Formula != nil && c.Op == sif.Eq && c.Value == true:
+			return o.raw
 		case (c.Op == sif.StartsWith || c.Op == sif.Contains) && o.codes != nil:
 			return q.in(o, o.codes.matching(sif.Format(c.Value), c.Op == sif.StartsWith))
 		case c.Op == sif.StartsWith && c.Collated && o.lowerIndexed:
@@ -90,9 +61,12 @@ func (q *query) cond(s *tableRef, c source.Cond) string {
 		}
 		return q.in(o, c.Values)
 	case source.Related:
-		to := q.newTableRef(c.Hop.Relation.To)
-		where := q.joinCondition(s, to, c.Hop)
-		return "EXISTS (SELECT " + q.subqueryHint + "1" + to.from() + " WHERE " + where + ")"
+		return q.related(s, c.Hop)
+	case source.Versus:
+		left, right := q.sides(q.field(s, c.Left), q.field(s, c.Right), c.Collated)
+		return left + q.operator(c.Op) + right
+	case source.Member:
+		return q.member(s, c)
 	}
 	q.fail(fmt.Errorf("unknown condition %T", c))
 	return ""
@@ -100,29 +74,63 @@ func (q *query) cond(s *tableRef, c source.Cond) string {
 
 // joinConds joins conditions by an operator, or returns empty if there are none.
 func joinConds(conds []source.Cond, operator, empty string, write func(source.Cond) string) string {
-	const flat = 16 // SQLite refuses a long chain, but not a balanced tree
-	half := len(conds) / 2
-	switch {
-	case len(conds) == 0:
-		return empty
-	case len(conds) > flat:
-		return "(" + joinConds(conds[:half], operator, empty, write) + operator + joinConds(conds[half:], operator, empty, write) + ")"
-	}
-	parts := make([]string, len(conds))
+	terms := make([]string, len(conds))
 	for i, c := range conds {
-		parts[i] = write(c)
+		terms[i] = write(c)
 	}
-	return "(" + strings.Join(parts, operator) + ")"
+	return joinTerms(terms, operator, empty)
+}
+
+func joinTerms(terms []string, operator, empty string) string {
+	const flat = 16 // SQLite refuses a long chain, but not a balanced tree
+	half := len(terms) / 2
+	switch {
+	case len(terms) == 0:
+		return empty
+	case len(terms) > flat:
+		return "(" + joinTerms(terms[:half], operator, empty) + operator + joinTerms(terms[half:], operator, empty) + ")"
+	}
+	return "(" + strings.Join(terms, operator) + ")"
+}
+
+// sides returns two operands of one type as they compare with each other.
+func (q *query) sides(a, b operand, collated bool) (left, right string) {
+	switch t := a.property.Type; {
+	case collated && a.own != nil && b.own != nil && a.collatesAs(b.column):
+		return a.collated().exact(), b.collated().exact()
+	case (t.Textual() || t == ontology.UUID) && (a.existing != nil || b.existing != nil || a.codes != nil || b.codes != nil):
+		return q.text(a), q.text(b)
+	case t == ontology.DateTime && a.zone != b.zone:
+		return q.d.instant(q, a), q.d.instant(q, b)
+	}
+	return a.orderedOrNull(), b.orderedOrNull()
+}
+
+// collatesAs reports whether the database's own rules compare two existing columns with each other.
+func (c *column) collatesAs(other *column) bool {
+	return c.comparisonClass == other.comparisonClass || (!c.typeOrder && !other.typeOrder && c.existing.collation == other.existing.collation)
+}
+
+func (q *query) member(s *tableRef, m source.Member) string {
+	values := q.input(formula.Over(m.Of))
+	left, right := q.sides(q.field(s, m.Field), q.field(values, formula.Column(m.Of, 0)), m.Collated)
+	if q.d.traits().antiJoins {
+		return "EXISTS (SELECT 1" + values.from() + " WHERE " + left + " = " + right + ")"
+	}
+	return left + " IN (SELECT " + q.subqueryHint + right + values.from() + ")"
 }
 
 var comparisons = map[sif.Operator]string{sif.Eq: " = ", sif.Gt: " > ", sif.Gte: " >= ", sif.Lt: " < ", sif.Lte: " <= "}
 
-func (q *query) compare(o operand, op sif.Operator, v sif.Value) string {
-	q.checkFinite(v)
+func (q *query) operator(op sif.Operator) string {
 	if comparisons[op] == "" {
 		q.fail(fmt.Errorf("unknown operator %q", op))
-		return ""
 	}
+	return comparisons[op]
+}
+
+func (q *query) compare(o operand, op sif.Operator, v sif.Value) string {
+	q.checkFinite(v)
 	if o.zeroIsNull && (op == sif.Lt || op == sif.Lte) {
 		return q.indexedComparison(o, op, v) + " AND " + o.orNull() + " IS NOT NULL"
 	}
@@ -131,6 +139,7 @@ func (q *query) compare(o operand, op sif.Operator, v sif.Value) string {
 
 // indexedComparison writes an exact comparison in a way that an index can serve.
 func (q *query) indexedComparison(o operand, op sif.Operator, v sif.Value) string {
+	operator := q.operator(op)
 	narrow := q.rangeBounds(o, op, v)
 	if narrow != "" && o.exactRange {
 		return narrow
@@ -142,7 +151,7 @@ func (q *query) indexedComparison(o operand, op sif.Operator, v sif.Value) strin
 			narrow = o.raw + " = " + o.indexProbe.apply(q.value(v))
 		}
 	}
-	text := left + comparisons[op] + o.parameter.apply(q.value(v))
+	text := left + operator + o.parameter.apply(q.value(v))
 	if narrow != "" {
 		return narrow + " AND " + text
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ontogate/ontogate/internal/adapter/layout"
+	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
 )
@@ -37,10 +38,14 @@ type dialect interface {
 	inList(q *query, expr string, each template, values []sif.Value) string
 	// search tests whether text holds or starts with a needle, in any letter case.
 	search(q *query, text, needle string, atStart bool) string
-	// sumOrAverage is the exact sum or average of integers or decimals, to that many places.
-	sumOrAverage(fn sif.Function, of operand, scale int) string
-	// day formats a date, or a datetime in the domain's zone, as YYYY-MM-DD.
-	day(of operand) string
+	// sumOrAverage is the exact sum or average of integers or decimals, to that many places. The
+	// clause, which may be empty, follows each aggregate function: a FILTER or an OVER.
+	sumOrAverage(fn sif.Function, of operand, scale int, clause string) string
+	// call spells a function of package formula, or declines the query.
+	call(q *query, c source.Call, args []operand, result *ontology.Property) string
+	// instant returns a datetime as a managed column holds it, and asText casts a UUID or a code.
+	instant(q *query, o operand) string
+	asText(expr string) string
 
 	// catalog describes existing tables. If only is not nil, others may be left out.
 	catalog(ctx context.Context, t *tx, only layout.Schema) (Catalog, error)
@@ -70,6 +75,10 @@ type traits struct {
 	sortsBeforeJoining          bool
 	// lateral says that a subquery can be run for each element of an array, and nonFinite that numbers may be NaN or infinite.
 	lateral, nonFinite bool
+	// antiJoins says that NOT EXISTS is planned as a join, and NOT IN is not. filterClause says that aggregates take FILTER.
+	antiJoins, filterClause bool
+	// maxDigits and maxScale, unless they are zero, bound the decimals that it calculates with exactly.
+	maxDigits, maxScale int
 	// probesEachRow says that the planner answers EXISTS for one outer row at a time, and never starts from the inner table.
 	probesEachRow       bool
 	mayLackTransactions bool

@@ -21,12 +21,12 @@ import (
 
 // mysql is the dialect of MySQL and MariaDB.
 type mysql struct {
+	calculator
 	lockTimeout time.Duration
 	config      *driver.Config
 	managed     bool
 	// zone is that of the DATETIME columns.
-	zone        *time.Location
-	toLocalTime clockShift
+	zone *time.Location
 }
 
 // binaryCollation is the collation that sorts by code point and does not ignore trailing
@@ -43,7 +43,7 @@ const (
 
 var mysqlTraits = traits{
 	kind: "mysql", remote: true, maxConnections: 16, quote: "`", placeholder: "?",
-	nullsSortLow: true, defaultValues: "() VALUES ()", sortsBeforeJoining: true, mayLackTransactions: true,
+	nullsSortLow: true, defaultValues: "() VALUES ()", sortsBeforeJoining: true, maxDigits: 65, maxScale: 30, mayLackTransactions: true,
 	beginAdmin: []string{mysqlLock, "SET autocommit = 0, foreign_key_checks = 0, lock_wait_timeout = DEFAULT, innodb_lock_wait_timeout = DEFAULT; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ WRITE"},
 	// MySQL turns nested subqueries there into a semijoin that can match a row which it should not.
 	outerJoinHint: "/*+ NO_SEMIJOIN() */ ",
@@ -61,10 +61,7 @@ func newMySQL(config source.Config) (*mysql, error) {
 	parsed.MultiStatements = true
 	parsed.ParseTime = false
 	parsed.Logger = new(driver.NopLogger)
-	d := &mysql{config: parsed, lockTimeout: cmp.Or(config.LockTimeout, defaultLockTimeout), managed: config.Managed, zone: storeZone(config)}
-	d.toLocalTime = newClockShift(config, func(moments, shifts string) string {
-		return "(@ + INTERVAL ELT(INTERVAL(TO_SECONDS(@) - 62167219200, " + moments + ") + 1, " + shifts + ") SECOND)"
-	})
+	d := &mysql{calculator: calculator{mysqlSpelling}, config: parsed, lockTimeout: cmp.Or(config.LockTimeout, defaultLockTimeout), managed: config.Managed, zone: storeZone(config)}
 	return d, nil
 }
 
@@ -108,22 +105,6 @@ func (d *mysql) inList(q *query, expr string, each template, values []sif.Value)
 		}
 	}
 	return expr + " IN (" + strings.Join(list, ",") + ")"
-}
-
-func (*mysql) search(q *query, text, needle string, atStart bool) string {
-	return regexSearch(q, text, needle, atStart, " REGEXP ")
-}
-
-func (*mysql) sumOrAverage(fn sif.Function, of operand, scale int) string {
-	return exactSumOrAverage(fn, of, scale)
-}
-
-func (d *mysql) day(of operand) string {
-	text := of.exact()
-	if of.property.Type == ontology.DateTime {
-		text = d.toLocalTime.apply(of, text)
-	}
-	return "DATE_FORMAT(" + text + ", '%Y-%m-%d')"
 }
 
 func (d *mysql) columnType(t *layout.Table, c *layout.Column) string {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/ontogate/ontogate/internal/adapter/fold"
 	"github.com/ontogate/ontogate/internal/adapter/layout"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
@@ -20,15 +19,15 @@ import (
 // postgres is the dialect of PostgreSQL.
 type postgres struct {
 	// quiet holds the names of the tables where a write could set nothing off when that was last asked.
-	quiet       sync.Map
+	quiet sync.Map
+	calculator
 	lockTimeout time.Duration // zero if the domain sets none
 	config      *pgconn.Config
 	managed     bool
 	// searchPath is the one that the URL asks for, or empty.
 	searchPath string
 	// zone is that of the timestamps without one.
-	zone        *time.Location
-	toLocalTime clockShift
+	zone *time.Location
 	// pooled says that the connections go through a pooler such as PgBouncer. It may hand a
 	// session to another program between transactions, so no state may be left in one.
 	pooled atomic.Bool
@@ -39,7 +38,7 @@ const writeLock = "8029483127513117797"
 
 var postgresTraits = traits{
 	kind: "postgres", remote: true, maxConnections: 16, concurrentWriters: true, quote: `"`, placeholder: "$", numbered: true,
-	lateral: true, nonFinite: true, nullsLast: true, defaultValues: "DEFAULT VALUES", atomicDDL: true, commitOrder: "txid_current()",
+	lateral: true, antiJoins: true, filterClause: true, nonFinite: true, nullsLast: true, defaultValues: "DEFAULT VALUES", atomicDDL: true, commitOrder: "txid_current()",
 	beginAdmin:  []string{"BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(" + writeLock + "); SET CONSTRAINTS ALL IMMEDIATE"},
 	beginPurge:  []string{"BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL synchronous_commit = off"},
 	listTables:  "SELECT relname FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())",
@@ -48,13 +47,10 @@ var postgresTraits = traits{
 }
 
 func newPostgres(config source.Config) (*postgres, error) {
-	d := &postgres{managed: config.Managed, lockTimeout: config.LockTimeout, zone: storeZone(config)}
+	d := &postgres{calculator: calculator{postgresSpelling}, managed: config.Managed, lockTimeout: config.LockTimeout, zone: storeZone(config)}
 	if err := d.parseURL(config.URL); err != nil {
 		return nil, err
 	}
-	d.toLocalTime = newClockShift(config, func(moments, shifts string) string {
-		return "(@ + (ARRAY[" + shifts + "])[width_bucket(floor(extract(epoch FROM @))::bigint, ARRAY[" + moments + "]::bigint[]) + 1] * interval '1 second')"
-	})
 	return d, nil
 }
 
@@ -160,44 +156,6 @@ func arrayOfJSON(v sif.Value) any {
 	}
 	write(json.RawMessage(sif.Format(v)))
 	return b.String()
-}
-
-func (*postgres) search(q *query, text, needle string, atStart bool) string {
-	return regexSearch(q, text, needle, atStart, " ~ ")
-}
-
-// regexSearch implements dialect.search with a regular expression. matches is the database's
-// operator for one.
-func regexSearch(q *query, text, needle string, atStart bool, matches string) string {
-	search, err := fold.New(needle, atStart)
-	if err != nil {
-		q.fail(err)
-	}
-	if search.Pattern == "" {
-		search.Pattern = "^" // MySQL refuses an empty one
-	}
-	for _, e := range search.Expansions {
-		text = fmt.Sprintf("REPLACE(%s, '%s', '%s')", text, e.From, e.To) // letters from Unicode's tables
-	}
-	return text + matches + q.bind(search.Pattern)
-}
-
-func (*postgres) sumOrAverage(fn sif.Function, of operand, scale int) string {
-	if of.property.Type == ontology.Integer { // whose sum may be a bigint
-		of = operand{column: new(column), raw: of.exact() + "::numeric"}
-	}
-	return exactSumOrAverage(fn, of, scale)
-}
-
-func (d *postgres) day(of operand) string {
-	text := of.exact() + "::timestamp"
-	if of.property.Type == ontology.DateTime {
-		if of.zone == nil {
-			text = "(" + of.exact() + " AT TIME ZONE 'UTC')"
-		}
-		text = d.toLocalTime.apply(of, text)
-	}
-	return "to_char(" + text + ", 'YYYY-MM-DD')"
 }
 
 func (*postgres) columnType(_ *layout.Table, c *layout.Column) string {

@@ -11,27 +11,33 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ontogate/ontogate/internal/formula"
 	"github.com/ontogate/ontogate/internal/testutil/testserver"
+	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
-// A call is one use of a transaction.
-type call func(*testing.T, *tx) error
+// A txUse is one use of a transaction.
+type txUse func(*testing.T, *tx) error
 
-func find(q *source.Query) call {
+func find(q *source.Query) txUse {
 	return func(t *testing.T, tx *tx) error {
 		_, err := tx.Find(t.Context(), q)
 		return err
 	}
 }
 
-func aggregate(a *source.Aggregate) call {
+// aggregate groups the rows of an entity by all of some columns but the measures.
+func aggregate(e *ontology.Entity, columns ...source.Field) txUse {
+	block := &source.Select{Entity: e, Grouped: true}
+	for _, f := range columns {
+		formula.Add(block, f)
+	}
 	return func(t *testing.T, tx *tx) error {
-		_, err := tx.Aggregate(t.Context(), a)
-		return err
+		return tx.Select(t.Context(), block, func([]sif.Value) error { return nil })
 	}
 }
 
@@ -69,7 +75,7 @@ func TestGoldenSQL(t *testing.T) {
 
 type goldenCase struct {
 	name string
-	call call
+	call txUse
 }
 
 func goldenCases(s *shop) []goldenCase {
@@ -86,7 +92,7 @@ func goldenCases(s *shop) []goldenCase {
 	ann := source.Compare{Field: name, Op: sif.Eq, Value: "Ann"}
 	noon := time.Date(2024, 3, 1, 12, 0, 0, 0, time.UTC)
 	key := source.Row{"id": int64(7)}
-	orders := func(where source.Cond) call { return find(findIDs(s.order, where)) }
+	orders := func(where source.Cond) txUse { return find(findIDs(s.order, where)) }
 	return []goldenCase{
 		{"a decimal and a datetime", orders(source.And{large, source.Compare{Field: placed, Op: sif.Lt, Value: noon}})},
 		{"an empty And holds, an empty Or does not", orders(source.Or{source.And{}, source.Or{}})},
@@ -107,10 +113,9 @@ func goldenCases(s *shop) []goldenCase {
 		{"the first rows of each customer", find(&source.Query{
 			Entity: s.order, Fields: []source.Field{id}, Sort: []source.Order{{Field: id}}, Per: toCustomer.Local, PerLimit: 2, Limit: 10,
 		})},
-		{"an exact average", aggregate(&source.Aggregate{Entity: s.order, Fn: sif.Avg, Of: &total, Limit: 1})},
-		{"a count by month", aggregate(&source.Aggregate{
-			Entity: s.order, Fn: sif.Count, By: []source.Group{{Field: placed, Bucket: source.Month}}, Sort: []source.GroupOrder{{Column: 0}}, Limit: 12,
-		})},
+		{"an exact average", aggregate(s.order, formula.Measure(sif.Avg, &total, nil))},
+		{"a count by month", aggregate(s.order, formula.Call(source.Call{Fn: source.Cut, Unit: sif.Month, Args: []source.Field{placed}}), formula.Measure(sif.Count, nil, nil))},
+		{"a filtered sum of quotients", aggregate(s.order, formula.Measure(sif.Sum, new(formula.Call(source.Call{Fn: sif.Divide, Args: []source.Field{total, id}})), source.IsNull{Field: note}))},
 		{"insert", func(t *testing.T, tx *tx) error {
 			_, err := tx.Insert(t.Context(), s.customer, source.Row{"id": int64(1), "name": "Ann", "vip": true})
 			return err
@@ -223,8 +228,8 @@ func TestUnknownNodesFailTheQuery(t *testing.T) {
 		tx := s.beginWrite(t)
 		total := field(s.order, "total")
 		hop := source.Hop{Relation: s.order.Relation("customer"), Where: unknownCond{}}
-		orders := func(where source.Cond) call { return find(findIDs(s.order, where)) }
-		for name, c := range map[string]call{
+		orders := func(where source.Cond) txUse { return find(findIDs(s.order, where)) }
+		for name, c := range map[string]txUse{
 			"at the top":   orders(unknownCond{}),
 			"in And":       orders(source.And{unknownCond{}}),
 			"in Or":        orders(source.Or{source.And{}, unknownCond{}}),
@@ -233,8 +238,7 @@ func TestUnknownNodesFailTheQuery(t *testing.T) {
 			"nil in Or":    orders(source.Or{nil}),
 			"in a path":    orders(source.IsNull{Field: source.Field{Via: []source.Hop{hop}, Property: s.customer.Property("name")}}),
 			"an operator":  orders(source.Compare{Field: total, Op: sif.Ne, Value: sif.Decimal("1.00")}),
-			"an aggregate": aggregate(&source.Aggregate{Entity: s.order, Fn: "median", Of: &total}),
-			"a bucket":     aggregate(&source.Aggregate{Entity: s.order, Fn: sif.Count, By: []source.Group{{Field: field(s.order, "placed"), Bucket: "week"}}}),
+			"an aggregate": aggregate(s.order, formula.Measure("mode", &total, nil)),
 		} {
 			r.sent = nil
 			if err := c(t, tx); err == nil || !strings.Contains(err.Error(), "unknown") || r.sent != nil {

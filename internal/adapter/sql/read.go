@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -122,8 +123,7 @@ func groupsOf(find *source.Query) (groups []sif.Value, rest source.And) {
 		rest = source.And{find.Where}
 	}
 	for i, cond := range rest {
-		isCollated := find.Per.Adopted && find.Per.Type.Textual()
-		if in, ok := cond.(source.In); ok && in.Field.Property == find.Per && (in.Collated || !isCollated) {
+		if in, ok := cond.(source.In); ok && in.Field.Property == find.Per && (in.Collated || !find.Per.Collated()) {
 			return in.Values, slices.Delete(slices.Clone(rest), i, i+1)
 		}
 	}
@@ -168,41 +168,54 @@ func (q *query) page(limit, offset int) string {
 	return text
 }
 
-// read runs a statement and decodes its rows.
-func (t *tx) read(ctx context.Context, q *query, target *table, text string, types []resultColumn) ([][]sif.Value, error) {
-	if q.err != nil {
-		return nil, q.err
-	}
-	text, args := q.render(text)
-	var rows [][]sif.Value
-	var slab []sif.Value
-	start := time.Now()
-	_, err := t.query(ctx, target, text, args, func(cells [][]byte) (err error) {
-		if len(slab) < len(types) {
-			slab = make([]sif.Value, len(types)*min(len(rows)+1, 64))
-		}
-		row := slab[:len(types):len(types)]
-		for i, c := range types {
-			if row[i], err = decode(c.Property, cells[i]); err != nil {
-				return t.withKey(err, target, types, cells)
-			}
-			row[i] = c.access.fromStored(row[i])
-		}
+// read runs a statement and returns its rows.
+func (t *tx) read(ctx context.Context, q *query, target *table, text string, types []resultColumn) (rows [][]sif.Value, _ error) {
+	err := t.stream(ctx, q, target, text, types, func(row []sif.Value) error {
 		rows = append(rows, row)
-		slab = slab[len(types):]
 		return nil
 	})
-	source.Trace(ctx, text, args, len(rows), start)
 	if err != nil {
 		return nil, err
 	}
 	return rows, nil
 }
 
+// stream runs a statement and passes its rows on as they are decoded.
+func (t *tx) stream(ctx context.Context, q *query, target *table, text string, types []resultColumn, each func([]sif.Value) error) error {
+	if q.err != nil {
+		return q.err
+	}
+	text, args := q.render(text)
+	count := 0
+	var slab []sif.Value
+	var stopped error
+	start := time.Now()
+	_, err := t.query(ctx, target, text, args, func(cells [][]byte) (err error) {
+		count++
+		if len(slab) < len(types) {
+			slab = make([]sif.Value, len(types)*min(count, 64))
+		}
+		row := slab[:len(types):len(types)]
+		slab = slab[len(types):]
+		for i, c := range types {
+			if row[i], err = decode(c.Property, cells[i]); err != nil {
+				return t.withKey(err, target, types, cells)
+			}
+			row[i] = c.access.fromStored(row[i])
+		}
+		stopped = each(row)
+		if stopped != nil {
+			return &source.Error{Err: stopped} // which is not taken for the driver's
+		}
+		return nil
+	})
+	source.Trace(ctx, text, args, count, start)
+	return cmp.Or(stopped, err)
+}
+
 // withKey adds to the error for a cell the key of its row, as far as the other cells hold that.
 func (t *tx) withKey(err error, target *table, types []resultColumn, cells [][]byte) error {
-	entity := slices.IndexFunc(t.config.Entities, func(e *ontology.Entity) bool { return e.Name == target.Entity })
-	return layout.WithKey(err, t.config.Entities[entity], func(p *ontology.Property) (v sif.Value) {
+	return layout.WithKey(err, t.config, target.Entity, func(p *ontology.Property) (v sif.Value) {
 		if i := slices.IndexFunc(types, func(c resultColumn) bool { return c.Property == p && !c.joined }); i >= 0 {
 			v, _ = decode(p, cells[i]) // it is nil if the key is what cannot be read
 			v = types[i].access.fromStored(v)

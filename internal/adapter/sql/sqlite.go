@@ -36,7 +36,7 @@ const (
 
 var sqliteTraits = traits{
 	kind: "sqlite", maxConnections: 128, quote: `"`, placeholder: "?",
-	nullsSortLow: true, nullsLast: true, indexedNullsLast: true, defaultValues: "DEFAULT VALUES", atomicDDL: true, probesEachRow: true,
+	nullsSortLow: true, nullsLast: true, indexedNullsLast: true, defaultValues: "DEFAULT VALUES", atomicDDL: true, probesEachRow: true, filterClause: true,
 	// A table that is rebuilt must not take the references to it along.
 	beginAdmin:  []string{"PRAGMA foreign_keys = OFF; PRAGMA legacy_alter_table = ON; BEGIN IMMEDIATE"},
 	listTables:  "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view')",
@@ -96,18 +96,11 @@ func (*sqlite) search(q *query, text, needle string, atStart bool) string {
 	return "ontogate_contains(" + text + ", " + q.bind(source.Fold(needle)) + ")"
 }
 
-func (*sqlite) sumOrAverage(fn sif.Function, of operand, scale int) string {
+func (*sqlite) sumOrAverage(fn sif.Function, of operand, scale int, clause string) string {
 	if fn == sif.Sum {
-		return "ontogate_sum(" + of.exact() + ")"
+		return "ontogate_sum(" + of.exact() + ")" + clause
 	}
-	return "ontogate_avg(" + of.exact() + ", " + strconv.Itoa(scale) + ")"
-}
-
-func (d *sqlite) day(of operand) string {
-	if of.property.Type == ontology.DateTime && d.zone.String() != "UTC" {
-		return "ontogate_day(" + of.exact() + ", '')"
-	}
-	return of.exact()
+	return "ontogate_avg(" + of.exact() + ", " + strconv.Itoa(scale) + ")" + clause
 }
 
 func (*sqlite) columnType(_ *layout.Table, c *layout.Column) string {

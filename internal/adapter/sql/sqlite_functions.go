@@ -49,7 +49,7 @@ func (d *sqlite) register(conn *sqlite3.Conn) error {
 		scalar("ontogate_starts", 2, search(bytes.HasPrefix)),
 		scalar("ontogate_time", 2, timeFunction(time.UTC, d.timeLayout)),
 		scalar("ontogate_date", 2, timeFunction(d.storeZone, time.DateOnly)),
-		scalar("ontogate_day", 2, timeFunction(d.zone, time.DateOnly)),
+		conn.CreateFunction("ontogate_call", -1, sqlite3.DETERMINISTIC|sqlite3.DIRECTONLY, d.apply),
 		scalar("ontogate_round", 2, func(ctx sqlite3.Context, arg ...sqlite3.Value) { ctx.ResultText(rounded(arg[0], arg[1].Int())) }),
 		conn.CreateWindowFunction("ontogate_sum", 1, pure, func() sqlite3.AggregateFunction { return new(sum) }),
 		conn.CreateWindowFunction("ontogate_avg", 2, pure, func() sqlite3.AggregateFunction { return new(average) }),
@@ -122,6 +122,9 @@ func (s *sum) Step(ctx sqlite3.Context, arg ...sqlite3.Value) {
 		ctx.ResultError(err)
 	}
 }
+
+// Inverse makes it a window function. It is never called, since every frame starts at its partition's first row.
+func (*sum) Inverse(ctx sqlite3.Context, _ ...sqlite3.Value) { ctx.ResultError(errors.ErrUnsupported) }
 
 func (s *sum) Value(ctx sqlite3.Context) {
 	ctx.ResultText(decimal.Round(&s.sumOrAverage, int(-s.sumOrAverage.Exponent)))

@@ -58,7 +58,6 @@ func TestSQLiteFunctions(t *testing.T) {
 		{"ontogate_time(86400000, 'unixMillis')", "1970-01-02T00:00:00.000Z"},
 		{"ontogate_time(1709294400, '')", "1709294400"}, // for decode to report
 		{"ontogate_time(julianday('2024-03-01 12:00'), 'julianDay')", "2024-03-01T12:00:00.000Z"},
-		{"ontogate_day('2024-03-01T12:00:00.000Z', '')", "2024-03-02"},
 	} {
 		if got, err := evaluate(c[0]); err != nil || got != c[1] {
 			t.Errorf("%s: got %q, %v; want %q", c[0], got, err, c[1])

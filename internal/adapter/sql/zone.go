@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/ontogate/ontogate/internal/adapter/layout"
@@ -146,22 +147,21 @@ func nextTransition(at time.Time, zone *time.Location) time.Time {
 	return end
 }
 
-// A clockShift holds the SQL that takes a time to the domain's zone, from each of the two clocks that a column may be on.
-type clockShift struct{ fromUTC, fromStore template }
-
-func newClockShift(config source.Config, spell func(moments, shifts string) string) (s clockShift) {
-	if moments, shifts := shiftTable(time.UTC, layout.Location(config)); moments != "" {
-		s.fromUTC = template(spell(moments, shifts))
-	}
-	if moments, shifts := shiftTable(storeZone(config), layout.Location(config)); moments != "" {
-		s.fromStore = template(spell(moments, shifts))
-	}
-	return s
+// A clockShifter writes the SQL that takes a time from one zone's clock to another's. It is safe for concurrent use.
+type clockShifter struct {
+	spell     func(moments, shifts string) string
+	templates sync.Map // by the two zones
 }
 
-func (s clockShift) apply(of operand, text string) string {
-	if of.zone != nil {
-		return s.fromStore.apply(text)
+func (s *clockShifter) shift(expr string, from, to *time.Location) string {
+	zones := [2]*time.Location{from, to}
+	known, ok := s.templates.Load(zones)
+	if !ok {
+		known = template("")
+		if moments, shifts := shiftTable(from, to); moments != "" {
+			known = template(s.spell(moments, shifts))
+		}
+		s.templates.Store(zones, known)
 	}
-	return s.fromUTC.apply(text)
+	return known.(template).apply(expr)
 }

@@ -48,11 +48,30 @@ func Find(r doc.Reader, n *doc.Node) *sif.Op {
 	return &ops[0]
 }
 
+// member returns an object that has n under a key.
+func member(key string, n *doc.Node) *doc.Node {
+	keyed := *n
+	keyed.Key = key
+	return &doc.Node{Kind: doc.Object, Line: n.Line, Items: []*doc.Node{&keyed}}
+}
+
 // Filters reads the filters of an intent.
-func Filters(r doc.Reader, n *doc.Node) sif.Filters {
-	filters := *n
-	filters.Key = "filters"
-	return Find(r, &doc.Node{Kind: doc.Object, Line: n.Line, Items: []*doc.Node{&filters}}).Filters
+func Filters(r doc.Reader, n *doc.Node) sif.Filters { return Find(r, member("filters", n)).Filters }
+
+// Measure reads one measure of an aggregate. It returns nil if that is malformed.
+func Measure(r doc.Reader, n *doc.Node) *sif.Measure {
+	if a := Find(r, member("aggregate", member("measures", n))).Aggregate; a != nil {
+		return &a.Measures[0]
+	}
+	return nil
+}
+
+// Computed reads one computed value of a find. It returns nil if that is malformed.
+func Computed(r doc.Reader, n *doc.Node) *sif.Computed {
+	if all := Find(r, member("compute", n)).Compute; all != nil {
+		return &all[0]
+	}
+	return nil
 }
 
 type endpoint = struct {

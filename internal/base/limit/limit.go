@@ -44,7 +44,7 @@ func Defaults() Set {
 		RequestBytes: 4 << 20, UploadBytes: 256 << 20,
 		Operations: 200, RelationDepth: 5, InList: 1000, Nesting: 128, Values: 250_000,
 		DefaultRows: 50, Rows: 1000, StepRows: 20, RowsWritten: 1000, RowsHeld: 100_000,
-		ResultBytes: 100_000, QueryBytes: 512 << 20, PendingProposals: 1000, Time: 30 * time.Second,
+		ResultBytes: 39_000, QueryBytes: 512 << 20, PendingProposals: 1000, Time: 30 * time.Second,
 		Rate: 1000, Concurrency: 16, LockTime: 5 * time.Second,
 	}
 }

@@ -5,6 +5,7 @@ package access
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
@@ -27,6 +28,7 @@ type Role struct {
 	entities        []*ontology.Entity
 	properties      map[*ontology.Entity][]*ontology.Property
 	relations       map[*ontology.Entity][]*ontology.Relation
+	definitions     map[*ontology.Entity][]*ontology.Definition
 }
 
 // A Grant is what a role may do with the rows of an entity.
@@ -39,7 +41,7 @@ type Grant struct {
 	Scoped bool
 	Scope  []*ontology.Relation
 	Where  sif.Filters // its values may hold ${…}
-	// Hide and ReadOnly name properties and relations.
+	// Hide and ReadOnly name properties and relations, and Hide also measures and derived values.
 	Hide, ReadOnly []string
 	Pos            ontology.Position
 }
@@ -85,6 +87,10 @@ func (r *Role) Allow(o *ontology.Ontology, named map[*ontology.Entity]*Grant, re
 		r.properties[e] = slices.DeleteFunc(slices.Clone(e.Properties), func(p *ontology.Property) bool { return r.hides(e, p, inputs, 0) })
 		r.relations[e] = slices.DeleteFunc(slices.Clone(e.Relations), func(rel *ontology.Relation) bool { return r.hidesRelation(e, rel, inputs, 0) })
 	}
+	r.definitions = map[*ontology.Entity][]*ontology.Definition{}
+	for _, e := range r.entities {
+		r.definitions[e] = slices.DeleteFunc(slices.Clone(e.Definitions), func(d *ontology.Definition) bool { return r.hidesDefinition(e, d, nil) })
+	}
 }
 
 // ReadsAll reports whether the role can find every row of exactly the type e, with every property and relation that its grant could hide.
@@ -121,7 +127,8 @@ func (r *Role) hides(e *ontology.Entity, p *ontology.Property, inputs func(*onto
 		return r.hidesRelation(e, p.Relation, inputs, depth)
 	case p.Rollup != nil:
 		over := p.Rollup.Relation
-		return r.hidesRelation(e, over, inputs, depth) || !r.Can(over.To, sif.Find) || (p.Rollup.Of != nil && r.hides(over.To, p.Rollup.Of, inputs, depth+1))
+		return r.hidesRelation(e, over, inputs, depth) || !r.Can(over.To, sif.Find) ||
+			slices.ContainsFunc(p.Rollup.Reads(), func(input *ontology.Property) bool { return r.hides(over.To, input, inputs, depth+1) })
 	case p.Compute != "" && inputs != nil:
 		return slices.ContainsFunc(inputs(p), func(name string) bool {
 			input := e.Property(name)
@@ -129,6 +136,31 @@ func (r *Role) hides(e *ontology.Entity, p *ontology.Property, inputs func(*onto
 		})
 	}
 	return false
+}
+
+// hidesDefinition reports whether a measure or a derived value is hidden, or reads something that is.
+// Within holds those that read it. A circle is a load error, which is reported elsewhere.
+func (r *Role) hidesDefinition(e *ontology.Entity, d *ontology.Definition, within []*ontology.Definition) bool {
+	if slices.Contains(within, d) {
+		return false
+	}
+	return r.hidesName(e, d.Name) || !r.Can(e, sif.Find) || slices.ContainsFunc(d.Reads(), func(path string) bool {
+		return r.hidesPath(e, strings.Split(path, "."), append(within, d))
+	})
+}
+
+func (r *Role) hidesPath(e *ontology.Entity, path []string, within []*ontology.Definition) bool {
+	p := e.Property(path[0])
+	rel := e.Relation(path[0])
+	switch d := e.Definition(path[0]); {
+	case d != nil:
+		return r.hidesDefinition(e, d, within)
+	case p != nil && (rel == nil || len(path) == 1):
+		return !r.Sees(e, p)
+	case rel == nil: // a literal
+		return false
+	}
+	return !slices.Contains(r.relations[e], rel) || !r.Can(rel.To, sif.Find) || (len(path) > 1 && r.hidesPath(rel.To, path[1:], within))
 }
 
 // maxDerivation ends the walk through properties that derive from each other in a circle, which is a load error.
@@ -147,6 +179,9 @@ func (r *Role) Properties(e *ontology.Entity) []*ontology.Property { return r.pr
 
 // Relations returns the relations of e that exist for the role.
 func (r *Role) Relations(e *ontology.Entity) []*ontology.Relation { return r.relations[e] }
+
+// Definitions returns the measures and derived values of e that exist for the role.
+func (r *Role) Definitions(e *ontology.Entity) []*ontology.Definition { return r.definitions[e] }
 
 // Sees reports whether the property of e exists for the role.
 func (r *Role) Sees(e *ontology.Entity, p *ontology.Property) bool {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ontogate/ontogate/internal/formula"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
@@ -30,7 +31,9 @@ func (p *planner) table(e *ontology.Entity, verb sif.Verb, path string) *table {
 // and on a node that it does not know. Either is a bug in the planner, never the caller's mistake.
 type binder struct {
 	planner *planner
-	err     error
+	// bound holds the blocks that it has finished. Several operations may share one.
+	bound map[*source.Select]bool
+	err   error
 }
 
 func (p *planner) binder() *binder { return &binder{planner: p} }
@@ -96,15 +99,11 @@ func (b *binder) cond(cond source.Cond, e *ontology.Entity) source.Cond {
 		return alternatives
 	case source.Not:
 		return source.Not{Cond: b.cond(c.Cond, nil)}
-	case source.IsNull:
-		c.Field = b.field(c.Field)
-		return c
-	case source.Compare:
-		c.Field = b.field(c.Field)
-		return c
-	case source.In:
-		c.Field = b.field(c.Field)
-		return c
+	case source.IsNull, source.Compare, source.In, source.Versus:
+		return b.parts().InCond(c)
+	case source.Member:
+		b.block(c.Of)
+		return b.parts().InCond(c)
 	case source.Related:
 		c.Hop = b.hop(c.Hop)
 		if c.Hop.Where == nil && c.Hop.Relation.From.Link != nil {
@@ -135,7 +134,52 @@ func (b *binder) field(f source.Field) source.Field {
 		}
 		f.Rollup = &rollup
 	}
+	switch n := f.Formula.(type) {
+	case nil, source.Constant:
+	case source.Single:
+		b.block(n.Of)
+	case source.Call, source.Choice, source.Measure, source.Window:
+		f = b.parts().InField(f)
+	default:
+		b.reject("it has a formula of the unknown type %T", n)
+	}
 	return f
+}
+
+// parts binds the parts of a formula or a comparison. A condition that has come to nothing always holds.
+func (b *binder) parts() formula.Rewriter {
+	return formula.Rewriter{Field: b.field, Cond: func(c source.Cond) source.Cond {
+		if bound := b.cond(c, nil); bound != nil {
+			return bound
+		}
+		return source.And{}
+	}}
+}
+
+// block binds a block in place, with all that it builds on.
+func (b *binder) block(block *source.Select) {
+	if b.bound[block] {
+		return
+	}
+	if b.bound == nil {
+		b.bound = map[*source.Select]bool{}
+	}
+	b.bound[block] = true
+	where := block.Where
+	block.Where = nil
+	*block = *b.parts().Block(block)
+	block.Where = b.input(block.Entity, block.From, where)
+}
+
+// input binds the condition on the rows of some blocks or, if there are none, of an entity.
+func (b *binder) input(e *ontology.Entity, from []*source.Select, where source.Cond) source.Cond {
+	if len(from) == 0 {
+		return b.where(e, where)
+	}
+	for _, block := range from {
+		b.block(block)
+	}
+	return b.cond(where, nil)
 }
 
 func (b *binder) sort(orders []source.Order) {
@@ -162,21 +206,16 @@ func (b *binder) target(t *target) {
 }
 
 func (f *find) bind(b *binder) {
+	if f.named != nil {
+		b.block(f.named.result)
+	}
+	if f.shape == nil {
+		return
+	}
 	b.shape(f.shape)
 	b.sort(f.query.Sort)
 	f.query.Fields = f.shape.fields
-	f.query.Where = b.where(f.query.Entity, f.query.Where)
-}
-
-func (a *aggregate) bind(b *binder) {
-	q := &a.query
-	q.Where = b.where(q.Entity, q.Where)
-	if q.Of != nil {
-		q.Of = new(b.field(*q.Of))
-	}
-	for i := range q.By {
-		q.By[i].Field = b.field(q.By[i].Field)
-	}
+	f.query.Where = b.input(f.query.Entity, f.inputs, f.query.Where)
 }
 
 func (w *write) bind(b *binder) {

@@ -27,7 +27,7 @@ func (e *Engine) Check(actions []string) doc.Problems {
 	for _, role := range e.domain.Roles {
 		for _, entity := range role.Entities() {
 			if g := role.Grant(entity); len(g.Where) > 0 && (entity.Parent == nil || role.Grant(entity.Parent) != g) {
-				c.intents(g.Pos, nil, func(p *planner) { p.filters(entity, g.Where, "where") })
+				c.intents(g.Pos, nil, func(p *planner) { p.rows(entity).filters(g.Where, "where") })
 			}
 		}
 	}
@@ -81,6 +81,13 @@ func (c *checker) entity(e *ontology.Entity) {
 			c.problems.Add(p.Pos, "", "%s is computed from itself", p.Name)
 		case p.Compute != "":
 			c.compute(p)
+		case p.Rollup != nil:
+			c.intents(p.Pos, nil, func(planner *planner) { planner.field(e, p) })
+		}
+	}
+	for _, d := range e.Definitions {
+		if d.Entity == e {
+			c.definition(d)
 		}
 	}
 	for _, check := range e.Checks {
@@ -99,6 +106,21 @@ func (c *checker) entity(e *ontology.Entity) {
 			c.action(a, e)
 		}
 	}
+}
+
+// definition plans a find that asks for nothing but a measure or a derived value.
+func (c *checker) definition(d *ontology.Definition) {
+	op := &sif.Op{Op: sif.Find, Entity: d.Entity.Name, Fields: []string{d.Name}}
+	ofGroups := *op
+	ofGroups.Aggregate = &sif.Aggregate{Measures: []sif.Measure{{As: d.Name}}}
+	c.intents(d.Pos, nil, func(p *planner) {
+		p.expand = nil
+		if d.OfRow() {
+			p.operation(op)
+		} else if !p.quietly(func() bool { return p.operation(op) != nil }) { // a window over rows passes
+			p.operation(&ofGroups)
+		}
+	})
 }
 
 func (c *checker) compute(p *ontology.Property) {
@@ -143,10 +165,7 @@ func (c *checker) guard(g *ontology.Guard, e *ontology.Entity) {
 		c.condition(g.Pos, e, g.Check)
 	case g.Find != nil && g.Find.Op == "": // malformed, and reported as that
 	case g.Find != nil:
-		if g.Find.Aggregate != nil || g.Find.Limit != nil || g.Find.Offset != 0 {
-			c.problems.Add(g.Pos, "Compare a rollup in a check.", "a guard asks whether any row matches, so aggregate, limit and offset do not apply")
-		}
-		c.intents(g.Pos, e, func(p *planner) { p.operation(g.Find) })
+		c.intents(g.Pos, e, func(p *planner) { p.guardFind(g) })
 	case g.Ask != "":
 		if c.domain.Memory == nil {
 			c.problems.Add(g.Pos, "Give the domain a memory.", "the guard asks a memory that the domain does not have")

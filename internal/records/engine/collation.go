@@ -13,19 +13,14 @@ import (
 // An adopted database may take different texts for equal, so that a foreign key "ann@x" refers to the key "Ann@x".
 // This file follows relations by that rule. What grants access stays exact: see [planner.exact].
 
-// isCollated reports whether the store has its own rules for comparing a property's values.
-func isCollated(p *ontology.Property) bool {
-	return p.Adopted && (p.Type.Textual() || p.Type == ontology.UUID) && p.Rollup == nil
-}
-
 // collatedAmong is [exec.Among] by the store's own equality.
 func collatedAmong(f source.Field, values []sif.Value) source.Cond {
 	switch cond := exec.Among(f, values).(type) {
 	case source.Compare:
-		cond.Collated = isCollated(f.Property)
+		cond.Collated = f.Property.Collated()
 		return cond
 	case source.In:
-		cond.Collated = isCollated(f.Property)
+		cond.Collated = f.Property.Collated()
 		return cond
 	}
 	return noRows
@@ -43,7 +38,7 @@ func collatedEquals(p *ontology.Property, v sif.Value) source.Cond {
 // An exact match comes first, since a key that the store does not enforce may be there in two spellings.
 func (t *Tx) loadByKey(from *table, p *ontology.Property, v sif.Value) (*record, error) {
 	found, err := t.load(from, equals(p, v), 1)
-	if len(found) == 0 && err == nil && isCollated(p) {
+	if len(found) == 0 && err == nil && p.Collated() {
 		found, err = t.load(from, collatedEquals(p, v), 1)
 	}
 	if len(found) == 0 {
@@ -87,7 +82,7 @@ func without(values []sif.Value, rows [][]sif.Value, column int) []sif.Value {
 
 // respell makes the rows of a step end in their parents' values exactly, where the store has matched them by its collation.
 func (t *Tx) respell(r *ontology.Relation, parents []sif.Value, rows [][]sif.Value) ([][]sif.Value, error) {
-	if len(rows) == 0 || !isCollated(r.Remote) {
+	if len(rows) == 0 || !r.Remote.Collated() {
 		return rows, nil
 	}
 	last := len(rows[0]) - 1

@@ -46,8 +46,10 @@ type Engine struct {
 	author       *access.Role
 	stores       map[*domain.Source]*store
 	rollupChecks []domain.RollupCheck
-	stored       map[*ontology.Entity][]source.Field       // the stored properties, by root
-	computed     map[*ontology.Entity][]*ontology.Property // each after those that it is computed from
+	// infersKeys says that some entity has a key which nothing keeps unique.
+	infersKeys bool
+	stored     map[*ontology.Entity][]source.Field       // the stored properties, by root
+	computed   map[*ontology.Entity][]*ontology.Property // each after those that it is computed from
 }
 
 // A store is an open source, with what the domain says about it.
@@ -74,6 +76,7 @@ func New(d *domain.Domain, sources map[*domain.Source]source.Source, opts Option
 	}
 	for _, entity := range d.Ontology.Entities {
 		e.computed[entity], _ = e.computeOrder(entity)
+		e.infersKeys = e.infersKeys || entity.InferredKey
 	}
 	return e
 }

@@ -16,28 +16,68 @@ import (
 
 func (f *find) run(t *Tx) (sif.Result, error) {
 	result := sif.Result{Op: sif.Find, Entity: f.query.Entity.Name}
-	for _, o := range f.query.Sort {
-		if err := t.checkInferredPaths(o.Field); err != nil {
+	if f.named != nil {
+		result.As = f.named.op.As
+		if err := t.keep(f.named); err != nil || f.shape == nil {
 			return result, err
 		}
 	}
-	q, joined, err := t.withJoins(f)
+	values, joined, err := f.read(t)
 	if err != nil {
 		return result, err
-	}
-	values, err := t.session.Find(t.ctx, q)
-	if err == nil {
-		err = checkInferredKey(f.shape, values, false)
-	}
-	if err != nil {
-		return result, t.nameRow(err, q)
 	}
 	result.More = len(values) == f.query.Limit
 	if result.More {
 		values = values[:len(values)-1]
 	}
 	result.Rows, _, err = t.project(f.shape, values, joined, &result.Truncated)
+	switch {
+	case err != nil:
+	case f.isValue:
+		result.Value = result.Rows[0].Values[0]
+		result.Rows = nil
+	default:
+		result.Pager = pager{&f.paging, values}
+		if result.More {
+			result.Next = result.Pager.After(len(values))
+		}
+	}
 	return result, err
+}
+
+// keep does what must be done at the place of a find that later operations use.
+func (t *Tx) keep(e *earlier) error {
+	if err := t.checkInferredPaths(e.result); err != nil || !e.held {
+		return err
+	}
+	return t.session.Hold(t.ctx, e.result)
+}
+
+// read returns the values of the page, and the column at which those of each joined step start.
+func (f *find) read(t *Tx) (values [][]sif.Value, joined map[*step]int, err error) {
+	if t.engine.infersKeys {
+		if err := t.checkInferredPaths(blockOf(&f.query, f.inputs)); err != nil {
+			return nil, nil, err
+		}
+	}
+	if f.inputs != nil {
+		values, err = t.session.Select(t.ctx, blockOf(&f.query, f.inputs))
+	} else {
+		values, joined, err = f.readRows(t)
+	}
+	if err == nil {
+		err = checkInferredKey(f.shape, values, false)
+	}
+	return values, joined, err
+}
+
+func (f *find) readRows(t *Tx) ([][]sif.Value, map[*step]int, error) {
+	q, joined, err := t.withJoins(f)
+	if err != nil {
+		return nil, nil, err
+	}
+	values, err := t.session.Find(t.ctx, q)
+	return values, joined, t.nameRow(err, q)
 }
 
 // joinable returns the steps that could be part of the find's own query: to-one ones, as many as any store takes.
@@ -45,12 +85,17 @@ func (f *find) joinable() (steps []*step) {
 	const maxJoins, maxFields = 4, 500
 	fields := len(f.query.Fields)
 	for _, s := range f.shape.steps {
-		if n := fields + len(s.shape.fields); !s.relation.Many && s.shape.inferredKey == nil && len(steps) < maxJoins && n < maxFields {
+		if n := fields + len(s.shape.fields); !s.relation.Many && s.shape.inferredKey == nil && !s.shape.hasPaths() && len(steps) < maxJoins && n < maxFields {
 			steps = append(steps, s)
 			fields = n
 		}
 	}
 	return steps
+}
+
+// hasPaths reports whether a shape has more than its rows' own properties.
+func (s *shape) hasPaths() bool {
+	return slices.ContainsFunc(s.fields, func(f source.Field) bool { return f.Via != nil || f.Formula != nil })
 }
 
 // withJoins returns the find's query with the fields of the steps that its store can join, and the column at which each starts.
@@ -139,6 +184,9 @@ func (t *Tx) project(s *shape, values [][]sif.Value, joined map[*step]int, trunc
 			cell := &rows[i].Values[j]
 			if column >= 0 {
 				*cell = row[column]
+				if s.displays != nil {
+					*cell = s.displays[column].show(*cell)
+				}
 				if len(t.generated) > 0 {
 					t.noteGenerated(s.fields[column].Property, cell)
 				}
@@ -195,9 +243,6 @@ func (t *Tx) stepRows(s *step, per *ontology.Property, back source.Field, ofPare
 	q.Fields = append(q.Fields, back)
 	if s.relation.Many {
 		for _, o := range s.sort {
-			if err := t.checkInferredPaths(o.Field); err != nil {
-				return nil, err
-			}
 			q.Sort = append(q.Sort, source.Order{Field: throughLink(s.relation, o.Field), Desc: o.Desc})
 		}
 		if parents == 1 {
@@ -205,6 +250,11 @@ func (t *Tx) stepRows(s *step, per *ontology.Property, back source.Field, ofPare
 		} else {
 			q.Per = per
 			q.PerLimit = s.limit + 1
+		}
+	}
+	if t.engine.infersKeys {
+		if err := t.checkInferredPaths(blockOf(&q, nil)); err != nil {
+			return nil, err
 		}
 	}
 	values, err := t.session.Find(t.ctx, &q)

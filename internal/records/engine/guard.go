@@ -104,12 +104,24 @@ func (t *Tx) holds(condition string, e *ontology.Entity, vars *expr.Vars) (bool,
 	return program.Holds(vars)
 }
 
+// guardFind plans the find of a guard, or returns nil after an error.
+func (p *planner) guardFind(g *ontology.Guard) *find {
+	f, _ := p.operation(g.Find).(*find)
+	if op := g.Find; op.Aggregate != nil || op.Limit != nil || op.Offset != 0 || op.As != "" || op.After != "" || (f != nil && f.inputs != nil) {
+		p.fail(sif.Malformed, "find", "Compare a rollup in a check.", "a guard asks whether any row matches, so aggregate, windows, as, limit and offset do not apply")
+	}
+	if len(p.errs) > 0 {
+		return nil
+	}
+	return f
+}
+
 func (t *Tx) guardFinds(g *ontology.Guard, c *change) (bool, error) {
 	p := t.author.planner()
 	p.expand = t.expander(c)
 	p.exact = g.Match == sif.Some
-	f, ok := p.operation(g.Find).(*find)
-	if len(p.errs) > 0 || !ok {
+	f := p.guardFind(g)
+	if f == nil {
 		return false, p.errs
 	}
 	if err := p.bind(f); err != nil {

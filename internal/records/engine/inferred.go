@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ontogate/ontogate/internal/formula"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
@@ -34,26 +35,42 @@ func checkInferredKey(s *shape, rows [][]sif.Value, nested bool) error {
 	return nil
 }
 
-// checkInferredPaths refuses a field whose path leads to an inferred key that is repeated: the join would count rows twice.
-func (t *Tx) checkInferredPaths(f source.Field) error {
-	for _, hop := range f.Via {
-		r := hop.Relation
-		if !r.Stored() || r.ByUnique() || !r.To.Root().InferredKey {
-			continue
+// checkInferredPaths refuses a chain of blocks with a path to an inferred key that is repeated: the join would count rows twice.
+func (t *Tx) checkInferredPaths(block *source.Select) error {
+	var hops []source.Hop
+	leaves := formula.Leaves(func(f source.Field) source.Field {
+		for _, hop := range f.Via {
+			r := hop.Relation
+			if r.Stored() && !r.ByUnique() && r.To.Root().InferredKey && !slices.ContainsFunc(hops, func(other source.Hop) bool { return other.Relation.To == r.To }) {
+				hops = append(hops, hop)
+			}
 		}
-		key := source.Field{Property: r.Remote}
-		groups, err := t.session.Aggregate(t.ctx, &source.Aggregate{
-			Entity: r.To, Where: hop.Where, Fn: sif.Count, Of: &key, By: []source.Group{{Field: key}},
-			Sort: []source.GroupOrder{{Column: 1, Desc: true}, {Column: 0}}, Limit: 1,
-		})
-		if err != nil {
+		return f
+	})
+	for blocks := []*source.Select{block}; len(blocks) > 0 && t.engine.infersKeys; blocks = append(blocks[1:], blocks[0].From...) {
+		leaves.Block(blocks[0])
+	}
+	for _, hop := range hops {
+		if err := t.checkUniqueTargets(hop); err != nil {
 			return err
-		}
-		if len(groups) > 0 && ontology.Compare(groups[0][1], int64(1)) > 0 {
-			return repeatedKey(r.To, formatKey(groups[0][:1]))
 		}
 	}
 	return nil
+}
+
+func (t *Tx) checkUniqueTargets(hop source.Hop) error {
+	key := source.Field{Property: hop.Relation.Remote}
+	groups := &source.Select{Entity: hop.Relation.To, Where: hop.Where, Grouped: true}
+	value := formula.Add(groups, key)
+	count := formula.Add(groups, formula.Measure(sif.Count, &key, nil))
+	commonest := over(groups, 2)
+	commonest.Sort = []source.Order{{Field: count, Desc: true}, {Field: value}}
+	commonest.Limit = 1
+	rows, err := t.session.Select(t.ctx, commonest)
+	if len(rows) > 0 && ontology.Compare(rows[0][1], int64(1)) > 0 {
+		return repeatedKey(hop.Relation.To, formatKey(rows[0][:1]))
+	}
+	return err
 }
 
 func formatKey(key []sif.Value) string {

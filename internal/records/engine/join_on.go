@@ -57,7 +57,7 @@ func matching(r *ontology.Relation, values []sif.Value, except int) source.Cond 
 
 // joinsByCollation reports whether the store may relate rows whose tuples are spelt differently.
 func joinsByCollation(r *ontology.Relation) bool {
-	return slices.ContainsFunc(r.On, func(pair ontology.Pair) bool { return isCollated(pair.Remote) })
+	return slices.ContainsFunc(r.On, func(pair ontology.Pair) bool { return pair.Remote.Collated() })
 }
 
 // resembling is [matching] by the store's own equality. It lets an index narrow the rows of which a join then decides.

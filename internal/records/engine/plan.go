@@ -111,10 +111,15 @@ type planner struct {
 	// exact says that its conditions grant access, and so ignore the collations of an adopted database.
 	exact bool
 
-	index      *int // of the operation that is being planned
-	errs       sif.Errors
-	refs       map[string]*write // the creates that have a name
-	creates    []*write
+	index   *int // of the operation that is being planned
+	errs    sif.Errors
+	refs    map[string]*write // the creates that have a name
+	creates []*write
+	finds   []*earlier // those that have a name
+	// writes counts those so far, and blocks those of earlier finds that this operation uses.
+	writes, blocks int
+	// deriving holds the derived values that paths are being followed into.
+	deriving   []*ontology.Definition
 	stores     []*store // that are read
 	firstWrite *write
 	// uses is what the authorizers are asked about. It is collected only if recordsUses is set.
@@ -157,6 +162,7 @@ func (p *planner) batch(b sif.Batch) (*Plan, error) {
 			p.index = &i
 			plan.ops = append(plan.ops, p.operation(&b.Operations[i]))
 		}
+		p.unnameUnused(plan)
 	}
 	if len(p.errs) > 0 {
 		return nil, p.errs
@@ -168,9 +174,21 @@ func (p *planner) batch(b sif.Batch) (*Plan, error) {
 	return plan, nil
 }
 
+// unnameUnused makes a find whose name nothing uses an ordinary one, which returns its rows.
+func (p *planner) unnameUnused(plan *Plan) {
+	for _, e := range p.finds {
+		if !e.used && len(p.errs) == 0 {
+			op := *e.op
+			op.As = ""
+			p.index = &e.index
+			plan.ops[e.index] = p.operation(&op)
+		}
+	}
+}
+
 // applicable lists the fields of an operation that each verb takes.
 var applicable = map[sif.Verb][]string{
-	sif.Find:       {"entity", "filters", "either", "relations", "fields", "aggregate", "sort", "limit", "offset"},
+	sif.Find:       {"entity", "filters", "either", "relations", "fields", "aggregate", "compute", "having", "sort", "limit", "offset", "after", "as", "from"},
 	sif.Create:     {"entity", "data", "resolve", "as"},
 	sif.Update:     {"entity", "filters", "either", "relations", "ref", "expect", "data", "resolve"},
 	sif.Delete:     {"entity", "filters", "either", "relations", "ref", "expect"},
@@ -185,19 +203,17 @@ func (p *planner) operation(op *sif.Op) operation {
 		p.fail(sif.Malformed, "op", "Use one of: find, create, update, delete, transition, link, unlink.", "the operation needs a valid op")
 		return nil
 	}
-	for _, f := range [...]struct {
-		name  string
-		given bool
-	}{
+	p.takesOnly(string(op.Op), takes, "", []givenField{
 		{"entity", op.Entity != ""}, {"filters", len(op.Filters) > 0}, {"either", len(op.Either) > 0}, {"relations", len(op.Relations) > 0},
 		{"ref", op.Ref != ""}, {"expect", op.Expect != nil}, {"fields", len(op.Fields) > 0}, {"aggregate", op.Aggregate != nil},
 		{"sort", len(op.Sort) > 0}, {"limit", op.Limit != nil}, {"offset", op.Offset != 0}, {"data", len(op.Data) > 0},
 		{"resolve", len(op.Resolve) > 0}, {"as", op.As != ""}, {"transition", op.Transition != ""},
 		{"relation", op.Relation != ""}, {"from", op.From != nil}, {"to", op.To != nil},
-	} {
-		if f.given && !slices.Contains(takes, f.name) {
-			p.fail(sif.Malformed, f.name, fmt.Sprintf("It takes: %s.", strings.Join(takes, ", ")), "%s does not take %s", op.Op, f.name)
-		}
+		{"compute", len(op.Compute) > 0}, {"having", len(op.Having) > 0}, {"after", op.After != ""},
+	})
+	p.blocks = 0
+	if op.Op != sif.Find {
+		p.writes++
 	}
 	switch op.Op {
 	case sif.Find:
@@ -206,6 +222,24 @@ func (p *planner) operation(op *sif.Op) operation {
 		return p.link(op)
 	}
 	return p.write(op)
+}
+
+// A givenField says whether an object has a field.
+type givenField struct {
+	name  string
+	given bool
+}
+
+// takesOnly reports the fields that are given to something which does not take them, and whether there are none.
+func (p *planner) takesOnly(what string, takes []string, path string, fields []givenField) bool {
+	ok := true
+	for _, f := range fields {
+		if f.given && !slices.Contains(takes, f.name) {
+			p.fail(sif.Malformed, at(path, f.name), fmt.Sprintf("It takes: %s.", strings.Join(takes, ", ")), "%s does not take %s", what, f.name)
+			ok = false
+		}
+	}
+	return ok
 }
 
 // entity returns the entity that a name stands for in the caller's role, or reports that there is none.

@@ -3,89 +3,233 @@ package engine
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/ontogate/ontogate/internal/base/limit"
-	"github.com/ontogate/ontogate/internal/base/nearest"
+	"github.com/ontogate/ontogate/internal/formula"
+	"github.com/ontogate/ontogate/internal/records/exec"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
 )
 
-// A find returns a page of rows.
+// A find returns a page of rows or of groups, or one value.
 type find struct {
-	query source.Query // whose Limit is one more than the page, to learn whether rows follow
-	shape *shape
+	// query asks for the page. Its Limit is one more, to learn whether rows follow.
+	query source.Query
+	// inputs, if set, is what the query reads in place of its entity's rows: groups, windows, or an earlier find.
+	inputs []*source.Select
+	shape  *shape // nil if it returns nothing, and is only there for later operations
+	paging paging
+	// isValue says that the result is the one value of the one row.
+	isValue bool
+	// named is set if it has a name.
+	named *earlier
+	// oneStatement says that a store which has all of its rows needs no more than one query for its blocks.
+	oneStatement bool
 }
 
-// A shape says how the values that a query returns become the rows of a result.
-type shape struct {
-	fields []source.Field
-	// layouts holds a layout for each type that a row can have, by the value in
-	// typeColumn; or, if that is negative, one for all under nil.
-	layouts    map[sif.Value]*layout
-	typeColumn int
-	steps      []*step
-	// inferredKey holds the columns of the key, if nothing keeps that unique.
-	inferredKey []int
-}
-
-// A layout names the values of a row. A column that is negative stands for step -1-column.
-type layout struct {
-	names   []string
-	columns []int
-}
-
-// A step nests the rows of a relation in each of its parents.
-type step struct {
-	path     string // the names of the relations from the top, joined by dots
-	relation *ontology.Relation
-	parent   int // the parent's column that the relation starts from
-	// on holds the parent's columns of a relation over several properties.
-	on    map[*ontology.Property]int
-	where source.Cond
-	sort  []source.Order
-	limit int
-	shape *shape
-}
-
-// column returns where the shape's query has a property of e, and adds it if need be.
-func (p *planner) column(s *shape, e *ontology.Entity, prop *ontology.Property) int {
-	i := slices.IndexFunc(s.fields, func(f source.Field) bool { return f.Property == prop })
-	if i < 0 {
-		i = len(s.fields)
-		s.fields = append(s.fields, p.field(e, prop))
-	}
-	return i
+// A draft is a find whose names have been resolved.
+type draft struct {
+	// namespace has the names of its result.
+	namespace
+	op    *sif.Op
+	out   output
+	order []ordering
+	// last is the block that filters, sorts and pages the result, at that depth.
+	last  *source.Select
+	depth int
+	// grains counts the blocks that read its rows.
+	grains int
 }
 
 func (p *planner) find(op *sif.Op) operation {
-	e := p.entity(op.Entity, "entity")
-	if e == nil {
+	var named *earlier
+	if op.As != "" {
+		named = p.declareFind(op)
+		defer func() { p.finds = append(p.finds, named) }()
+	}
+	before := len(p.errs)
+	f := p.frame(op)
+	if f == nil {
 		return nil
 	}
-	scope := p.table(e, sif.Find, "entity")
-	if scope == nil {
-		return nil
-	}
-	filters := p.selection(e, op.Filters, op.Either, "")
-	matches, steps := p.steps(e, op.Relations, "", "")
-	where := source.All(filters, scope, matches)
+	d := f.draft(op, named != nil)
 	rows := p.limit(op.Limit, p.limits.DefaultRows, "")
+	p.checkOffset(op)
+	if d == nil || len(p.errs) > before {
+		return nil
+	}
+	planned := &find{query: source.Query{Entity: f.entityOf()}, named: named}
+	if named == nil || op.Fields != nil {
+		d.page(planned, rows)
+	}
+	if named != nil {
+		d.keep(named)
+	}
+	return planned
+}
+
+func (p *planner) checkOffset(op *sif.Op) {
 	if op.Offset < 0 {
 		p.fail(sif.InvalidValue, "offset", "Use 0 or more.", "the offset is negative")
+	} else if op.Aggregate != nil && len(op.Aggregate.By) == 0 && op.Offset > 0 {
+		p.fail(sif.Malformed, "offset", "Remove it.", "an aggregate without by returns one row, so there is nothing to page")
+	}
+}
+
+// frame returns what a find starts from, or nil after an error.
+func (p *planner) frame(op *sif.Op) *frame {
+	switch from := op.From; {
+	case from == nil:
+		if e := p.entity(op.Entity, "entity"); e != nil {
+			return &frame{planner: p, entity: e}
+		}
+	case from.Ref == "" || from.Entity != "" || len(from.Filters)+len(from.Either)+len(from.Relations) > 0:
+		p.fail(sif.Malformed, "from", `Write "from": NAME, where an earlier find has "as": NAME.`, "the from of a find is the name of an earlier one")
+	case op.Entity != "":
+		p.fail(sif.Malformed, "entity", `Remove entity. To keep rows of it by the earlier result, filter with {"in": {"from": …, "field": …}}.`, "from stands in place of entity")
+	case len(op.Relations) > 0:
+		p.fail(sif.Malformed, "relations", `Start from the entity, and keep the same rows with a filter such as {"id": {"in": {"from": …, "field": "id"}}}.`, "the result of a find has no relations")
+	default:
+		if input := p.use(from.Ref, "from"); input != nil {
+			return &frame{planner: p, input: input}
+		}
+	}
+	return nil
+}
+
+// draft resolves the names of a find, and puts its conditions into its blocks. It returns nil after an error that leaves it without a result.
+func (f *frame) draft(op *sif.Op, isNamed bool) *draft {
+	var scope source.Cond
+	if f.entity != nil {
+		rows := f.table(f.entity, sif.Find, "entity")
+		if rows == nil {
+			return nil
+		}
+		scope = rows
 	}
 	if op.Aggregate != nil {
-		return p.aggregate(e, op, where, rows)
+		f.groups = &grouping{given: op.Aggregate, declared: map[*ontology.Definition]term{}}
 	}
-	if op.Fields != nil && len(op.Fields)+len(steps) == 0 {
-		p.fail(sif.Malformed, "fields", `Leave fields out for all of them, or count with "aggregate": {"fn": "count"}.`, "fields is empty, so the rows would be too")
+	f.declareComputed(op.Compute)
+	filters := namespace{frame: f, semijoins: f.entity != nil}.selection(op.Filters, op.Either, "")
+	matches, steps := f.steps(f.entity, op.Relations, "", "")
+	f.block(0).Where = source.All(filters.Cond, scope, matches)
+
+	d := &draft{namespace: namespace{frame: f, grouped: op.Aggregate != nil, windows: true}, op: op, grains: 1}
+	if d.grouped {
+		steps = nil // they only select rows
+		if !f.aggregate(op.Aggregate) {
+			return nil
+		}
 	}
-	s := p.shape(e, op.Fields, steps, "")
-	return &find{shape: s, query: source.Query{
-		Entity: e, Where: where, Fields: s.fields, Sort: p.order(e, op.Sort, ""), Limit: rows + 1, Offset: op.Offset,
-	}}
+	d.resolveResult(steps, isNamed)
+	if d.grouped {
+		d.grains = f.buildGroups()
+	}
+	return d
+}
+
+// resolveResult plans what a find returns, in what order, and its having.
+func (d *draft) resolveResult(steps []*step, isNamed bool) {
+	op := d.op
+	fields := op.Fields
+	switch {
+	case fields != nil && len(fields) == 0 && d.grouped:
+		fields = nil
+	case fields != nil && len(fields)+len(steps) == 0:
+		d.fail(sif.Malformed, "fields", `Leave fields out for all of them, or count with "aggregate": {"fn": "count"}.`, "fields is empty, so the rows would be too")
+	}
+	for _, c := range d.computed {
+		if !d.grouped || c.planned[false] == nil {
+			d.resolve(c.name, c.path)
+		}
+	}
+	if !isNamed || fields != nil || d.grouped {
+		d.out = d.output(fields, steps, "")
+	}
+	d.order = d.completed(d.namespace.order(op.Sort, ""))
+	having := d.clauses(op.Having, "having")
+
+	d.depth = max(d.base(), len(d.blocks)-1)
+	for _, c := range d.computed { // a window is read in the block after its own
+		if t := c.planned[d.grouped]; t != nil {
+			d.depth = max(d.depth, t.depth)
+		}
+	}
+	for _, c := range d.derived {
+		if t := c.planned[d.grouped]; t != nil {
+			d.depth = max(d.depth, t.depth)
+		}
+	}
+	for _, c := range having {
+		depth := d.base()
+		if c.depth > depth {
+			depth = d.depth
+		}
+		d.block(depth).Where = source.All(d.block(depth).Where, d.lift(c, depth))
+	}
+	d.last = d.block(d.depth)
+}
+
+// page makes a find return a page of the result.
+func (d *draft) page(f *find, rows int) {
+	op := d.op
+	f.shape = d.shape(d.out, d.depth)
+	f.query.Where = d.last.Where
+	f.query.Sort = d.sortAt(d.depth, d.order)
+	f.query.Limit = rows + 1
+	f.inputs = d.last.From
+	f.isValue = d.grouped && op.Aggregate.Fn != "" && len(op.Aggregate.By)+len(op.Fields)+len(op.Having) == 0 && len(d.out.columns) == 1
+	f.oneStatement = d.grains == 1 && (!d.grouped || !op.Aggregate.Fill)
+
+	f.paging = paging{caller: d.caller, offset: op.Offset}
+	for _, e := range d.finds {
+		if e.index < *d.index && e.used {
+			f.paging.ops = append(f.paging.ops, e.op)
+		}
+	}
+	f.paging.ops = append(f.paging.ops, op)
+	if d.placesRows() {
+		for _, o := range f.query.Sort {
+			f.paging.columns = append(f.paging.columns, f.shape.column(o.Field))
+		}
+	}
+	if op.After != "" {
+		values, ok := f.paging.resume(op.After, f.query.Sort)
+		if !ok {
+			d.fail(sif.InvalidValue, "after", "Send the find that gave it again, unchanged but for after and limit. Leave after out to start anew.", "this is no next of this find and this caller")
+		} else if values != nil {
+			f.query.Where = source.All(f.query.Where, exec.After(f.query.Sort, values))
+		}
+	}
+	f.query.Offset = f.paging.offset
+	f.query.Fields = f.shape.fields
+}
+
+// keep makes the result available to later operations: all of it, unless the find states a limit.
+func (d *draft) keep(e *earlier) {
+	e.namespace = d.namespace
+	e.columns = d.out.columns
+	e.open = !d.grouped && d.op.Fields == nil
+	e.order = d.order
+	e.result = d.last
+	e.depth = d.depth
+	e.blocks = (d.planner.blocks+1)*d.grains + d.depth
+	if d.op.Limit != nil || d.op.Offset > 0 {
+		e.result.Sort = d.sortAt(d.depth, d.order)
+		e.result.Offset = d.op.Offset
+		e.result.Limit = *cmp.Or(d.op.Limit, new(0))
+	}
+}
+
+// blockOf returns a query of some inputs as a block.
+func blockOf(q *source.Query, inputs []*source.Select) *source.Select {
+	block := &source.Select{From: inputs, Where: q.Where, Sort: q.Sort, Limit: q.Limit, Offset: q.Offset}
+	for _, field := range q.Fields {
+		formula.Add(block, field)
+	}
+	return block
 }
 
 func (p *planner) limit(given *int, fallback int, path string) int {
@@ -95,194 +239,7 @@ func (p *planner) limit(given *int, fallback int, path string) int {
 	case *given < 1:
 		p.fail(sif.InvalidValue, at(path, "limit"), fmt.Sprintf("Use 1 to %d, or leave it out.", p.limits.Rows), "the limit is %d", *given)
 	case *given > p.limits.Rows:
-		p.report(at(path, "limit"), limit.Exceeded("rows", "Page with offset, or ask for an aggregate.", "the limit is %d, and may be %d", *given, p.limits.Rows))
+		p.report(at(path, "limit"), limit.Exceeded("rows", "Page with after, or ask for an aggregate.", "the limit is %d, and may be %d", *given, p.limits.Rows))
 	}
 	return *given
-}
-
-// shape lays out the rows of e: the fields named, or if that is nil all that the type of each row has.
-func (p *planner) shape(e *ontology.Entity, names []string, steps []*step, path string) *shape {
-	s := &shape{layouts: map[sif.Value]*layout{}, typeColumn: -1, steps: steps}
-	lay := func(props []*ontology.Property) *layout {
-		l := &layout{names: make([]string, 0, len(props)+len(steps)), columns: make([]int, 0, len(props)+len(steps))}
-		for _, prop := range props {
-			l.names = append(l.names, prop.Name)
-			l.columns = append(l.columns, p.column(s, e, prop))
-		}
-		for i, st := range steps {
-			if held := slices.Index(l.names, st.relation.Name); held >= 0 {
-				l.columns[held] = -1 - i // the row takes the place of its key
-			} else {
-				l.names = append(l.names, st.relation.Name)
-				l.columns = append(l.columns, -1-i)
-			}
-		}
-		return l
-	}
-	switch {
-	case names != nil:
-		s.layouts[nil] = lay(p.fields(e, names, steps, path))
-	case len(e.Subtypes) == 0:
-		s.layouts[nil] = lay(p.role.Properties(e))
-	default:
-		s.typeColumn = p.column(s, e, e.Property(ontology.TypeName))
-		for _, t := range e.Concrete() {
-			s.layouts[t.Name] = lay(p.role.Properties(t))
-		}
-	}
-	if e.Root().InferredKey {
-		for _, part := range e.Key {
-			s.inferredKey = append(s.inferredKey, p.column(s, e, part))
-		}
-	}
-	for _, st := range steps {
-		st.parent = p.column(s, e, firstHop(st.relation, nil).Relation.Local)
-		if st.relation.On != nil {
-			st.on = map[*ontology.Property]int{}
-			for _, prop := range st.relation.Reads() {
-				st.on[prop] = p.column(s, e, prop)
-			}
-		}
-	}
-	return s
-}
-
-func (p *planner) fields(e *ontology.Entity, names []string, steps []*step, path string) (props []*ontology.Property) {
-	for i, name := range names {
-		here := fmt.Sprintf("%s[%d]", at(path, "fields"), i)
-		first, rest, isPath := strings.Cut(name, ".")
-		if r, ok := named(p.role.Relations(e), first); ok && isPath {
-			p.fail(sif.UnknownField, here, fmt.Sprintf(`Follow the relation with "relations": [{"rel": %q, "fields": [%q]}].`, r.Name, nearest.Clip(rest)),
-				"fields takes the properties of %s, not paths", e.Name)
-		} else if ok && slices.ContainsFunc(steps, func(s *step) bool { return s.relation == r }) {
-			continue // the step returns it
-		} else if prop := p.property(e, name, here); prop != nil && !slices.Contains(props, prop) {
-			props = append(props, prop)
-		}
-	}
-	return props
-}
-
-// order returns a sort that the key completes.
-func (p *planner) order(e *ontology.Entity, sorts []sif.Sort, path string) []source.Order {
-	order := make([]source.Order, 0, len(sorts)+len(e.Key))
-	sorted := func(prop *ontology.Property) bool {
-		return slices.ContainsFunc(order, func(o source.Order) bool { return o.Field.Property == prop && o.Field.Via == nil })
-	}
-	if len(sorts) > maxSorts {
-		p.fail(sif.LimitExceeded, at(path, "sort"), "Remove some.", "there are %d sorts, and may be %d", len(sorts), maxSorts)
-		return nil
-	}
-	for i, s := range sorts {
-		here := fmt.Sprintf("%s[%d]", at(path, "sort"), i)
-		if f, ok := p.comparable(e, s.Field, at(here, "field")); ok && (f.Via != nil || !sorted(f.Property)) {
-			order = append(order, source.Order{Field: f, Desc: p.descending(s.Dir, here)})
-		}
-	}
-	for _, part := range e.Key {
-		if !sorted(part) {
-			order = append(order, source.Order{Field: source.Field{Property: part}})
-		}
-	}
-	return order
-}
-
-// These keep a statement within what every store can parse.
-const (
-	maxSorts = 16
-	maxSteps = 32
-)
-
-func (p *planner) descending(dir sif.Direction, path string) bool {
-	if dir != "" && dir != sif.Asc && dir != sif.Desc {
-		p.fail(sif.Malformed, at(path, "dir"), "Use asc or desc.", "%s is not a direction", nearest.Clip(string(dir)))
-	}
-	return dir == sif.Desc
-}
-
-// comparable resolves a path to a value that rows can be sorted or grouped by.
-func (p *planner) comparable(e *ontology.Entity, name, path string) (source.Field, bool) {
-	if name == "" {
-		p.fail(sif.Required, path, nearest.Hint("", nearest.Names(p.role.Properties(e))), "a field must be named")
-		return source.Field{}, false
-	}
-	f, ok := p.path(e, name, path)
-	if ok && f.Property.Type == ontology.JSON {
-		p.fail(sif.Unsupported, path, "Use another property.", "%s holds JSON, which cannot be compared", f.Property.Name)
-		return f, false
-	}
-	return f, ok
-}
-
-// steps returns the condition that their matches put on the parent, and those of them that return rows.
-func (p *planner) steps(e *ontology.Entity, given []sif.Step, path, above string) (matches source.Cond, steps []*step) {
-	depth := strings.Count(above, ".") + 1
-	switch {
-	case len(given) > 0 && depth > p.limits.RelationDepth:
-		p.report(at(path, "relations"), limit.Exceeded("relationDepth", "Split it into several finds.", "the steps go more than %d deep", p.limits.RelationDepth))
-		return nil, nil
-	case len(given) > maxSteps:
-		p.fail(sif.LimitExceeded, at(path, "relations"), "Split it into several finds.", "there are %d steps here, and may be %d", len(given), maxSteps)
-		return nil, nil
-	}
-	for i := range given {
-		here := fmt.Sprintf("%s[%d]", at(path, "relations"), i)
-		match, s := p.step(e, &given[i], here, above)
-		matches = source.All(matches, match)
-		if s == nil {
-			continue
-		}
-		if slices.ContainsFunc(steps, func(other *step) bool { return other.relation == s.relation }) {
-			p.fail(sif.Malformed, here, `Give all but one of them "fields": [].`, "two steps return their rows as %s", s.relation.Name)
-		}
-		steps = append(steps, s)
-	}
-	return matches, steps
-}
-
-func (p *planner) step(parent *ontology.Entity, given *sif.Step, path, above string) (source.Cond, *step) {
-	if given.Rel == "" {
-		p.fail(sif.Required, at(path, "rel"), nearest.Hint("", nearest.Names(p.role.Relations(parent))), "a step needs rel")
-		return nil, nil
-	}
-	r := p.relation(parent, given.Rel, at(path, "rel"))
-	if r == nil {
-		return nil, nil
-	}
-	e := p.narrower(r.To, given.Entity, at(path, "entity"))
-	if e == nil {
-		return nil, nil
-	}
-	scope := p.table(e, sif.Find, at(path, "rel"))
-	if scope == nil {
-		return nil, nil
-	}
-	if r.Through != nil {
-		p.recordRead(r.Through[0].To, nil)
-	}
-	filters := p.selection(e, given.Filters, given.Either, path)
-	nested, steps := p.steps(e, given.Relations, path, above+r.Name+".")
-	s := &step{
-		path: above + r.Name, relation: r, where: source.All(filters, scope, nested), sort: p.order(e, given.Sort, path),
-		limit: p.limit(given.Limit, p.limits.StepRows, path), shape: p.shape(e, given.Fields, steps, path),
-	}
-	var match source.Cond
-	fallback := sif.Optional
-	if len(given.Filters)+len(given.Either) > 0 || nested != nil {
-		fallback = sif.Some
-	}
-	switch cmp.Or(given.Match, fallback) {
-	case sif.Some:
-		match = related(r, s.where)
-	case sif.None:
-		match = not(related(r, s.where))
-		s.where = noRows
-	case sif.Optional:
-	default:
-		p.fail(sif.Malformed, at(path, "match"), "Use some, none or optional.", "%s is not a way to match", nearest.Clip(string(given.Match)))
-	}
-	if given.Fields != nil && len(given.Fields) == 0 {
-		return match, nil
-	}
-	return match, s
 }

@@ -99,7 +99,7 @@ func (p *planner) locate(rows *table, given *sif.Lookup, path string) *target {
 	}
 	before := len(p.errs)
 	matches, _ := p.steps(e, given.Relations, path, "")
-	where := source.All(p.selection(e, given.Filters, given.Either, path), matches)
+	where := source.All(p.rows(e).selection(given.Filters, given.Either, path).Cond, matches)
 	// Whether a filter matches tells the value that it tests, so filtering is reading.
 	rows.findable = !identifies(e, where)
 	switch {

@@ -70,7 +70,7 @@ func (p *planner) write(op *sif.Op) operation {
 	}
 	// Nobody reads the results of an action or a seed.
 	if p.rights == CallerRights && p.can(e, sif.Find) {
-		w.shape = p.shape(e, nil, nil, "")
+		w.shape = p.rows(e).shape(output{whole: true}, 0)
 	}
 	p.recordWrite(w)
 	return w

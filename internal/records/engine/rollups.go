@@ -2,9 +2,13 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"strings"
+	"time"
 
+	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/domain"
+	"github.com/ontogate/ontogate/internal/records/exec"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
@@ -63,5 +67,30 @@ func (t *Tx) noteGeneratedProperties(c *change) {
 			t.generatedProperties = map[*ontology.Property]bool{}
 		}
 		t.generatedProperties[p] = true
+	}
+}
+
+// Rollups returns what works out a rollup from the rows that it covers, each with the values that the rollup reads.
+// It is for the memory, which checks facts that no batch has written.
+func Rollups(d *domain.Domain) func(rollup *ontology.Property, rows []source.Row) (sif.Value, error) {
+	e := New(d, nil, Options{Limits: limit.Defaults(), Now: time.Now})
+	return func(rollup *ontology.Property, rows []source.Row) (sif.Value, error) {
+		r := rollup.Rollup
+		view := e.seedView()
+		counts, err := e.session(view).Matcher(context.Background(), view.planner().rows(r.Relation.To).filters(r.Filters, "").Cond)
+		if err != nil {
+			return nil, err
+		}
+		var values []sif.Value
+		for _, row := range rows {
+			switch {
+			case !counts(row):
+			case r.Of == nil:
+				values = append(values, true)
+			default:
+				values = append(values, row[r.Of.Name])
+			}
+		}
+		return exec.Reduce(r.Fn, rollup, values)
 	}
 }

@@ -42,6 +42,9 @@ func (t *Tx) snapshotScope(c *change) (snapshots []scopeSnapshot, _ error) {
 func (c *change) mayAffectScope(cond source.Cond, via *ontology.Relation) bool {
 	root := c.record.entity.Root()
 	affectsField := func(f source.Field) bool {
+		if f.Formula != nil || f.Via != nil {
+			return true
+		}
 		if r := f.Rollup; r != nil {
 			indirect := r.Of != nil && (r.Of.Via != nil || r.Of.Rollup != nil)
 			return r.Over.Relation.To.Root() == root || indirect || c.mayAffectScope(r.Over.Where, r.Over.Relation)

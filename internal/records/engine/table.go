@@ -119,7 +119,7 @@ func (v *view) compileFilters(e *ontology.Entity, filters sif.Filters, expand ex
 	p := v.engine.authorView(v.caller, v.now).planner()
 	p.expand = expand
 	p.exact = true
-	cond := p.filters(e, filters, "where")
+	cond := p.rows(e).filters(filters, "where").Cond
 	if len(p.errs) > 0 {
 		return nil, p.errs
 	}
@@ -139,7 +139,7 @@ func (v *view) ownerFilter(grant *access.Grant) source.Cond {
 	if len(path) > 0 {
 		// If the last relation stores the user id as its foreign key, that saves a join. Under a collation it may be spelt otherwise.
 		last := path[len(path)-1]
-		if last.Stored() && !isCollated(by) && last.To.SoftDelete == nil && last.Remote == by && last.To.Is(v.role.Identity) {
+		if last.Stored() && !by.Collated() && last.To.SoftDelete == nil && last.Remote == by && last.To.Is(v.role.Identity) {
 			path = path[:len(path)-1]
 			by = last.Local
 			cond = nil

@@ -116,7 +116,7 @@ func (e *Engine) attempt(ctx context.Context, plan *Plan, trace *[]sif.Statement
 func (e *Engine) session(v *view) *exec.Session {
 	return &exec.Session{
 		Home:     func(entity *ontology.Entity) *exec.Store { return &e.home(entity).Store },
-		Location: e.domain.Location, Held: e.opts.Limits.RowsHeld, Settings: v.settings,
+		Location: e.domain.Location, Held: e.opts.Limits.RowsHeld, Memory: e.opts.Limits.Reserve(), Settings: v.settings,
 	}
 }
 
@@ -131,7 +131,7 @@ func (p *Plan) single() bool {
 	}
 	f, isFind := p.ops[0].(*find)
 	// A store that does not join is given a snapshot all the same.
-	return !isFind || (len(f.joinable()) == len(f.shape.steps) && !slices.ContainsFunc(f.shape.steps, func(s *step) bool { return len(s.shape.steps) > 0 }))
+	return !isFind || (f.oneStatement && len(f.joinable()) == len(f.shape.steps) && !slices.ContainsFunc(f.shape.steps, func(s *step) bool { return len(s.shape.steps) > 0 }))
 }
 
 // Atomic reports whether the store that the plan writes to has transactions.

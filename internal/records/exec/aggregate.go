@@ -2,214 +2,197 @@ package exec
 
 import (
 	"context"
-	"math"
 	"slices"
-	"time"
 
-	"github.com/cockroachdb/apd/v3"
-
-	"github.com/ontogate/ontogate/internal/base/decimal"
-	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
 )
 
-// Aggregate answers an aggregate whose conditions and fields may lead anywhere.
-func (s *Session) Aggregate(ctx context.Context, a *source.Aggregate) ([][]sif.Value, error) {
-	c, err := s.conn(ctx, s.Home(a.Entity))
+// This file has a [source.Aggregator] work out a grouped block, in one pass for each measure.
+
+// aggregate answers a grouped block, or a page of one, or returns [source.ErrDeclined].
+func (s *Session) aggregate(ctx context.Context, block *source.Select, emit sink) error {
+	groups := block
+	if isPageOfGroups(block) {
+		groups = block.From[0]
+	}
+	if _, held := s.held[groups]; held || !groups.Grouped || groups.Entity == nil {
+		return source.ErrDeclined
+	}
+	passes, err := s.planPasses(ctx, groups)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var fields []source.Field
-	for _, g := range a.By {
-		fields = append(fields, g.Field)
-	}
-	if a.Of != nil {
-		fields = append(fields, *a.Of)
-	}
-	if aggregator, ok := c.tx.(source.Aggregator); ok && c.Queries && !s.overlaid(a.Entity.Root()) && s.nativeFields(c, fields) {
-		local := *a
-		if local.Where, err = s.localize(ctx, c, a.Entity, a.Where); err != nil {
-			return nil, err
-		}
-		a = &local
-		if chunks(a.Where) == nil {
-			s.Active = c.store
-			return aggregator.Aggregate(ctx, a)
-		}
-	}
-	if a.Of == nil && len(fields) == 0 {
-		fields = append(fields, source.Field{Property: a.Entity.Stored()[0]})
-	}
-	rows, err := s.Find(ctx, &source.Query{Entity: a.Entity, Where: a.Where, Fields: fields, Limit: s.Held + 1})
-	if err != nil {
-		return nil, err
-	}
-	if len(rows) > s.Held {
-		return nil, s.tooMany(a.Entity)
-	}
-	return s.group(a, rows)
-}
-
-// group reduces rows that hold the values of a.By and then that of a.Of.
-func (s *Session) group(a *source.Aggregate, rows [][]sif.Value) ([][]sif.Value, error) {
-	type key [3]sif.Value // an intent groups by three values at most
-	var order []key
-	members := map[key][]sif.Value{}
-	if len(a.By) == 0 {
-		order = []key{{}}
-		members[key{}] = nil
-	}
-	for _, row := range rows {
-		var k key
-		for i, g := range a.By {
-			k[i] = s.bucket(row[i], g.Bucket)
-		}
-		values, known := members[k]
-		if !known {
-			order = append(order, k)
-		}
-		if a.Of == nil || row[len(a.By)] != nil {
-			values = append(values, row[len(row)-1])
-		}
-		members[k] = values
-	}
-	var of *ontology.Property
-	if a.Of != nil {
-		of = a.Of.Property
-	}
-	groups := make([][]sif.Value, len(order))
-	for i, k := range order {
-		value, err := Reduce(a.Fn, ontology.Aggregated(a.Fn, of), members[k])
-		if err != nil {
-			return nil, err
-		}
-		groups[i] = append(slices.Clone(k[:len(a.By)]), value)
-	}
-	sortRows(groups, a.Sort)
-	return page(groups, a.Offset, a.Limit), nil
-}
-
-func (s *Session) bucket(v sif.Value, b source.Bucket) sif.Value {
-	if b == "" || v == nil {
-		return v
-	}
-	day := sif.Format(v)
-	if t, ok := v.(time.Time); ok {
-		day = t.In(s.Location).Format(time.DateOnly)
-	}
-	switch b {
-	case source.Year:
-		return day[:len("2006")]
-	case source.Month:
-		return day[:len("2006-01")]
-	}
-	return day
-}
-
-var (
-	errTooLarge  = &sif.Error{Code: sif.Unsupported, Message: "the sum is too large for its type", Hint: "Sum fewer rows."}
-	errNotFinite = &sif.Error{Code: sif.Unsupported, Message: "a value to be summed is NaN or infinite", Hint: "Leave out its row with a filter."}
-)
-
-// Reduce aggregates values, none of them null, to one of the result's type.
-func Reduce(fn sif.Function, result *ontology.Property, values []sif.Value) (sif.Value, error) {
+	var rows [][]sif.Value
 	switch {
-	case fn == sif.Count:
-		return int64(len(values)), nil
-	case len(values) == 0 && fn != sif.Sum:
-		return nil, nil
-	case fn == sif.Min:
-		return slices.MinFunc(values, ontology.Compare), nil
-	case fn == sif.Max:
-		return slices.MaxFunc(values, ontology.Compare), nil
-	case slices.ContainsFunc(values, func(v sif.Value) bool { return decimal.NonFinite(sif.Format(v)) != "" }):
-		return nil, errNotFinite
-	case result.Type == ontology.Float:
-		var sum float64
-		for _, v := range values {
-			f, _ := v.(float64)
-			sum += f
-		}
-		if math.IsInf(sum, 0) {
-			return nil, errTooLarge
-		} else if fn == sif.Avg {
-			sum /= float64(len(values))
-		}
-		return sum, nil
+	case block == groups:
+		rows, err = s.mergePasses(ctx, groups, passes)
+	case len(passes) == 1 && passes[0].Fn != sif.CountDistinct && passes[0].By != nil:
+		rows, err = s.pageOfPass(ctx, block, passes[0])
+	default:
+		err = source.ErrDeclined
 	}
-	var sum apd.Decimal
-	for _, v := range values {
-		d, err := decimal.Parse(sif.Format(v))
-		if err == nil {
-			_, err = decimal.Context.Add(&sum, &sum, d)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	if fn == sif.Avg {
-		return sif.Decimal(decimal.Average(&sum, int64(len(values)), result.Scale)), nil
-	}
-	total, err := result.Parse(sum.Text('f'))
 	if err != nil {
-		return nil, errTooLarge
+		return err
 	}
-	return total, nil
+	return streamOf(rows)(emit)
 }
 
-// rollups works out a rollup field for the rows with those keys.
-func (s *Session) rollups(ctx context.Context, f source.Field, keys []sif.Value) (map[sif.Value]sif.Value, error) {
-	r := f.Rollup
-	values := make(map[sif.Value]sif.Value, len(keys))
-	if len(keys) == 0 {
-		return values, nil
-	}
-	if r.Over.Relation.On != nil {
-		return nil, errNeedsJoin(r.Over.Relation)
-	}
-	byKey := func(fn sif.Function) (map[sif.Value]sif.Value, error) {
-		remote := source.Field{Property: r.Over.Relation.Remote}
-		groups, err := s.Aggregate(ctx, &source.Aggregate{
-			Entity: r.Over.Relation.To, Where: source.All(Among(remote, keys), r.Over.Where), Fn: fn, Of: r.Of,
-			By: []source.Group{{Field: remote}}, Sort: []source.GroupOrder{{}}, Limit: len(keys),
-		})
-		found := make(map[sif.Value]sif.Value, len(groups))
-		for _, g := range groups {
-			found[g[0]] = g[1]
-		}
-		return found, err
-	}
-	// An exact average comes from its sum and count, so that it is rounded once.
-	fn := r.Fn
-	counts := map[sif.Value]sif.Value(nil)
-	if fn == sif.Avg && f.Property.Type != ontology.Float {
-		var err error
-		if counts, err = byKey(sif.Count); err != nil {
-			return nil, err
-		}
-		fn = sif.Sum
-	}
-	found, err := byKey(fn)
+// isPageOfGroups reports whether a block does no more than sort and page the columns of a grouped one.
+func isPageOfGroups(block *source.Select) bool {
+	derived := func(f source.Field) bool { return f.Formula != nil || f.Via != nil }
+	return len(block.From) == 1 && !block.Grouped && block.Where == nil && block.Fill == nil && block.Limit > 0 &&
+		!slices.ContainsFunc(block.Columns, func(c source.Output) bool { return derived(c.Value) }) &&
+		!slices.ContainsFunc(block.Sort, func(o source.Order) bool { return derived(o.Field) })
+}
+
+// planPasses returns an aggregate for each measure, after one that finds all the groups if the first measure would not.
+func (s *Session) planPasses(ctx context.Context, block *source.Select) (passes []source.Aggregate, _ error) {
+	c, err := s.readable(ctx, block.Entity)
 	if err != nil {
 		return nil, err
 	}
-	for _, key := range keys {
-		v := found[key]
-		if count, _ := counts[key].(int64); count > 0 {
-			sum, err := decimal.Parse(sif.Format(v))
-			if err != nil {
-				return nil, err
-			}
-			v = decimal.Average(sum, count, f.Property.Scale)
-		} else if counts != nil {
-			v = nil
-		} else if v == nil && (fn == sif.Count || fn == sif.Sum) {
-			v = 0
+	_, native := c.tx.(source.Aggregator)
+	native = native && c.Queries && !s.overlaid(block.Entity.Root()) && s.nativeCond(c, block.Where) && chunks(block.Where) == nil
+	takes := func(f source.Field) bool { return isPlainField(f) && s.nativeField(c, f) }
+	all := source.Aggregate{Entity: block.Entity, Where: block.Where, Fn: sif.Count, Limit: s.Held + 1}
+	for _, column := range block.Columns {
+		m, isMeasure := column.Value.Formula.(source.Measure)
+		if !isMeasure {
+			g := asGroup(column.Value)
+			native = native && takes(g.Field)
+			all.Sort = append(all.Sort, source.GroupOrder{Column: len(all.By)})
+			all.By = append(all.By, g)
+			continue
 		}
-		if values[key], err = f.Property.Parse(v); err != nil {
-			return nil, err
+		native = native && s.nativeCond(c, m.Where) && (m.Of == nil || takes(*m.Of))
+		if passes == nil && all.By != nil && (m.Where != nil || m.Fn == sif.CountDistinct) {
+			passes = append(passes, all)
+		}
+		pass := all
+		pass.Where = source.All(all.Where, m.Where)
+		pass.Fn = m.Fn
+		pass.Of = m.Of
+		passes = append(passes, pass)
+	}
+	if !native {
+		return nil, source.ErrDeclined
+	}
+	if passes == nil {
+		passes = append(passes, all)
+	}
+	return passes, nil
+}
+
+// bucketEnds holds what makes a date of a bucket's name.
+var bucketEnds = map[source.Bucket]string{source.Day: "", source.Month: "-01", source.Year: "-01-01"}
+
+func asGroup(f source.Field) source.Group {
+	call, _ := f.Formula.(source.Call)
+	if _, isBucket := bucketEnds[source.Bucket(call.Unit)]; isBucket && call.Fn == source.Cut && f.Via == nil {
+		return source.Group{Field: call.Args[0], Bucket: source.Bucket(call.Unit)}
+	}
+	return source.Group{Field: f}
+}
+
+// runPass returns the groups of an aggregate. Distinct values are counted as further groups, so a group may come several times.
+func (s *Session) runPass(ctx context.Context, a source.Aggregate) ([][]sif.Value, error) {
+	c, err := s.readable(ctx, a.Entity)
+	if err != nil {
+		return nil, err
+	}
+	if a.Fn == sif.CountDistinct {
+		a.Sort = append(slices.Clip(a.Sort), source.GroupOrder{Column: len(a.By)})
+		a.By = append(slices.Clip(a.By), source.Group{Field: *a.Of})
+		a.Fn = sif.Count
+		a.Of = nil
+	}
+	rows, err := c.tx.(source.Aggregator).Aggregate(ctx, &a)
+	for _, row := range rows {
+		for i, g := range a.By {
+			if g.Bucket != "" && row[i] != nil {
+				row[i] = sif.Date(sif.Format(row[i]) + bucketEnds[g.Bucket])
+			}
 		}
 	}
-	return values, nil
+	return rows, err
+}
+
+func (s *Session) pageOfPass(ctx context.Context, block *source.Select, a source.Aggregate) ([][]sif.Value, error) {
+	column := func(f source.Field) int {
+		return slices.IndexFunc(block.From[0].Columns, func(c source.Output) bool { return c.Property == f.Property })
+	}
+	a.Sort = nil
+	for _, o := range block.Sort {
+		a.Sort = append(a.Sort, source.GroupOrder{Column: column(o.Field), Desc: o.Desc})
+	}
+	if a.Sort == nil {
+		return nil, source.ErrDeclined
+	}
+	a.Limit = block.Limit
+	a.Offset = block.Offset
+	rows, err := s.runPass(ctx, a)
+	for i, row := range rows {
+		rows[i] = make([]sif.Value, len(block.Columns))
+		for j, c := range block.Columns {
+			rows[i][j] = row[column(c.Value)]
+		}
+	}
+	return rows, err
+}
+
+var errSpeltApart = sif.Error{
+	Code: sif.Unsupported, Message: "the store's collation takes differently spelt groups for one, so their measures cannot be put together",
+	Hint: "Ask for each measure in a find of its own, with its filters as those of the find.",
+}
+
+// mergePasses puts the answers to a block's passes side by side. Where there are too many groups for one answer, it declines.
+func (s *Session) mergePasses(ctx context.Context, block *source.Select, passes []source.Aggregate) (rows [][]sif.Value, _ error) {
+	keys := len(passes[0].By)
+	var empty []sif.Value
+	for _, c := range block.Columns[keys:] {
+		v, err := Reduce(c.Value.Formula.(source.Measure).Fn, c.Property, nil)
+		if err != nil {
+			return nil, err
+		}
+		empty = append(empty, v)
+	}
+	byKey := map[string][]sif.Value{}
+	if keys == 0 {
+		rows = [][]sif.Value{empty}
+		byKey[""] = empty
+	}
+	for i, pass := range passes {
+		found, err := s.runPass(ctx, pass)
+		if err != nil {
+			return nil, err
+		}
+		if len(found) > s.Held {
+			return nil, source.ErrDeclined
+		}
+		column := len(block.Columns) - len(passes) + i
+		for _, group := range found {
+			key := string(appendKey(nil, group[:keys]))
+			if i == 0 && keys > 0 {
+				byKey[key] = slices.Concat(group[:keys], empty)
+				rows = append(rows, byKey[key])
+			}
+			if byKey[key] == nil {
+				return nil, new(errSpeltApart)
+			}
+			if column >= keys {
+				setMeasure(&byKey[key][column], pass.Fn, group[keys])
+			}
+		}
+	}
+	return rows, s.charge(rows...)
+}
+
+func setMeasure(cell *sif.Value, fn sif.Function, v sif.Value) {
+	switch count, _ := (*cell).(int64); {
+	case fn != sif.CountDistinct:
+		*cell = v
+	case v != nil:
+		*cell = count + 1
+	}
 }

@@ -69,10 +69,8 @@ func (s *Session) ask(ctx context.Context, c *conn, q *source.Query) ([][]sif.Va
 
 // widen returns a query for the fields of q, and then for those by which it sorts and keeps rows.
 func widen(q *source.Query) *source.Query {
-	wide := &source.Query{Entity: q.Entity, Where: q.Where, Fields: slices.Clone(q.Fields)}
-	for _, o := range q.Sort {
-		wide.Fields = append(wide.Fields, o.Field)
-	}
+	wide := &source.Query{Entity: q.Entity, Where: q.Where}
+	wide.Fields, _ = appendSort(slices.Clone(q.Fields), q.Sort)
 	if q.Per != nil {
 		wide.Fields = append(wide.Fields, source.Field{Property: q.Per})
 	}
@@ -81,10 +79,7 @@ func widen(q *source.Query) *source.Query {
 
 // ordered applies q's Sort and Per to the rows of its widened query.
 func ordered(q *source.Query, rows [][]sif.Value) [][]sif.Value {
-	order := make([]source.GroupOrder, len(q.Sort))
-	for i, o := range q.Sort {
-		order[i] = source.GroupOrder{Column: len(q.Fields) + i, Desc: o.Desc}
-	}
+	_, order := appendSort(slices.Clip(q.Fields), q.Sort)
 	sortRows(rows, order)
 	if q.Per == nil {
 		return rows

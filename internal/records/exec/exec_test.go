@@ -186,12 +186,12 @@ func TestRowsHeld(t *testing.T) {
 		limits.RowsHeld = 10
 		d.Limit(limits)
 		for operation, want := range map[string]string{
-			// Either side may be the one with maxProbeKeys rows.
+			// Either side may be the one with few rows.
 			`"fields":["n"],"filters":{"matter.code":{"lt":"0001"}}`:         `[{"n":0}]`,
 			`"fields":["n"],"filters":{"matter.title":"t1","n":{"lt":3}}`:    `[{"n":1}]`,
 			`"fields":["n"],"filters":{"matter.title":"t1"}`:                 "refused limit_exceeded",
 			`"fields":["n"],"sort":{"field":"matter.title"},"limit":1`:       "refused limit_exceeded",
-			`"aggregate":{"fn":"count","by":["matter.title"]}`:               "refused limit_exceeded",
+			`"aggregate":{"fn":"count","by":["matter.title"]}`:               `[{"matter.title":"t0","value":20},{"matter.title":"t1","value":20}]`,
 			`"limit":6,"relations":[{"rel":"matter"},{"rel":"replies"}]`:     "refused limit_exceeded",
 			`"aggregate":{"fn":"count"},"filters":{"matter":{"gte":"0010"}}`: "30",
 		} {

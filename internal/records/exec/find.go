@@ -10,17 +10,34 @@ import (
 	"github.com/ontogate/ontogate/source"
 )
 
-// Find answers a query whose conditions and fields may lead anywhere.
+// Find answers a query whose conditions and fields may lead anywhere, and be of any kind.
 func (s *Session) Find(ctx context.Context, q *source.Query) ([][]sif.Value, error) {
-	c, err := s.conn(ctx, s.Home(q.Entity))
+	c, err := s.readable(ctx, q.Entity)
+	switch {
+	case err != nil:
+		return nil, err
+	case s.answers(c, q):
+		return s.ask(ctx, c, q)
+	case !isPlainQuery(q):
+		return s.Select(ctx, asBlock(q))
+	}
+	return s.find(ctx, q)
+}
+
+// readable returns the open store of an entity.
+func (s *Session) readable(ctx context.Context, e *ontology.Entity) (*conn, error) {
+	c, err := s.conn(ctx, s.Home(e))
+	if err == nil && c.Supports != nil && !c.Supports(e.Root(), sif.Find) {
+		return nil, &sif.Error{Code: sif.Unsupported, Message: "the store of " + e.Name + " cannot be read"}
+	}
+	return c, err
+}
+
+// find answers a query that is plain but for what lies behind its hops.
+func (s *Session) find(ctx context.Context, q *source.Query) ([][]sif.Value, error) {
+	c, err := s.readable(ctx, q.Entity)
 	if err != nil {
 		return nil, err
-	}
-	if c.Supports != nil && !c.Supports(q.Entity.Root(), sif.Find) {
-		return nil, &sif.Error{Code: sif.Unsupported, Message: "the store of " + q.Entity.Name + " cannot be read"}
-	}
-	if s.answers(c, q) {
-		return s.ask(ctx, c, q)
 	}
 	exact := c.Queries && !s.overlaid(q.Entity.Root())
 	local := *q
@@ -137,7 +154,10 @@ func (s *Session) scan(ctx context.Context, c *conn, q *source.Query) ([][]sif.V
 		return nil, s.tooMany(q.Entity)
 	}
 	var rows [][]sif.Value
-	holds := compile(q.Where)
+	holds, err := s.Matcher(ctx, q.Where)
+	if err != nil {
+		return nil, err
+	}
 	overlaid := s.overlaid(root)
 	keep := func(image source.Row) {
 		if image != nil && holds(image) {

@@ -11,62 +11,6 @@ import (
 	"github.com/ontogate/ontogate/source"
 )
 
-// The native functions report what can be pushed down to a store. A condition of
-// an unknown type cannot, and [rewriter.rewrite] then refuses it.
-
-// joins reports whether the store can follow the relation itself. Its joins would not see pending rows.
-func (s *Session) joins(c *conn, r *ontology.Relation) bool {
-	return c.Joins && len(s.pending) == 0 && s.Home(r.To) == c.store
-}
-
-func (s *Session) nativeHop(c *conn, hop source.Hop) bool {
-	return s.joins(c, hop.Relation) && s.nativeCond(c, hop.Where)
-}
-
-func (s *Session) nativeField(c *conn, f source.Field) bool {
-	for _, hop := range f.Via {
-		if !s.nativeHop(c, hop) {
-			return false
-		}
-	}
-	return f.Rollup == nil || (s.nativeHop(c, f.Rollup.Over) && (f.Rollup.Of == nil || s.nativeField(c, *f.Rollup.Of)))
-}
-
-func (s *Session) nativeFields(c *conn, fields []source.Field) bool {
-	return !slices.ContainsFunc(fields, func(f source.Field) bool { return !s.nativeField(c, f) })
-}
-
-func (s *Session) nativeCond(c *conn, cond source.Cond) bool {
-	foreign := func(part source.Cond) bool { return !s.nativeCond(c, part) }
-	switch cond := cond.(type) {
-	case nil:
-		return true
-	case source.And:
-		return !slices.ContainsFunc(cond, foreign)
-	case source.Or:
-		return !slices.ContainsFunc(cond, foreign)
-	case source.Not:
-		return s.nativeCond(c, cond.Cond)
-	case source.Related:
-		return s.nativeHop(c, cond.Hop)
-	}
-	f, known := fieldOf(cond)
-	return known && s.nativeField(c, f)
-}
-
-// fieldOf returns the field that a condition compares, if it is a known comparison.
-func fieldOf(cond source.Cond) (_ source.Field, known bool) {
-	switch cond := cond.(type) {
-	case source.IsNull:
-		return cond.Field, true
-	case source.In:
-		return cond.Field, true
-	case source.Compare:
-		return cond.Field, true
-	}
-	return source.Field{}, false
-}
-
 func conjuncts(cond source.Cond) []source.Cond {
 	all := source.All(cond)
 	if and, ok := all.(source.And); ok || all == nil {
@@ -134,7 +78,7 @@ func (w rewriter) rewrite(ctx context.Context, cond source.Cond) (source.Cond, e
 		inner, err := w.rewrite(ctx, cond.Cond)
 		return source.Not{Cond: inner}, err
 	case source.Related:
-		if !w.joins(w.conn, cond.Hop.Relation) {
+		if !w.joins(w.conn, cond.Hop) || !isPlain(cond) {
 			return w.related(ctx, cond.Hop)
 		}
 		inner, err := w.localize(ctx, w.conn, cond.Hop.Relation.To, cond.Hop.Where)
@@ -163,7 +107,7 @@ func (s *Session) values(ctx context.Context, e *ontology.Entity, p *ontology.Pr
 	return Distinct(rows, 0), err == nil, err
 }
 
-// related starts from whichever side of a hop has maxProbeKeys enough rows.
+// related starts from whichever side of a hop has few enough rows.
 func (w rewriter) related(ctx context.Context, hop source.Hop) (source.Cond, error) {
 	r := hop.Relation
 	if r.On != nil {
@@ -238,7 +182,7 @@ func errNeedsJoin(r *ontology.Relation) error {
 // rollup works out a rollup for the rows that may match, and keeps those that meet a condition on it.
 func (w rewriter) rollup(ctx context.Context, cond source.Cond) (source.Cond, error) {
 	f, known := fieldOf(cond)
-	if !known {
+	if !known || f.Rollup == nil {
 		return nil, fmt.Errorf("unknown condition %T", cond)
 	}
 	key := f.Rollup.Over.Relation.Local
@@ -249,7 +193,10 @@ func (w rewriter) rollup(ctx context.Context, cond source.Cond) (source.Cond, er
 		return nil, w.tooMany(w.entity)
 	}
 	values, err := w.rollups(ctx, f, keys)
-	holds := compile(cond)
+	if err != nil {
+		return nil, err
+	}
+	holds, err := w.Matcher(ctx, cond)
 	keys = slices.DeleteFunc(keys, func(key sif.Value) bool { return !holds(source.Row{f.Property.Name: values[key]}) })
 	return Among(source.Field{Property: key}, keys), err
 }

@@ -1,6 +1,6 @@
 // Package exec runs queries over the sources of a domain. It pushes down what a
-// source can do, and does the rest in memory: joins across sources, and filters,
-// sorts and aggregates for a source that has none. It knows nothing of callers.
+// source can do, and does the rest in memory: joins across sources, and filters, sorts,
+// formulas, groups and windows for a source that has none. It knows nothing of callers.
 package exec
 
 import (
@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
@@ -28,6 +29,8 @@ type Session struct {
 	Location *time.Location
 	// Held is the most rows that the session loads for one join, sort or aggregate.
 	Held int
+	// Memory is charged for what the evaluator keeps.
+	Memory *limit.Reservation
 	// Writes is the store that is opened in Mode. The others are opened to read.
 	Writes *Store
 	Mode   source.Mode
@@ -38,6 +41,9 @@ type Session struct {
 
 	open    []*conn
 	pending []*pendingRow
+	// held has the rows of the blocks that [Session.Hold] was given, and singles the values of those that stand for one.
+	held    map[*source.Select][][]sif.Value
+	singles map[*source.Select]sif.Value
 }
 
 // A conn is the open transaction of one store, with what that store can do.
@@ -45,6 +51,8 @@ type conn struct {
 	store *Store
 	source.Capabilities
 	tx source.Tx
+	// selects says that it is asked through its Select: see [conn.selecting].
+	selects bool
 }
 
 // A pendingRow is a write that reads of the session see, although the store does not have it:
@@ -126,6 +134,7 @@ func (s *Session) Close() {
 	for _, c := range s.open {
 		c.tx.Rollback()
 	}
+	s.Memory.Release()
 }
 
 // Key returns the key of a row of e.

@@ -37,7 +37,7 @@ func schema(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return describe.Batch(role, false), nil
+	return describe.Batch(role), nil
 }
 
 func submit(r *request) (any, error) {

@@ -43,7 +43,8 @@ func (a *Agent) request(set *tools.Set, who access.Principal) (model.Request, er
 // vocabulary returns the role's vocabulary in as much detail as fits a quarter of the window.
 func (a *Agent) vocabulary(set *tools.Set) (string, error) {
 	d := set.Domain.Domain
-	for i, v := range []describe.Domain{describe.Whole(d, set.Role), describe.Sketch(d, set.Role, true), describe.Sketch(d, set.Role, false)} {
+	all := set.Role.Entities()
+	for i, v := range []describe.Domain{describe.Whole(d, set.Role), describe.Sketch(d, set.Role, all, true), describe.Sketch(d, set.Role, all, false)} {
 		v.Rules = nil
 		text, err := doc.Marshal(v)
 		switch {

@@ -72,7 +72,10 @@ func Headline(op sif.Op) string {
 	if op.Transition != "" {
 		verb = op.Transition
 	} else if op.Aggregate != nil {
-		verb = string(op.Aggregate.Fn)
+		verb = cmp.Or(string(op.Aggregate.Fn), "measure")
+	}
+	if op.Op == sif.Find && op.From != nil {
+		op.Entity = op.From.Ref
 	}
 	return cmp.Or(strings.TrimSpace(verb+" "+op.Entity+op.Relation), "unreadable operation")
 }

@@ -100,7 +100,7 @@ func (p *program) schema() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return writeJSON(p.out, describe.Batch(role, false))
+		return writeJSON(p.out, describe.Batch(role))
 	}
 	return cmd
 }

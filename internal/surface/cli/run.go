@@ -99,6 +99,8 @@ func (t *text) result(r sif.Result) {
 	switch {
 	case r.Op != sif.Find:
 		t.line("%s: %s", head, plural(r.Count, "row"))
+	case r.Rows == nil && r.As != "":
+		t.line("%s: kept as %s", head, r.As)
 	case r.Rows == nil:
 		t.line("%s: %s", head, literal(r.Value))
 	case r.More:
@@ -107,6 +109,9 @@ func (t *text) result(r sif.Result) {
 		t.line("%s: %s", head, plural(len(r.Rows), "row"))
 	}
 	t.rows("  ", r.Rows)
+	if r.Next != "" {
+		t.line("  The next page is after: %s", r.Next)
+	}
 	if len(r.Truncated) > 0 {
 		t.line("  These steps have more rows than their limit: %s", strings.Join(r.Truncated, ", "))
 	}

@@ -21,7 +21,9 @@ type Domain struct {
 	Role        string    `json:"role"`
 	Entities    []Entity  `json:"entities,omitzero"`
 	Outline     []Outline `json:"outline,omitzero"`
-	Rules       []Section `json:"rules,omitempty"`
+	// Cut counts the entities that the outline leaves out.
+	Cut   int       `json:"cut,omitempty"`
+	Rules []Section `json:"rules,omitempty"`
 }
 
 // An Outline is the names that an entity has, without their details.
@@ -32,6 +34,7 @@ type Outline struct {
 	Verbs       []sif.Verb        `json:"verbs"`
 	Properties  []string          `json:"properties,omitempty"`
 	Relations   map[string]string `json:"relations,omitempty"` // their targets, by name
+	Measures    []string          `json:"measures,omitempty"`
 	Transitions []string          `json:"transitions,omitempty"`
 }
 
@@ -47,8 +50,11 @@ type Entity struct {
 	Label      []string   `json:"label,omitempty"`
 	Properties []Property `json:"properties"`
 	Relations  []Relation `json:"relations,omitempty"`
-	Lifecycle  *Lifecycle `json:"lifecycle,omitempty"`
-	Checks     []string   `json:"checks,omitempty"`
+	// Derived are used like properties, and Measures are asked for by name in an aggregate.
+	Derived   []Definition `json:"derived,omitempty"`
+	Measures  []Definition `json:"measures,omitempty"`
+	Lifecycle *Lifecycle   `json:"lifecycle,omitempty"`
+	Checks    []string     `json:"checks,omitempty"`
 	// Approval lists the verbs and transitions that may wait for a person.
 	Approval []string `json:"approval,omitempty"`
 }
@@ -69,6 +75,26 @@ type Property struct {
 	Max       string `json:"max,omitempty"`
 	MaxLength int    `json:"maxLength,omitempty"`
 	Pattern   string `json:"pattern,omitempty"`
+}
+
+// A Definition is a value that the domain's author has defined.
+type Definition struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+}
+
+func (d Definition) String() string { return d.Name }
+
+// definitions returns the values of an entity that each row has, and those of many rows.
+func definitions(role *access.Role, e *ontology.Entity) (derived, measures []Definition) {
+	for _, d := range role.Definitions(e) {
+		if d.OfRow() {
+			derived = append(derived, Definition{d.Name, d.Description})
+		} else {
+			measures = append(measures, Definition{d.Name, d.Description})
+		}
+	}
+	return derived, measures
 }
 
 // A Relation leads to the rows of another entity.
@@ -122,15 +148,17 @@ func Describe(d *domain.Domain, role *access.Role, entities []*ontology.Entity) 
 	return v
 }
 
-// Sketch outlines the role's entities, with the business rules that name none. Without members it gives only their names and verbs.
-func Sketch(d *domain.Domain, role *access.Role, members bool) Domain {
+// Sketch outlines some of the role's entities, with the business rules that name none. Without members it gives only their names and verbs.
+func Sketch(d *domain.Domain, role *access.Role, entities []*ontology.Entity, members bool) Domain {
 	v := heading(d, role)
 	v.Outline = []Outline{}
 	v.Rules = sectionsAbout(Rules(d, role), d.Ontology, nil)
-	for _, e := range role.Entities() {
+	for _, e := range entities {
 		o := Outline{Name: e.Name, Description: e.Description, Extends: visibleParent(role, e), Verbs: role.Verbs(e)}
 		if members {
-			o.Properties = names(valueProperties(role, e))
+			derived, measures := definitions(role, e)
+			o.Properties = append(names(valueProperties(role, e)), nearest.Names(derived)...)
+			o.Measures = nearest.Names(measures)
 			o.Relations = map[string]string{}
 			o.Transitions = transitionNames(role, e)
 			for _, r := range role.Relations(e) {
@@ -175,6 +203,7 @@ func describe(d *domain.Domain, role *access.Role, e *ontology.Entity) Entity {
 		Name: e.Name, Description: e.Description, Extends: visibleParent(role, e), Verbs: role.Verbs(e), Scoped: role.Grant(e).Scoped,
 		Key: visible(e.Key), Label: visible(e.Label), Properties: []Property{}, Lifecycle: lifecycle(role, e), Approval: approvals(d, role, e),
 	}
+	v.Derived, v.Measures = definitions(role, e)
 	for _, p := range valueProperties(role, e) {
 		v.Properties = append(v.Properties, property(role, e, p))
 	}

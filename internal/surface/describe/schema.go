@@ -10,19 +10,24 @@ import (
 	"github.com/ontogate/ontogate/sif"
 )
 
-// A Schema is the part of JSON Schema that the tool formats of Anthropic, OpenAI and
-// Gemini share: no references, no unions, one type each, and items for every array.
+// A Schema is the part of JSON Schema that the tool formats of Anthropic, OpenAI and Gemini
+// share: no references, items for every array, and either one type or nothing but AnyOf.
 type Schema struct {
-	Type        string             `json:"type"`
+	Type        string             `json:"type,omitempty"`
 	Description string             `json:"description,omitempty"`
 	Enum        []string           `json:"enum,omitempty"`
 	Items       *Schema            `json:"items,omitempty"`
 	Properties  map[string]*Schema `json:"properties,omitempty"`
 	Required    []string           `json:"required,omitempty"`
+	// Open admits members of any name. Gemini would otherwise send an object without properties empty.
+	Open  bool      `json:"additionalProperties,omitempty"`
+	AnyOf []*Schema `json:"anyOf,omitempty"`
 }
 
 // Of returns the schema of a value of that type.
-func Of(typ, description string) *Schema { return &Schema{Type: typ, Description: description} }
+func Of(typ, description string) *Schema {
+	return &Schema{Type: typ, Description: description, Open: typ == "object"}
+}
 
 // List returns the schema of an array.
 func List(items *Schema, description string) *Schema {
@@ -42,26 +47,33 @@ func oneOf[T ~string](description string, members ...T) *Schema {
 	return s
 }
 
-// maxSchemaBytes is how many bytes a batch's schema should have. Every request to a model carries it.
-const maxSchemaBytes = 9000
-
 // enums holds the names that a schema lists. Where a list is nil, the schema accepts any string.
 type enums struct {
 	verbs                                   []sif.Verb
 	entities, transitions, relations, links []string
 }
 
-// Batch returns the schema of the batches that a role can send, or of those that only find.
-// If its enums would make it large, those of relations go first, then those of transitions, then those of entities.
-func Batch(role *access.Role, findOnly bool) *Schema {
-	w := enumsOf(role, findOnly)
+// Batch returns the whole schema of the batches that a role can send.
+func Batch(role *access.Role) *Schema { return enumsOf(role, false).batch(true) }
+
+// ReadBatch returns the schema of the batches that only find. It has at most so many bytes, if leaving out names can achieve that.
+func ReadBatch(role *access.Role, most int) *Schema { return enumsOf(role, true).within(most, true) }
+
+// WriteBatch is [Batch] within so many bytes, for a model that has [ReadBatch] too: it refers to that for how to find.
+func WriteBatch(role *access.Role, most int) *Schema {
+	w := enumsOf(role, false)
+	return w.within(most, !w.has(sif.Find))
+}
+
+// within drops the enum of relations first, then that of transitions, then that of entities.
+func (w enums) within(most int, teaches bool) *Schema {
 	for _, enum := range []*[]string{&w.relations, &w.links, &w.transitions, &w.entities} {
-		if text, _ := json.Marshal(w.batch()); len(text) <= maxSchemaBytes {
+		if text, _ := json.Marshal(w.batch(teaches)); len(text) <= most {
 			break
 		}
 		*enum = nil
 	}
-	return w.batch()
+	return w.batch(teaches)
 }
 
 func enumsOf(role *access.Role, findOnly bool) (w enums) {
@@ -95,8 +107,9 @@ func (w enums) has(verbs ...sif.Verb) bool {
 	return slices.ContainsFunc(verbs, func(v sif.Verb) bool { return slices.Contains(w.verbs, v) })
 }
 
-func (w enums) batch() *Schema {
-	fields := map[string]*Schema{"operations": List(w.operation(), "Run in order, as one transaction.")}
+// batch explains filters and finds only if it teaches.
+func (w enums) batch(teaches bool) *Schema {
+	fields := map[string]*Schema{"operations": List(w.operation(teaches), "")}
 	if w.has(sif.Verbs()[1:]...) {
 		fields["reason"] = Of("string", "Why. A reviewer reads it.")
 		fields["dryRun"] = Of("boolean", "Return the results and change nothing.")
@@ -105,54 +118,45 @@ func (w enums) batch() *Schema {
 	return Object(fields, "operations")
 }
 
-func sortKeys() *Schema {
-	return List(Object(map[string]*Schema{"field": Of("string", ""), "dir": oneOf("", sif.Asc, sif.Desc)}, "field"), "")
-}
-
-func (w enums) operation() *Schema {
-	fields := map[string]*Schema{
-		"op":     oneOf("", w.verbs...),
-		"entity": oneOf("", w.entities...),
-		"filters": Of("object", `All must hold: {"name": "x", "born": null, "owner.name": {"contains": "lee"}, "n": {"gte": 1, "lt": 9}}. `+
-			"Operators: eq ne gt gte lt lte in notIn contains startsWith. A dot follows a to-one relation."),
-		"either":    List(Of("object", ""), "Filters of which one must hold."),
-		"relations": List(w.step(), "Related rows, returned nested. A step that filters keeps only the rows above it that have a match."),
-	}
+func (w enums) operation(teaches bool) *Schema {
+	fields := map[string]*Schema{"op": oneOf("", w.verbs...), "entity": oneOf("", w.entities...)}
 	add := func(applies bool, more map[string]*Schema) {
 		if applies {
 			maps.Copy(fields, more)
 		}
 	}
-	add(w.has(sif.Find), map[string]*Schema{
-		"fields": List(Of("string", ""), "find: the properties to return; all if left out."),
-		"sort":   sortKeys(), "limit": Of("integer", ""), "offset": Of("integer", ""),
-		"aggregate": Object(map[string]*Schema{
-			"fn": oneOf("", sif.Functions()...), "field": Of("string", ""),
-			"by": List(Of("string", ""), `Groups. A date may end in :day, :month or :year. They sort by "value" too.`),
-		}, "fn"),
-	})
+	add(true, w.selection())
+	add(w.has(sif.Find), question())
+	if !teaches {
+		for name, s := range fields {
+			if name != "op" && name != "entity" {
+				fields[name] = outline(s)
+			}
+		}
+		fields["filters"].Description = "This and all that a find takes are as in read_sif."
+	}
 	add(w.has(sif.Create, sif.Update), map[string]*Schema{
 		"data":    Of("object", `create, update: values by property. A to-one relation takes its target's key. In an update {"add": -3} changes a number.`),
 		"resolve": Of("object", `create, update: sets to-one relations by lookup: {"owner": {"filters": {"name": "x"}}} or {"owner": {"ref": "a"}}.`),
 	})
 	add(w.has(sif.Create), map[string]*Schema{
-		"as": Of("string", "create: names the row for a later ref."), "ref": Of("string", "The target is the row created under this name."),
+		"as": Of("string", "Names a created row for a later ref, or a find for a later from."), "ref": Of("string", "The target is the row created under this name."),
 	})
 	add(w.has(sif.Update, sif.Delete, sif.Transition), map[string]*Schema{
 		"expect": Of("integer", "update, delete, transition: how many rows filters must match; 1 if left out."),
 	})
 	add(w.has(sif.Transition), map[string]*Schema{"transition": oneOf("", w.transitions...)})
-	end := Object(map[string]*Schema{"entity": Of("string", ""), "filters": Of("object", ""), "ref": Of("string", "")})
+	end := Object(map[string]*Schema{"entity": text(), "filters": filters(), "ref": text()})
 	add(w.has(sif.Link, sif.Unlink), map[string]*Schema{
-		"relation": oneOf("link, unlink: joins the rows in from and to.", w.links...), "from": end, "to": end,
+		"relation": oneOf("link, unlink: joins the rows in from and to.", w.links...), "from": {AnyOf: []*Schema{end, text()}}, "to": end,
 	})
 	return Object(fields, "op")
 }
 
-func (w enums) step() *Schema {
-	return Object(map[string]*Schema{
-		"rel": oneOf("", w.relations...), "entity": Of("string", "Narrows the target."), "filters": Of("object", ""), "either": List(Of("object", ""), ""),
-		"fields": List(Of("string", ""), ""), "sort": sortKeys(), "limit": Of("integer", ""), "match": oneOf("", sif.Some, sif.None, sif.Optional),
-		"relations": List(Of("object", ""), "Further steps, of this same form."),
-	}, "rel")
+// outline returns a schema without its descriptions and the members of its objects.
+func outline(s *Schema) *Schema {
+	if s.Items != nil {
+		return List(outline(s.Items), "")
+	}
+	return Of(s.Type, "")
 }

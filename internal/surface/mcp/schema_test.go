@@ -25,12 +25,23 @@ type portable struct {
 	Items       *portable           `json:"items"`
 	Properties  map[string]portable `json:"properties"`
 	Required    []string            `json:"required"`
+	Open        bool                `json:"additionalProperties"`
+	AnyOf       []portable          `json:"anyOf"`
 }
 
 var portableName = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9_]{0,62}$`)
 
 func (s portable) lint(t *testing.T, path string, depth int) {
+	for _, alternative := range s.AnyOf {
+		alternative.lint(t, path, depth+1)
+	}
 	switch {
+	case s.AnyOf != nil:
+		if s.Type != "" || s.Description != "" || depth == 0 {
+			t.Errorf("%s has more than its anyOf", path)
+		}
+	case s.Type == "object" && depth > 0 && len(s.Properties) == 0 && !s.Open:
+		t.Errorf("%s is an object that Gemini would send empty", path)
 	case !slices.Contains([]string{"object", "array", "string", "integer", "number", "boolean"}, s.Type), depth == 0 && s.Type != "object":
 		t.Errorf("%s has the type %q", path, s.Type)
 	case (s.Type == "array") != (s.Items != nil):
@@ -78,8 +89,18 @@ func TestSchemasArePortableAndAdmitTheExamples(t *testing.T) {
 		d := testspace.Domain(t, w, name)
 		for _, role := range d.Roles {
 			tools := listTools(t, d, role.Name)
-			i := slices.IndexFunc(tools, func(tool *sdk.Tool) bool { return tool.Name == "submit_sif" })
+			size := len(testspace.JSON(t, sdk.ListToolsResult{Tools: tools}))
+			t.Logf("%s as %s: %d bytes", name, role, size)
+			writes := slices.ContainsFunc(tools, func(tool *sdk.Tool) bool { return !tool.Annotations.ReadOnlyHint })
+			if size >= 16_000 || (size >= 8000 && !writes) {
+				t.Errorf("the tools of %s as %s have %d bytes", name, role, size)
+			}
 			for _, example := range d.ExamplesFor(t.Context(), testspace.As(d, role.Name, "someone")) {
+				takes := "read_sif"
+				if slices.ContainsFunc(example.Operations, func(op sif.Op) bool { return op.Op != sif.Find }) {
+					takes = "submit_sif"
+				}
+				i := slices.IndexFunc(tools, func(tool *sdk.Tool) bool { return tool.Name == takes })
 				var schema jsonschema.Schema
 				var batch any
 				testspace.Must(t, json.Unmarshal([]byte(testspace.JSON(t, tools[i].InputSchema)), &schema))
@@ -106,17 +127,16 @@ func TestToolListsAreSmall(t *testing.T) {
 `, i, (i+1)%200, (i+7)%200)
 	}
 	w := testspace.Open(t, dir, app.Options{})
-	testspace.Write(t, dir, "domains/large/domain.yaml", "{name: Large, ontology: large.yaml}")
+	testspace.Write(t, dir, "domains/large/domain.yaml", `{name: Large, ontology: large.yaml, roles: {editor: {allow: {"*": {verbs: ["*"]}}}, reader: {allow: {"*": {verbs: [find]}}}}, defaultRole: reader}`)
 	testspace.Write(t, dir, "domains/large/large.yaml", ontology)
-	for name, c := range map[string]struct {
-		role, entity string
-		most         int
-	}{"legal": {"manager", "MatterNote", 10_000}, "large": {"default", "WarehouseRecord199", 25_000}} {
-		tools := slices.DeleteFunc(listTools(t, testspace.Domain(t, w, name), c.role), func(tool *sdk.Tool) bool { return strings.HasPrefix(tool.Name, "memory_") })
-		list := testspace.JSON(t, sdk.ListToolsResult{Tools: tools})
-		t.Logf("%s: %d bytes", name, len(list))
-		if len(list) >= c.most || !strings.Contains(list, c.entity) {
-			t.Errorf("%s has %d bytes: %s", name, len(list), list)
+	for _, c := range []struct {
+		domain, role, has string
+		most              int
+	}{{"legal", "manager", "MatterNote", 16_000}, {"large", "editor", "WarehouseRecord199", 16_000}, {"large", "reader", "read_sif", 8000}} {
+		list := testspace.JSON(t, sdk.ListToolsResult{Tools: listTools(t, testspace.Domain(t, w, c.domain), c.role)})
+		t.Logf("%s as %s: %d bytes", c.domain, c.role, len(list))
+		if len(list) >= c.most || !strings.Contains(list, c.has) || strings.Contains(list, "submit_sif") != (c.role != "reader") {
+			t.Errorf("%s as %s has %d bytes: %s", c.domain, c.role, len(list), list)
 		}
 	}
 }

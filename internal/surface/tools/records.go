@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"sort"
 
@@ -12,25 +13,62 @@ import (
 	"github.com/ontogate/ontogate/sif"
 )
 
-func (s *Set) records() (tools []Tool) {
-	verbs := describe.Verbs(s.Role)
-	if len(verbs) > 0 {
-		tools = append(tools, Tool{
-			Name: "submit_sif", Title: "Change records", Schema: describe.Batch(s.Role, false),
-			Description: "Runs operations on the records as one transaction: all happen, or none. A state changes only by a transition. " +
-				`Status "ok" is done; "pending" waits for a person, and nothing is written yet; "refused" wrote nothing, and its errors say how to fix the batch.`,
-			ReadOnly: !s.writes(), Destructive: s.overwrites(), OpenWorld: s.hasExternalEffects(),
-			run: func(ctx context.Context, c call) (Result, error) { return c.submit(ctx, false) },
-		})
+// A reader's whole list of tools stays under readerBytes, and a writer's under writerBytes, since every request to a model carries it.
+const (
+	readerBytes = 8000
+	writerBytes = 16_000
+	// toolBytes is about what a tool takes in a list besides its description and its schema.
+	toolBytes = 210
+)
+
+// records returns the tools for records. Their schemas list as many names as fit beside the other tools.
+func (s *Set) records(others []Tool) (tools []Tool) {
+	room := readerBytes - size(others...)
+	if s.writes() || s.Role.MemoryPropose {
+		room += writerBytes - readerBytes
 	}
-	if slices.Contains(verbs, sif.Find) {
-		tools = append(tools, Tool{
-			Name: "read_sif", Title: "Read records", Schema: describe.Batch(s.Role, true), ReadOnly: true,
-			Description: `Finds, counts and sums records, and changes nothing. "more": true says that rows follow; get them with offset.`,
-			run:         func(ctx context.Context, c call) (Result, error) { return c.submit(ctx, true) },
-		})
+	read := Tool{
+		Name: "read_sif", Title: "Read records", ReadOnly: true,
+		Description: "Finds records and works out answers, and changes nothing. Let it count, sum, compare and rank: do not fetch rows to do that yourself.",
+		run:         func(ctx context.Context, c call) (Result, error) { return c.submit(ctx, true) },
 	}
-	return tools
+	if slices.Contains(describe.Verbs(s.Role), sif.Find) {
+		share := room
+		if s.writes() {
+			share = room * 3 / 5
+		}
+		read.Schema = describe.ReadBatch(s.Role, share-size(read))
+		room -= size(read)
+		tools = append(tools, read)
+	}
+	if !s.writes() {
+		return tools
+	}
+	submit := Tool{
+		Name: "submit_sif", Title: "Change records", Destructive: s.overwrites(), OpenWorld: s.hasExternalEffects(),
+		Description: "Runs operations on the records as one transaction: all happen, or none. A state changes only by a transition. " +
+			`Status "ok" is done; "pending" waits for a person, and nothing is written yet; "refused" wrote nothing, and its errors say how to fix the batch.`,
+		run: func(ctx context.Context, c call) (Result, error) { return c.submit(ctx, false) },
+	}
+	submit.Schema = describe.WriteBatch(s.Role, room-size(submit))
+	return append([]Tool{submit}, tools...)
+}
+
+// size returns about how many bytes some tools take in a list.
+func size(tools ...Tool) (bytes int) {
+	for _, t := range tools {
+		schema, _ := json.Marshal(t.Schema) // it holds only strings
+		bytes += toolBytes + len(t.Description) + len(schema)
+	}
+	return bytes
+}
+
+// ForBatch returns the name of the tool that takes any batch of the role.
+func (s *Set) ForBatch() string {
+	if s.writes() {
+		return "submit_sif"
+	}
+	return "read_sif"
 }
 
 func (s *Set) writes() bool {
@@ -85,6 +123,10 @@ func truncateResults(whole []sif.Result, most int, encode func([]sif.Result) ([]
 				r.Cut = len(r.Rows) - kept
 				r.Rows = r.Rows[:kept]
 				r.More = r.More || r.Op == sif.Find
+				r.Next = ""
+				if r.Pager != nil {
+					r.Next = r.Pager.After(kept)
+				}
 				results[i] = r
 			}
 		}

@@ -26,6 +26,10 @@ func TestLargeResultIsCutAtARowAndMarked(t *testing.T) {
 	if len(result.Batch.Results[0].Rows) != 17 || len(result.Batch.Trace) == 0 || strings.Contains(string(result.JSON), "SELECT") {
 		t.Errorf("the whole answer is %s", testspace.JSON(t, result.Batch))
 	}
+	rest := tools.For(d, d.DefaultRole).Call(t.Context(), testspace.As(d, "", ""), "read_sif", json.RawMessage(`[{"op": "find", "entity": "TimeEntry", "after": "`+entries.Next+`"}]`), false)
+	if got, want := testspace.JSON(t, rest.Batch.Results[0].Rows), testspace.JSON(t, result.Batch.Results[0].Rows[len(entries.Rows):]); got != want {
+		t.Errorf("after the cut come %s, not %s", got, want)
+	}
 }
 
 func TestAnnotationsFollowTheRole(t *testing.T) {

@@ -53,7 +53,8 @@ func For(d *app.Domain, role *access.Role) *Set {
 		return cached.(*Set)
 	}
 	s := &Set{Domain: d, Role: role}
-	s.Tools = slices.Concat(s.records(), []Tool{describeDomain()}, s.memory(), s.proposals())
+	others := slices.Concat([]Tool{describeDomain()}, s.memory(), s.proposals())
+	s.Tools = append(s.records(others), others...)
 	d.Derived.Store(setKey{role}, s)
 	return s
 }

@@ -225,7 +225,8 @@ func (v *viewRequest) runConsole() error {
 	id := newElementID()
 	who := v.who
 	who.Conversation = "console"
-	_, step := chat.Run(v.Context(), tools.For(v.d, v.role), who, model.Call{ID: id, Name: "submit_sif", Arguments: v.PostForm.Get("text")})
+	set := tools.For(v.d, v.role)
+	_, step := chat.Run(v.Context(), set, who, model.Call{ID: id, Name: set.ForBatch(), Arguments: v.PostForm.Get("text")})
 	v.patchMessage(message{ID: newElementID(), Kind: "user", Text: cmp.Or(v.PostForm.Get("title"), "Your own batch")})
 	v.patchStep(id, step)
 	if view := stepViewOf(id, step, v.d.Location); view.Status != sif.Pending {

@@ -71,6 +71,9 @@ func stepViewOf(id string, s chat.Step, zone *time.Location) stepView {
 		if n := member(n, "aggregate"); n.Kind == doc.Object {
 			op.Aggregate = &sif.Aggregate{Fn: sif.Function(member(n, "fn").Text)}
 		}
+		if from := member(n, "from"); from.Kind == doc.String {
+			op.From = &sif.Lookup{Ref: from.Text}
+		}
 		out := operation{Headline: chat.Headline(op), Intent: pretty(n)}
 		for _, q := range s.Queries {
 			if q.Index == i {
@@ -106,6 +109,9 @@ func stepViewOf(id string, s chat.Step, zone *time.Location) stepView {
 func outcomeOf(result *doc.Node, rehearsed bool) (string, *table) {
 	if value := result.Member("value"); value != nil {
 		return "", tableOf([]*doc.Node{{Items: []*doc.Node{value}}})
+	}
+	if name := result.Member("as"); name != nil && result.Member("rows") == nil {
+		return "Kept as " + name.Text, nil
 	}
 	rows := member(result, "rows").Items
 	outcome := count(len(rows), "row")

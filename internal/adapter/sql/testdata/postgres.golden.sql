@@ -65,10 +65,13 @@ SELECT (SELECT COALESCE(SUM(t2."total"), 0) FROM "order" t2 WHERE t2."customer" 
 SELECT c0 FROM (SELECT ROW_NUMBER() OVER (PARTITION BY t1."customer" ORDER BY t1."id") AS n, t1."id" AS c0, t1."id" AS k0 FROM "order" t1) numbered WHERE n <= 2 ORDER BY k0 LIMIT 10;
 
 -- an exact average
-SELECT (SIGN(SUM(t1."total")) * (ROUND((ABS(SUM(t1."total")) * 2000000 + NULLIF(COUNT(t1."total"), 0) - MOD(ABS(SUM(t1."total")) * 2000000 + NULLIF(COUNT(t1."total"), 0), 2 * NULLIF(COUNT(t1."total"), 0))) / (2 * NULLIF(COUNT(t1."total"), 0)), 0) - CASE WHEN MOD(ABS(SUM(t1."total")) * 2000000, 4 * NULLIF(COUNT(t1."total"), 0)) = NULLIF(COUNT(t1."total"), 0) THEN 1 ELSE 0 END) * 0.000001) FROM "order" t1;
+SELECT t2.c0 AS c0 FROM (SELECT (SIGN(SUM(t1."total")) * (ROUND((ABS(SUM(t1."total")) * 2000000 + NULLIF(COUNT(t1."total"), 0) - MOD(ABS(SUM(t1."total")) * 2000000 + NULLIF(COUNT(t1."total"), 0), 2 * NULLIF(COUNT(t1."total"), 0))) / (2 * NULLIF(COUNT(t1."total"), 0)), 0) - CASE WHEN MOD(ABS(SUM(t1."total")) * 2000000, 4 * NULLIF(COUNT(t1."total"), 0)) = NULLIF(COUNT(t1."total"), 0) THEN 1 ELSE 0 END) * 0.000001) AS c0 FROM "order" t1) t2;
 
 -- a count by month
-SELECT c0 AS r0, c1 AS r1 FROM (SELECT c0, COUNT(*) AS c1 FROM (SELECT SUBSTR(to_char((t1."placed" AT TIME ZONE 'UTC'), 'YYYY-MM-DD'), 1, 7) COLLATE "C" AS c0 FROM "order" t1) measured GROUP BY c0) reduced ORDER BY c0 COLLATE "C" LIMIT 12;
+SELECT t2.c0 AS c0, t2.c1 AS c1 FROM (SELECT date_trunc('month', ((t1."placed") AT TIME ZONE 'UTC'))::date AS c0, COUNT(*) AS c1 FROM "order" t1 GROUP BY 1) t2;
+
+-- a filtered sum of quotients
+SELECT t2.c0 AS c0 FROM (SELECT COALESCE(SUM(ROUND(div((t1."total" * 10000000), NULLIF((t1."id")::numeric, 0)) * 0.0000001, 6)) FILTER (WHERE t1."note" IS NULL), 0) AS c0 FROM "order" t1) t2;
 
 -- insert
 INSERT INTO "customer" ("id", "name", "vip") VALUES ($1, $2, $3);

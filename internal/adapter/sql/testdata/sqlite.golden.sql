@@ -23,29 +23,29 @@ SELECT t1."id" FROM "order" t1 WHERE (t1."total" COLLATE ontogate_decimal >= ? A
 --   "2024-03-01T12:00:00.000Z"
 
 -- an empty And holds, an empty Or does not
-SELECT t1."id" FROM "order" t1 WHERE (1 = 1 OR 1 = 0) LIMIT 10;
+SELECT t1."id" FROM "order" t1 WHERE ((1 = 1 OR 1 = 0)) LIMIT 10;
 
 -- Not keeps nulls
-SELECT t1."id" FROM "order" t1 WHERE (t1."total" COLLATE ontogate_decimal >= ?) IS NOT TRUE LIMIT 10;
+SELECT t1."id" FROM "order" t1 WHERE ((t1."total" COLLATE ontogate_decimal >= ?) IS NOT TRUE) LIMIT 10;
 --   "99.50"
 
 -- null and not null
-SELECT t1."id" FROM "order" t1 WHERE (t1."note" IS NULL OR t1."total" IS NOT NULL) LIMIT 10;
+SELECT t1."id" FROM "order" t1 WHERE ((t1."note" IS NULL OR t1."total" IS NOT NULL)) LIMIT 10;
 
 -- a list
-SELECT t1."id" FROM "order" t1 WHERE t1."note" IN (SELECT +value FROM json_each(?)) LIMIT 10;
+SELECT t1."id" FROM "order" t1 WHERE (t1."note" IN (SELECT +value FROM json_each(?))) LIMIT 10;
 --   "[\"a\",\"b\\\"\",\"c\\\\\"]"
 
 -- a search knows no wildcards
-SELECT t1."id" FROM "order" t1 WHERE ontogate_starts(t1."note", ?) LIMIT 10;
+SELECT t1."id" FROM "order" t1 WHERE (ontogate_starts(t1."note", ?)) LIMIT 10;
 --   "5%.b"
 
 -- a to-one relation
-SELECT t1."id" FROM "order" t1, "customer" t2 WHERE t2."id" = t1."customer" AND t2."name" = ? LIMIT 10;
+SELECT t1."id" FROM "order" t1, "customer" t2 WHERE (t2."id" = t1."customer" AND t2."name" = ?) LIMIT 10;
 --   "Ann"
 
 -- no related row
-SELECT t1."id" FROM "customer" t1 WHERE NOT EXISTS (SELECT 1 FROM "order" t2 WHERE t2."customer" = t1."id" AND t2."total" COLLATE ontogate_decimal >= ?) LIMIT 10;
+SELECT t1."id" FROM "customer" t1 WHERE (NOT EXISTS (SELECT 1 FROM "order" t2 WHERE t2."customer" = t1."id" AND t2."total" COLLATE ontogate_decimal >= ?)) LIMIT 10;
 --   "99.50"
 
 -- a page with a field of a related row
@@ -65,10 +65,14 @@ SELECT (SELECT ontogate_sum(t2."total") FROM "order" t2 WHERE t2."customer" = t1
 SELECT c0 FROM (SELECT ROW_NUMBER() OVER (PARTITION BY t1."customer" ORDER BY t1."id") AS n, t1."id" AS c0, t1."id" AS k0 FROM "order" t1) numbered WHERE n <= 2 ORDER BY k0 LIMIT 10;
 
 -- an exact average
-SELECT ontogate_avg(t1."total", 6) FROM "order" t1;
+SELECT t2.c0 COLLATE ontogate_decimal AS c0 FROM (SELECT ontogate_avg(t1."total", 6) AS c0 FROM "order" t1) t2;
 
 -- a count by month
-SELECT c0 AS r0, c1 AS r1 FROM (SELECT c0, COUNT(*) AS c1 FROM (SELECT SUBSTR(t1."placed", 1, 7) AS c0 FROM "order" t1) measured GROUP BY c0) reduced ORDER BY c0 NULLS LAST LIMIT 12;
+SELECT t2.c0 AS c0, t2.c1 AS c1 FROM (SELECT (SUBSTR(t1."placed", 1, 7) || '-01') AS c0, COUNT(*) AS c1 FROM "order" t1 GROUP BY 1) t2;
+
+-- a filtered sum of quotients
+SELECT t2.c0 COLLATE ontogate_decimal AS c0 FROM (SELECT ontogate_sum(ontogate_call(?, t1."total" COLLATE ontogate_decimal, t1."id") COLLATE ontogate_decimal) FILTER (WHERE t1."note" IS NULL) AS c0 FROM "order" t1) t2;
+--   "{\"fn\":\"divide\",\"types\":[{\"type\":\"decimal\",\"scale\":6},{\"type\":\"decimal\",\"scale\":2},{\"type\":\"integer\"}]}"
 
 -- insert
 INSERT INTO "customer" ("id", "name", "vip") VALUES (?, ?, ?);
