@@ -127,8 +127,8 @@ func (w *Workspace) scheduleBackups() {
 
 // Restore replaces what the workspace in a folder stores with a backup: the one at a path or URL,
 // or the newest in that place. If from is empty, the place is the workspace's own.
-// The domains' files may come later.
-func Restore(ctx context.Context, dir string, opts Options, from string, replace bool) (backup.Restored, error) {
+// The domains' files may come later. IdentityFile, unless it is empty, takes the place of the setting.
+func Restore(ctx context.Context, dir string, opts Options, from, identityFile string, replace bool) (backup.Restored, error) {
 	f, err := readSettings(dir, opts)
 	if err != nil {
 		return backup.Restored{}, err
@@ -143,6 +143,7 @@ func Restore(ctx context.Context, dir string, opts Options, from string, replace
 		return backup.Restored{}, fault.New(fault.NotFound, "Name a backup's file, its folder, or an s3:// URL.", "there is no backup in %s", r.From.Locate(""))
 	}
 	r.Replace = replace
+	r.IdentityFile = cmp.Or(identityFile, r.IdentityFile)
 	r.Surface = CLI
 	return f.stores().Restore(ctx, r)
 }
@@ -150,6 +151,10 @@ func Restore(ctx context.Context, dir string, opts Options, from string, replace
 // planRestore leaves the name empty if the place has no backup.
 func (f *Folder) planRestore(ctx context.Context, from string) (r backup.Restore, err error) {
 	r.Now = f.Now()
+	r.IdentityFile = f.Config.Backup.IdentityFile
+	if r.IdentityFile != "" && !filepath.IsAbs(r.IdentityFile) {
+		r.IdentityFile = filepath.Join(f.Dir, r.IdentityFile)
+	}
 	r.Domains, err = f.Names()
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return r, err

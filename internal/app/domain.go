@@ -138,6 +138,8 @@ func (d *Domain) close() (err error) {
 // Submit runs a batch and says how that went.
 func (d *Domain) Submit(ctx context.Context, who access.Principal, s Submission) (response sif.Response) {
 	defer func(start time.Time) { d.Workspace.Meter.batch(d.ID, who.Surface, response.Status, start) }(time.Now())
+	ctx, span := d.Workspace.Tracer.Start(ctx, "batch")
+	defer func() { d.endSpan(span, who, response) }()
 	if err := d.installEmbedded(ctx); err != nil {
 		return d.engine.Answer(err)
 	}

@@ -18,6 +18,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/ontogate/ontogate/internal/base/fault"
 	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/base/nearest"
@@ -155,6 +157,9 @@ type Workspace struct {
 	DB    *state.DB
 	Auth  *auth.Authenticator
 	Meter Meter
+	// Tracer records nothing unless traces.endpoint is set.
+	Tracer      trace.Tracer
+	stopTracing func()
 
 	id        atomic.Pointer[string] // caches [Workspace.ID]
 	store     backup.Store
@@ -198,7 +203,7 @@ func (f *Folder) Start(ctx context.Context) (*Workspace, error) {
 }
 
 func (f *Folder) stores() backup.Store {
-	store := backup.Store{Dir: filepath.Join(f.Dir, StoreDir), State: f.Config.State, Step: f.Step}
+	store := backup.Store{Dir: filepath.Join(f.Dir, StoreDir), State: f.Config.State, Recipients: f.Config.Backup.Recipients, Step: f.Step}
 	if store.State == config.Embedded {
 		store.State = f.StatePath()
 	}
@@ -222,7 +227,12 @@ func (f *Folder) open(ctx context.Context, serving bool) (_ *Workspace, err erro
 		w.release, err = w.store.Use(ctx)
 	}
 	if err == nil {
-		w.DB, err = state.Open(ctx, w.store.State)
+		w.Tracer, w.stopTracing, err = f.startTracing(ctx)
+	}
+	if err == nil {
+		if w.DB, err = state.Open(ctx, w.store.State); err != nil {
+			w.stopTracing()
+		}
 	}
 	if err != nil {
 		return nil, errors.Join(err, w.release(), os.RemoveAll(w.tempDir))
@@ -316,6 +326,7 @@ func (w *Workspace) Close() (err error) {
 	for _, h := range w.handles {
 		err = errors.Join(err, h.close())
 	}
+	w.stopTracing()
 	if w.finalBackup != nil {
 		err = errors.Join(err, w.finalBackup())
 	}

@@ -4,6 +4,10 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"filippo.io/age"
+
+	"github.com/ontogate/ontogate/internal/base/doc"
 )
 
 // The values of restore.when.
@@ -21,6 +25,22 @@ type Backup struct {
 	Keep     int
 	Restore  bool
 	When     string
+	// Recipients, if there are any, are whom backups are encrypted to. IdentityFile holds the key of one, for a restore.
+	Recipients   []age.Recipient
+	IdentityFile string
+}
+
+// recipients reads public keys of age. Its message repeats none, since one may be a secret key by mistake.
+func (b *Backup) recipients(r doc.Reader) func(*doc.Node) {
+	return func(n *doc.Node) {
+		var texts []string
+		r.Texts(&texts)(n)
+		keys := strings.Fields(strings.ReplaceAll(strings.Join(texts, " "), ",", " "))
+		var err error
+		if b.Recipients, err = age.ParseRecipients(strings.NewReader(strings.Join(keys, "\n"))); err != nil {
+			r.Fail(n, "List public keys as age-keygen prints them, which start with age1.", "backup.recipients is not valid")
+		}
+	}
 }
 
 // The values of s3.auth. Only the one that is named is tried.
@@ -43,6 +63,9 @@ type S3 struct {
 func (c *Config) checkBackup(k checker) {
 	k.needs("backup.interval", "backup.enabled")
 	k.needs("restore.when", "restore.enabled")
+	if c.Backup.Restore {
+		k.needs("backup.recipients", "restore.identityFile")
+	}
 	k.needs("s3.", "s3.enabled")
 	k.valid("backup.interval", c.Backup.Interval == 0 || c.Backup.Interval >= time.Second, "Give a time of 1s or more, or 0 for backups only at shutdown.")
 	k.valid("backup.dir", !strings.Contains(c.Backup.Dir, "://"), "Name a folder. For a bucket, set s3.enabled and s3.bucket.")

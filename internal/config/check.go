@@ -65,6 +65,7 @@ func (c *Config) check(k checker) {
 	k.valid("limits.lockTime", c.Limits.LockTime >= 10*time.Millisecond, "Give a time such as 5s.")
 	k.valid("metrics.token", len(c.MetricsToken) >= 16, "Use 16 random characters or more.")
 
+	k.valid("traces.endpoint", isHTTP(c.TracesEndpoint), "Write the collector's OTLP/HTTP address, such as http://127.0.0.1:4318.")
 	c.Chat.check(k)
 	c.checkEmbeddings(k)
 	c.checkBackup(k)

@@ -38,7 +38,9 @@ type Config struct {
 	Log           Log
 	// MetricsToken, unless it is empty, is a bearer token that reads /metrics and nothing else.
 	MetricsToken string
-	MCP, Web     bool
+	// TracesEndpoint, unless it is empty, is the OTLP/HTTP address that gets spans.
+	TracesEndpoint string
+	MCP, Web       bool
 }
 
 // Log says what is logged, and in which form.
@@ -77,16 +79,19 @@ func (c *Config) keys(r doc.Reader) doc.Fields {
 		"mcp.enabled":     r.Bool(&c.MCP),
 		"web.enabled":     r.Bool(&c.Web),
 
-		"log.level":     doc.Choice(r, &c.Log.Level, "debug", "info", "warn", "error"),
-		"log.format":    doc.Choice(r, &c.Log.Format, "text", "json"),
-		"metrics.token": r.Text(&c.MetricsToken),
+		"log.level":       doc.Choice(r, &c.Log.Level, "debug", "info", "warn", "error"),
+		"log.format":      doc.Choice(r, &c.Log.Format, "text", "json"),
+		"traces.endpoint": r.Text(&c.TracesEndpoint),
+		"metrics.token":   r.Text(&c.MetricsToken),
 
-		"backup.enabled":  r.Bool(&c.Backup.Enabled),
-		"backup.dir":      r.Text(&c.Backup.Dir),
-		"backup.interval": r.Duration(&c.Backup.Interval),
-		"backup.keep":     r.Int(&c.Backup.Keep, 0, math.MaxInt32),
-		"restore.enabled": r.Bool(&c.Backup.Restore),
-		"restore.when":    doc.Choice(r, &c.Backup.When, WhenEmpty, WhenAlways),
+		"backup.enabled":       r.Bool(&c.Backup.Enabled),
+		"backup.dir":           r.Text(&c.Backup.Dir),
+		"backup.interval":      r.Duration(&c.Backup.Interval),
+		"backup.keep":          r.Int(&c.Backup.Keep, 0, math.MaxInt32),
+		"backup.recipients":    c.Backup.recipients(r),
+		"restore.identityFile": r.Text(&c.Backup.IdentityFile),
+		"restore.enabled":      r.Bool(&c.Backup.Restore),
+		"restore.when":         doc.Choice(r, &c.Backup.When, WhenEmpty, WhenAlways),
 
 		"s3.enabled":   r.Bool(&c.S3.Enabled),
 		"s3.endpoint":  r.Text(&c.S3.Endpoint),

@@ -1,12 +1,16 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
@@ -29,8 +33,17 @@ func (db *DB) connect(location string, holdPresence bool) (*sql.DB, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 5 * time.Second
 	}
+	severalServers := slices.ContainsFunc(config.Fallbacks, func(f *pgconn.FallbackConfig) bool { return f.Host != config.Host || f.Port != config.Port })
+	if severalServers && config.ValidateConnect == nil {
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsPrimary
+	}
 	return stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) (err error) {
-		_, err = conn.Exec(ctx, keepaliveSQL)
+		if db.generation.Load() == nil { // it is being opened
+			err = refuseSharedSessions(ctx, conn.PgConn(), &config.Config)
+		}
+		if err == nil {
+			_, err = conn.Exec(ctx, keepaliveSQL)
+		}
 		if err == nil && holdPresence {
 			err = db.acquirePresence(ctx, conn)
 		}
@@ -39,6 +52,42 @@ func (db *DB) connect(location string, holdPresence bool) (*sql.DB, error) {
 		}
 		return err
 	})), nil
+}
+
+var errPooled = errors.New("it is behind a pooler in transaction mode, where no lock can keep a restore from a running server. Connect to PostgreSQL directly, or to a pool in session mode")
+
+// refuseSharedSessions returns [errPooled] if a connection has no session of its own. Every pooler makes up a process id.
+// In transaction mode it also gives the session to a second client, and this one another while that is taken.
+func refuseSharedSessions(ctx context.Context, conn *pgconn.PgConn, config *pgconn.Config) error {
+	session := func(c *pgconn.PgConn, before string) (string, error) {
+		results, err := c.Exec(ctx, before+"SELECT pg_backend_pid()").ReadAll()
+		if err != nil {
+			return "", err
+		}
+		return string(results[len(results)-1].Rows[0][0]), nil
+	}
+	first, err := session(conn, "")
+	if err != nil || first == strconv.FormatUint(uint64(conn.PID()), 10) {
+		return err
+	}
+	other, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer other.Close(ctx)
+	others, err := session(other, "BEGIN; ")
+	if err != nil {
+		return err
+	}
+	again := ""
+	if others != first {
+		again, err = session(conn, "")
+	}
+	if err == nil && again != first {
+		err = errPooled
+	}
+	_, rollbackErr := other.Exec(ctx, "ROLLBACK").ReadAll()
+	return cmp.Or(err, rollbackErr)
 }
 
 // acquirePresence takes the shared presence lock, and so waits for a running restore. It fails in a process that was

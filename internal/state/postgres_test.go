@@ -86,3 +86,10 @@ func TestExportHasEveryTable(t *testing.T) {
 		}
 	}
 }
+
+func TestAPoolerInTransactionModeIsNamed(t *testing.T) {
+	t.Parallel()
+	if _, err := state.Open(t.Context(), testserver.Pooled(t)); err == nil || !strings.Contains(err.Error(), "pooler in transaction mode") {
+		t.Error(err)
+	}
+}

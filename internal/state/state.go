@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/driver"
 )
@@ -106,8 +107,16 @@ func Unreadable(err error) bool {
 	return damaged(err) || errors.Is(err, errNewer) || errors.Is(err, sqlite3.IOERR_READ) || errors.Is(err, sqlite3.ERROR)
 }
 
-// Explain adds "disk is full" to the SQLite error that means it without saying so.
+// Explain adds the cause to the errors that do not say it: a full disk, a standby, and a pooler.
 func Explain(err error) error {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+		switch e.Code {
+		case "25006":
+			return fmt.Errorf("it is a standby or is read-only, and its URL must name the primary: %w", err)
+		case "42P05", "26000": // a prepared statement is another client's, or is gone
+			return fmt.Errorf("%w: %w", errPooled, err)
+		}
+	}
 	if errors.Is(err, sqlite3.IOERR_SHMSIZE) {
 		return fmt.Errorf("its disk is full: %w", err)
 	}
@@ -138,7 +147,7 @@ func (db *DB) Writable(ctx context.Context) error {
 		db.probe.err = db.Write(ctx, " probe", func(tx *Tx) error { return tx.Set(ctx, "probe", time.Now().UTC().Format(time.RFC3339Nano)) })
 		db.probe.at = time.Now()
 	}
-	return Explain(db.probe.err)
+	return db.probe.err
 }
 
 // Close closes the store.
@@ -154,14 +163,14 @@ func (db *DB) Write(ctx context.Context, lock string, work func(*Tx) error) erro
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	return db.transact(ctx, nil, func(tx *Tx) error {
+	return Explain(db.transact(ctx, nil, func(tx *Tx) error {
 		if db.postgres {
 			if _, err := tx.Exec(ctx, writeLockSQL, lock); err != nil {
 				return err
 			}
 		}
 		return work(tx)
-	})
+	}))
 }
 
 // newWriteQueues returns the semaphores for [DB.Write]. SQLite has one write lock, for which writers would otherwise poll.

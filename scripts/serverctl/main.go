@@ -3,6 +3,7 @@
 //	serverctl ports N           print N free loopback ports
 //	serverctl wait ADDRESS...   wait until each accepts connections
 //	serverctl initiate ADDRESS  make a MongoDB server a replica set of one
+//	serverctl shard ROUTER SET/ADDRESS  make the configuration server and one more replica set the shards of a cluster
 package main
 
 import (
@@ -22,9 +23,9 @@ import (
 
 func main() {
 	log.SetFlags(0)
-	commands := map[string]func([]string) error{"ports": ports, "wait": wait, "initiate": initiate}
+	commands := map[string]func([]string) error{"ports": ports, "wait": wait, "initiate": initiate, "shard": shard}
 	if len(os.Args) < 3 || commands[os.Args[1]] == nil {
-		log.Fatal("usage: serverctl ports N | wait ADDRESS... | initiate ADDRESS")
+		log.Fatal("usage: serverctl ports N | wait ADDRESS... | initiate ADDRESS | shard ROUTER SET/ADDRESS")
 	}
 	if err := commands[os.Args[1]](os.Args[2:]); err != nil {
 		log.Fatalf("serverctl %s: %v", os.Args[1], err)
@@ -72,8 +73,7 @@ func initiate(args []string) error {
 		return err
 	}
 	admin := client.Database("admin")
-	set := bson.M{"_id": "rs0", "members": bson.A{bson.M{"_id": 0, "host": args[0]}}}
-	if err := admin.RunCommand(ctx, bson.M{"replSetInitiate": set}).Err(); err != nil {
+	if err := admin.RunCommand(ctx, bson.M{"replSetInitiate": bson.M{}}).Err(); err != nil {
 		return err
 	}
 	return retry(func() error {
@@ -85,6 +85,19 @@ func initiate(args []string) error {
 		}
 		return errors.New("the server is not primary")
 	})
+}
+
+func shard(args []string) error {
+	client, err := mongo.Connect(options.Client().SetHosts(args[:1]))
+	if err != nil {
+		return err
+	}
+	for _, command := range []bson.M{{"transitionFromDedicatedConfigServer": 1}, {"addShard": args[1]}} {
+		if err := client.Database("admin").RunCommand(context.Background(), command).Err(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func retry(try func() error) error {

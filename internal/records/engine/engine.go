@@ -45,6 +45,7 @@ type Engine struct {
 	// author is the role of guards, actions and seeds.
 	author       *access.Role
 	stores       map[*domain.Source]*store
+	schemes      map[string]string // of the sources' URLs, by name
 	rollupChecks []domain.RollupCheck
 	// infersKeys says that some entity has a key which nothing keeps unique.
 	infersKeys bool
@@ -66,7 +67,9 @@ func New(d *domain.Domain, sources map[*domain.Source]source.Source, opts Option
 		opts: opts, domain: d, rollupChecks: d.RollupChecks(), policy: d.Policy(opts.Authorizers, opts.Log), author: access.Author(d.Ontology), stores: map[*domain.Source]*store{},
 		stored: map[*ontology.Entity][]source.Field{}, computed: map[*ontology.Entity][]*ontology.Property{},
 	}
+	e.schemes = map[string]string{}
 	for _, s := range d.Sources {
+		e.schemes[s.Name] = s.Scheme()
 		e.stores[s] = &store{Store: exec.Store{Name: s.Name, Source: sources[s]}, config: s}
 		for _, root := range s.Entities {
 			for _, p := range root.Stored() {

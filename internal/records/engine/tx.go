@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ontogate/ontogate/internal/base/spans"
 	"github.com/ontogate/ontogate/internal/records/exec"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
@@ -84,6 +85,7 @@ func (e *Engine) attempt(ctx context.Context, plan *Plan, trace *[]sif.Statement
 			s.Index = t.index
 			s.Source = t.session.Active.Name
 			*trace = append(*trace, s)
+			spans.Statement(ctx, e.schemes[s.Source], s)
 		})
 	}
 	switch {

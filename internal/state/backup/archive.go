@@ -51,12 +51,12 @@ const (
 	checksumSize   = int64(len(checksumHeader) + sha256.Size)
 )
 
-// pack writes the files of a manifest, and returns the archive's size.
-func pack(to *os.File, m manifest, dir string) (int64, error) {
+// pack writes the files of a manifest as an archive.
+func pack(to io.Writer, m manifest, dir string) error {
 	sum := sha256.New()
 	packed, err := zstd.NewWriter(io.MultiWriter(to, sum), zstd.WithEncoderConcurrency(1))
 	if err != nil {
-		return 0, err
+		return err
 	}
 	w := tar.NewWriter(packed)
 	text, _ := json.Marshal(m) // it holds only text, numbers and a time
@@ -67,12 +67,10 @@ func pack(to *os.File, m manifest, dir string) (int64, error) {
 		}
 	}
 	if err := cmp.Or(err, w.Close(), packed.Close()); err != nil {
-		return 0, err
+		return err
 	}
-	if _, err := to.Write(sum.Sum([]byte(checksumHeader))); err != nil {
-		return 0, err
-	}
-	return to.Seek(0, io.SeekCurrent)
+	_, err = to.Write(sum.Sum([]byte(checksumHeader)))
+	return err
 }
 
 func packFile(w *tar.Writer, dir, name string, modified time.Time) error {

@@ -8,11 +8,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"time"
+
+	"filippo.io/age"
 
 	"github.com/ontogate/ontogate/internal/base/version"
 	"github.com/ontogate/ontogate/internal/state"
@@ -29,6 +32,8 @@ type Store struct {
 	Dir string
 	// State is the state store's file or URL.
 	State string
+	// Recipients, if there are any, are whom its backups are encrypted to.
+	Recipients []age.Recipient
 	// Step is called at each point where a crash or a delay makes a difference.
 	Step func(name string)
 }
@@ -52,12 +57,15 @@ const nameLayout = "ontogate-20060102T150405.000Z" + extension
 
 const extension = ".tar.zst"
 
-var namePattern = regexp.MustCompile(`^ontogate-\d{8}T\d{6}\.\d{3}Z\.tar\.zst$`)
+var namePattern = regexp.MustCompile(`^ontogate-\d{8}T\d{6}\.\d{3}Z\.tar\.zst(\.age)?$`)
 
 // Take writes a backup to a place, where it appears whole or not at all. DB is the open state store.
 func (s Store) Take(ctx context.Context, db *state.DB, to Place, now time.Time) (Taken, error) {
 	now = now.UTC().Truncate(time.Millisecond)
 	taken := Taken{Created: now, name: now.Format(nameLayout)}
+	if len(s.Recipients) > 0 {
+		taken.name += encryptedSuffix
+	}
 	taken.Backup = to.Locate(taken.name)
 	removeAbandoned(to)
 	working, err := newScratch()
@@ -75,7 +83,11 @@ func (s Store) Take(ctx context.Context, db *state.DB, to Place, now time.Time) 
 		return taken, err
 	}
 	defer archive.Close()
-	if taken.Bytes, err = pack(archive, m, scratch); err != nil {
+	err = encrypted(archive, s.Recipients, func(to io.Writer) error { return pack(to, m, scratch) })
+	if err == nil {
+		taken.Bytes, err = archive.Seek(0, io.SeekCurrent)
+	}
+	if err != nil {
 		return taken, fmt.Errorf("pack the backup: %w", err)
 	}
 	s.Step("backup packed")

@@ -37,17 +37,21 @@ func Find(location string, c config.S3, env func(string) (string, bool)) (_ Plac
 			return nil, "", fault.New(fault.Malformed, "Give a path, or s3://BUCKET/PREFIX.", "backups cannot be kept at such a URL")
 		}
 		file, err := filepath.Abs(location)
-		if info, missing := os.Stat(file); (missing == nil && !info.IsDir()) || strings.HasSuffix(file, extension) {
+		if info, missing := os.Stat(file); (missing == nil && !info.IsDir()) || namesBackup(file) {
 			file, name = filepath.Split(file)
 		}
 		return Folder(file), name, err
 	}
 	c.Bucket, c.Prefix, _ = strings.Cut(location[len(scheme):], "/")
-	if strings.HasSuffix(c.Prefix, extension) {
+	if namesBackup(c.Prefix) {
 		c.Prefix, name = path.Split(c.Prefix)
 	}
 	place, err := Bucket(c, env)
 	return place, name, err
+}
+
+func namesBackup(path string) bool {
+	return strings.HasSuffix(strings.TrimSuffix(path, encryptedSuffix), extension)
 }
 
 // A Folder is a place on a disk. It is created when it is first written.

@@ -39,6 +39,8 @@ var (
 type Restore struct {
 	From Place
 	Name string
+	// IdentityFile holds the key for a backup that is encrypted.
+	IdentityFile string
 	// Replace allows it in a workspace that holds data.
 	Replace bool
 	// Domains have their deliveries held, beside those that the backup knows.
@@ -109,7 +111,7 @@ func (s Store) stage(ctx context.Context, r *restoration) error {
 	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(filepath.Join(dir, SourcesDir), 0o700)); err != nil {
 		return err
 	}
-	if r.manifest, err = unpack(archive, size, dir); err != nil {
+	if r.manifest, err = unpackBackup(archive, size, r.IdentityFile, dir); err != nil {
 		return err
 	}
 	syncDir(filepath.Join(dir, SourcesDir))

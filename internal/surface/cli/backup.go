@@ -34,13 +34,14 @@ The domains' files, and sources with a URL of their own, are not in it.`,
 
 func (p *program) restore() *cobra.Command {
 	var yes bool
+	var identityFile string
 	cmd := &cobra.Command{
 		Use: "restore [FROM]", Short: "Replace what the workspace stores with a backup",
 		Long: `Replace what the workspace stores with a backup, all or nothing. No other process may be using it.
 FROM is a backup's path or s3:// URL, or a place whose newest backup is taken; by default, where ` + "`ontogate backup`" + ` writes.`,
 		Example: "  ontogate restore s3://backups/ontogate\n  ONTOGATE_STATE=postgres://… ontogate restore --yes", Args: checkArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			done, err := app.Restore(cmd.Context(), p.dir, p.opts, strings.Join(args, ""), yes)
+			done, err := app.Restore(cmd.Context(), p.dir, p.opts, strings.Join(args, ""), identityFile, yes)
 			if err != nil {
 				return err
 			}
@@ -61,6 +62,7 @@ FROM is a backup's path or s3:// URL, or a place whose newest backup is taken; b
 			})
 		},
 	}
+	cmd.Flags().StringVar(&identityFile, "identity", "", "the file of the age key that opens an encrypted backup (default: restore.identityFile)")
 	cmd.Flags().BoolVar(&yes, "yes", false, "replace the data that the workspace holds")
 	return cmd
 }

@@ -3,13 +3,19 @@ package server
 import (
 	"cmp"
 	"net/http"
+	"strings"
 	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/ontogate/ontogate/internal/surface/api"
 	"github.com/ontogate/ontogate/internal/surface/metrics"
 )
 
-// instrument serves /metrics from a mux, and counts and logs all that next answers. It names a request
+// instrument serves /metrics from a mux, and counts, traces and logs all that next answers. It names a request
 // by its route, since a path or a query may hold a secret.
 func instrument(authenticator api.Authenticator, mux *http.ServeMux, next http.Handler) http.Handler {
 	set := metrics.New(authenticator.Workspace)
@@ -22,16 +28,32 @@ func instrument(authenticator api.Authenticator, mux *http.ServeMux, next http.H
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start := time.Now()
+		ctx := propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header))
+		ctx, span := authenticator.Workspace.Tracer.Start(ctx, "request", trace.WithSpanKind(trace.SpanKindServer))
+		r = r.WithContext(ctx)
 		answer := &statusRecorder{ResponseWriter: w}
 		defer func() {
 			route := cmp.Or(r.Pattern, "other")
 			status := cmp.Or(answer.status, http.StatusOK)
 			took := time.Since(start)
 			set.Request(route, status, took)
+			endSpan(span, route, status)
 			authenticator.Workspace.Log.DebugContext(r.Context(), "request", "route", route, "status", status, "took", took, "from", r.RemoteAddr)
 		}()
 		next.ServeHTTP(answer, r)
 	})
+}
+
+func endSpan(span trace.Span, route string, status int) {
+	if !span.IsRecording() {
+		return
+	}
+	span.SetName(route)
+	span.SetAttributes(attribute.String("http.route", route[max(0, strings.Index(route, "/")):]), attribute.Int("http.response.status_code", status))
+	if status >= http.StatusInternalServerError {
+		span.SetStatus(codes.Error, "")
+	}
+	span.End()
 }
 
 // A statusRecorder notes the status of a response.

@@ -117,11 +117,17 @@ func (f *fleet) progress(what string) {
 	})
 }
 
-func TestReplicasOutliveAKillAndACrashOfPostgres(t *testing.T) {
+func TestReplicasOutliveAKillACrashAndAFailoverOfPostgres(t *testing.T) {
 	testmode.Slow(t)
 	t.Parallel()
 	cluster := testserver.NewCluster(t)
-	l := newLedger(t, map[string]string{"LEDGER": cluster.Database(), "ONTOGATE_STATE": cluster.Database()})
+	records := cluster.Database()
+	stateStore := cluster.Database()
+	standby := cluster.Standby()
+	both := func(url string) string {
+		return strings.Replace(url, cluster.Address(), standby.Address()+","+cluster.Address(), 1)
+	}
+	l := newLedger(t, map[string]string{"LEDGER": both(records) + "&target_session_attrs=primary", "ONTOGATE_STATE": both(stateStore)})
 	testspace.Write(t, l.dir, "domains/notes/domain.yaml", "name: Notes\nmemory: {ontologies: [notes.ttl], rules: [notes.rules]}")
 	testspace.Write(t, l.dir, "domains/notes/notes.ttl", `@prefix : <https://notes.example/> . @prefix owl: <http://www.w3.org/2002/07/owl#> .
 		:Note a owl:Class . :Pitfall a owl:Class .`)
@@ -171,6 +177,9 @@ func TestReplicasOutliveAKillAndACrashOfPostgres(t *testing.T) {
 	}
 	cluster.Start()
 	f.progress("after the crash")
+	cluster.Crash()
+	standby.Promote()
+	f.progress("after the failover")
 	stop()
 	t.Logf("%d writes, %d approvals, %d facts and %d reads, with %d retries", len(f.done["write"]), len(f.done["approval"]), len(f.done["fact"]), len(f.done["read"]), f.retries)
 
@@ -195,6 +204,32 @@ func TestReplicasOutliveAKillAndACrashOfPostgres(t *testing.T) {
 		_, err := testspace.Domain(t, d.Workspace, "notes").VerifyAudit(t.Context(), "")
 		testspace.Must(t, err)
 	})
+}
+
+func TestAWriteToAStandbySaysSo(t *testing.T) {
+	testmode.Slow(t)
+	t.Parallel()
+	cluster := testserver.NewCluster(t)
+	l := newLedger(t, map[string]string{"LEDGER": cluster.Database(), "ONTOGATE_STATE": cluster.Database()})
+	standby := cluster.Standby()
+	onStandby := func(variable string) *testprocess.Process {
+		env := maps.Clone(l.env)
+		env[variable] = strings.Replace(env[variable], cluster.Address(), standby.Address(), 1)
+		return testprocess.Program{Dir: l.dir, Env: env}.Serve(t)
+	}
+	p := onStandby("LEDGER")
+	if status, text := p.Post("ledger/sif", yaml, "[{op: find, entity: Entry}]"); status != http.StatusOK {
+		t.Errorf("a read of a standby: %d %s", status, text)
+	}
+	if status, text := p.Post("ledger/sif", yaml, entry("a", 1, "a")); status != http.StatusServiceUnavailable || !strings.Contains(text, "is a standby") {
+		t.Errorf("a write to a standby: %d %s", status, text)
+	}
+	p = onStandby("ONTOGATE_STATE")
+	if status, text := p.Send("GET /readyz", nil); status != http.StatusServiceUnavailable {
+		t.Errorf("with its state on a standby, /readyz answers %d %s", status, text)
+	}
+	p.Post("ledger/sif", yaml, "[{op: find, entity: Entry}]")
+	testspace.Eventually(t, "the log names the cause", func() bool { return strings.Contains(p.Output(), "it is a standby") })
 }
 
 func TestAFileUnderPostgresGetsAWarning(t *testing.T) {

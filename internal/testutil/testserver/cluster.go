@@ -31,23 +31,47 @@ func NewCluster(t testing.TB) *Cluster {
 	c.must(err)
 	c.must(shared.QueryRow(t.Context(), "SELECT setting FROM pg_config WHERE name = 'BINDIR'").Scan(&c.bin))
 	c.must(shared.Close(t.Context()))
+	c.create("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
+	return c
+}
+
+// create makes the server's folder with a program, and starts it.
+func (c *Cluster) create(program string, args ...string) {
+	var err error
 	c.dir, err = os.MkdirTemp("", "ontogate-cluster-") // another user cannot enter t.TempDir
 	c.must(err)
-	t.Cleanup(func() { c.must(os.RemoveAll(c.dir)) })
+	c.t.Cleanup(func() { c.must(os.RemoveAll(c.dir)) })
 	if os.Getuid() == 0 {
 		c.must(os.Chown(c.dir, nobody, nobody))
 	}
-	if out, err := c.command("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync").CombinedOutput(); err != nil {
-		t.Fatalf("initdb: %v\n%s", err, out)
+	if out, err := c.command(program, args...).CombinedOutput(); err != nil {
+		c.t.Fatalf("%s: %v\n%s", program, err, out)
 	}
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	c.must(err)
 	_, c.port, _ = net.SplitHostPort(free.Addr().String())
 	c.must(free.Close())
-	t.Cleanup(c.Crash)
+	c.t.Cleanup(c.Crash)
 	c.Start()
-	return c
 }
+
+// Standby starts a synchronous standby of the server, which from then on acknowledges only what both have.
+func (c *Cluster) Standby() *Cluster {
+	standby := &Cluster{t: c.t, bin: c.bin}
+	standby.create("pg_basebackup", "-d", c.url("postgres"), "--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--no-manifest")
+	Exec(c.t, c.url("postgres"), "ALTER SYSTEM SET synchronous_standby_names = '*'")
+	Exec(c.t, c.url("postgres"), "SELECT pg_reload_conf()")
+	for len(Query(c.t, c.url("postgres"), "SELECT 1 FROM pg_stat_replication WHERE sync_state = 'sync'")) == 0 {
+		time.Sleep(20 * time.Millisecond)
+	}
+	return standby
+}
+
+// Promote makes a standby the primary.
+func (c *Cluster) Promote() { Exec(c.t, c.url("postgres"), "SELECT pg_promote()") }
+
+// Address returns its host and port.
+func (c *Cluster) Address() string { return "127.0.0.1:" + c.port }
 
 const nobody = 65534
 

@@ -90,6 +90,20 @@ func Insert(t testing.TB, address, collection string, documents ...string) {
 	}
 }
 
+// Shard spreads a collection of the database at a [Mongos] URL over the shards, by the hash of a field.
+func Shard(t testing.TB, address, collection, field string) {
+	t.Helper()
+	client, err := mongo.Connect(options.Client().ApplyURI(address))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = client.Disconnect(t.Context()) }()
+	command := bson.D{{Key: "shardCollection", Value: parse(t, address).Path[1:] + "." + collection}, {Key: "key", Value: bson.M{field: "hashed"}}}
+	if err := client.Database("admin").RunCommand(t.Context(), command).Err(); err != nil {
+		t.Fatalf("shard %s: %v", collection, err)
+	}
+}
+
 func connect(t testing.TB, address string) *sql.DB {
 	t.Helper()
 	driver := "pgx"

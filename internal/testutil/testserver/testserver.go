@@ -71,6 +71,12 @@ func MongoStandalone(t testing.TB) string {
 	return mongoDatabase(t, variable(t, "MONGO_STANDALONE"))
 }
 
+// Mongos is [Mongo] behind the router of a cluster with two shards.
+func Mongos(t testing.TB) string {
+	t.Helper()
+	return mongoDatabase(t, variable(t, "MONGOS"))
+}
+
 // S3 returns the endpoint of an S3 server in the region us-east-1, with the
 // access key as its user and the secret key as its password.
 func S3(t testing.TB) *url.URL {
