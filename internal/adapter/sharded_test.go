@@ -2,9 +2,11 @@ package adapter_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/ontogate/ontogate/internal/adapter/layout"
+	"github.com/ontogate/ontogate/internal/testutil/testmode"
 	"github.com/ontogate/ontogate/internal/testutil/testserver"
 	"github.com/ontogate/ontogate/source"
 	"github.com/ontogate/ontogate/source/sourcetest"
@@ -15,6 +17,9 @@ import (
 func TestSharded(t *testing.T) {
 	t.Parallel()
 	sourcetest.Run(t, func(t *testing.T, config source.Config) source.Source {
+		if strings.Contains(t.Name(), "random") && !testmode.Full() {
+			t.Skip("the random batches take most of a minute on shards: run scripts/test --full")
+		}
 		config.URL = testserver.Mongos(t)
 		s := installed(t, config)
 		schema, err := layout.Derive(config)

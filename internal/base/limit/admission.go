@@ -11,14 +11,16 @@ import (
 )
 
 const (
-	// burst is for how long a caller can save up its rate.
-	burst = time.Second
+	// burst is how many requests a caller can save up, within a second.
+	burst = 100
 	// maxDelay is how long a request is held back for its caller's rate. One that would wait longer is turned away.
 	maxDelay = 100 * time.Millisecond
 	// refusalDelay slows down a client that sends a refused request again at once.
 	refusalDelay = 100 * time.Millisecond
 	// maxWaiting is how many requests of one caller may wait for its share, and minShare how many may always run.
 	maxWaiting, minShare = 256, 2
+	// slowRequest is the time from which a request counts as slow.
+	slowRequest = time.Second
 	// bytesPerRequest is how much of a body counts as one more request.
 	bytesPerRequest = 16 << 10
 )
@@ -30,7 +32,8 @@ type Caller struct{ Domain, User, Role string }
 // It is safe for concurrent use.
 //
 // A caller may send Set.Rate requests a second. Of Set.Concurrency it may use an equal share among the
-// callers that have requests running, and one more who may come.
+// callers that have requests running, and one more who may come. While the process has several callers,
+// each begins with minShare and earns one more place with each quick request, so slow ones never get many.
 type Admission struct {
 	limits Set
 
@@ -48,6 +51,8 @@ type Admission struct {
 // A queue is the requests of one caller.
 type queue struct {
 	running int
+	// earned counts its quick requests since the last slow one.
+	earned int
 	// waiting holds a channel for each request that waits, which is closed when it may run.
 	waiting []chan struct{}
 	// paidUntil is the time up to which the caller has used its rate.
@@ -73,7 +78,7 @@ func (a *Admission) Enter(ctx context.Context, who Caller) (context.Context, err
 		_ = sleep(ctx, refusalDelay) // the first error says more
 		return ctx, err
 	}
-	return context.WithValue(ctx, ticketKey{}, &ticket{admission: a, queue: q}), nil
+	return context.WithValue(ctx, ticketKey{}, &ticket{admission: a, queue: q, start: time.Now()}), nil
 }
 
 func (a *Admission) interval() time.Duration { return time.Second / time.Duration(a.limits.Rate) }
@@ -93,7 +98,7 @@ func (a *Admission) pay(who Caller) (_ *queue, delay time.Duration, _ error) {
 		a.contended = now
 	}
 	a.latest = q
-	until := q.after(a.interval(), now)
+	until := a.after(q, a.interval(), now)
 	delay = until.Sub(now)
 	if delay > maxDelay {
 		return nil, 0, fault.Retry(delay, "this caller has sent more than %d requests a second (limits.rate)", a.limits.Rate)
@@ -103,8 +108,8 @@ func (a *Admission) pay(who Caller) (_ *queue, delay time.Duration, _ error) {
 }
 
 // after returns up to when the caller will have used its rate once it has paid a cost.
-func (q *queue) after(cost time.Duration, now time.Time) time.Time {
-	if saved := now.Add(-burst); q.paidUntil.Before(saved) {
+func (a *Admission) after(q *queue, cost time.Duration, now time.Time) time.Time {
+	if saved := now.Add(-min(burst*a.interval(), time.Second)); q.paidUntil.Before(saved) {
 		return saved.Add(cost)
 	}
 	return q.paidUntil.Add(cost)
@@ -123,11 +128,21 @@ func (a *Admission) sweep(now time.Time) {
 	}
 }
 
-func (a *Admission) share() int { return max(minShare, a.limits.Concurrency/(a.busy+1)) }
+// share returns how many requests a caller may have running. The caller holds mu.
+func (a *Admission) share(q *queue) int {
+	share := max(minShare, a.limits.Concurrency/(a.busy+1))
+	if a.shared() {
+		return min(share, minShare+q.earned)
+	}
+	return share
+}
+
+// shared reports whether the process has had several callers of late. The caller holds mu.
+func (a *Admission) shared() bool { return time.Since(a.contended) < contentionMemory }
 
 // start lets as many of a queue's requests run as its share allows. The caller holds mu.
 func (a *Admission) start(q *queue) {
-	for len(q.waiting) > 0 && q.running < a.share() {
+	for len(q.waiting) > 0 && q.running < a.share(q) {
 		if q.running == 0 {
 			a.busy++
 		}
@@ -174,6 +189,7 @@ func (a *Admission) wait(ctx context.Context, q *queue) error {
 type ticket struct {
 	admission *Admission
 	queue     *queue
+	start     time.Time
 	left      bool
 }
 
@@ -200,6 +216,10 @@ func Leave(ctx context.Context) {
 		return
 	}
 	t.left = true
+	t.queue.earned++
+	if time.Since(t.start) > slowRequest {
+		t.queue.earned = 0
+	}
 	t.queue.running--
 	if t.queue.running == 0 {
 		a.busy--
@@ -227,7 +247,7 @@ func (b meteredBody) Read(p []byte) (int, error) {
 	// A low rate does not slow a body down further, or no upload would end in time.
 	cost := min(a.interval(), time.Millisecond) * time.Duration(n) / bytesPerRequest
 	a.mu.Lock()
-	until := b.queue.after(cost, now)
+	until := a.after(b.queue, cost, now)
 	b.queue.paidUntil = until
 	a.mu.Unlock()
 	time.Sleep(until.Sub(now))

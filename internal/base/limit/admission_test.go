@@ -30,6 +30,10 @@ func TestCallersShareWhatIsInFlight(t *testing.T) {
 			}
 		}
 		first := fill("first")
+		for range 10 { // quick requests earn it its share
+			ctx, _ := a.Enter(t.Context(), limit.Caller{User: "second"})
+			limit.Leave(ctx)
+		}
 		if second := fill("second"); len(first) != 8 || len(second) != 5 {
 			t.Fatalf("the callers got %d and %d", len(first), len(second))
 		}
@@ -38,7 +42,7 @@ func TestCallersShareWhatIsInFlight(t *testing.T) {
 			_, err := a.Enter(t.Context(), limit.Caller{User: "first"})
 			admitted <- err
 		}()
-		for i, ctx := range first[:4] {
+		for i, ctx := range first[:7] {
 			synctest.Wait()
 			if len(admitted) > 0 {
 				t.Fatalf("one more started beside %d", 8-i)
@@ -66,8 +70,8 @@ func TestAFastCallerIsSlowedToItsRate(t *testing.T) {
 			}
 			limit.Leave(ctx)
 		}
-		if took := time.Since(start).Round(10 * time.Millisecond); took != 3*time.Second {
-			t.Errorf("with a second's burst, that took %s", took)
+		if took := time.Since(start).Round(10 * time.Millisecond); took != 3900*time.Millisecond {
+			t.Errorf("with a burst of a hundred, that took %s", took)
 		}
 	})
 }
@@ -85,6 +89,7 @@ func TestLongComputationsLeaveAProcessorToOthers(t *testing.T) {
 			for range 4 {
 				all.Go(func() {
 					ctx, _ := a.Enter(t.Context(), limit.Caller{})
+					defer limit.Leave(ctx)
 					ctx = limit.Paced(ctx)
 					for i := 0; i < 10_000 && ctx.Err() == nil; i++ {
 						time.Sleep(100 * time.Microsecond)

@@ -34,25 +34,37 @@ type paced struct {
 
 func (p *paced) Err() error {
 	if time.Until(p.until) < 0 {
-		start := p.admission.reserveSlice()
+		start := p.admission.reserve(slice)
 		_ = sleep(p.Context, time.Until(start)) // the context says so below
 		p.until = start.Add(slice)
 	}
 	return p.Context.Err()
 }
 
-// reserveSlice returns when a long computation may go on.
-func (a *Admission) reserveSlice() time.Time {
+// parseTimePerByte is about how long a request's text takes to check, parse and log.
+const parseTimePerByte = 25 * time.Nanosecond
+
+// AwaitTurn waits, as [Paced] does, before a request parses a text that is too large for one slice.
+func AwaitTurn(ctx context.Context, bytes int) error {
+	work := time.Duration(bytes) * parseTimePerByte
+	if t := ticketOf(ctx); t != nil && work > slice {
+		return sleep(ctx, time.Until(t.admission.reserve(work)))
+	}
+	return nil
+}
+
+// reserve returns when a long computation may go on for so long.
+func (a *Admission) reserve(work time.Duration) time.Time {
 	now := time.Now()
 	processors := max(0.75, float64(runtime.GOMAXPROCS(0)-1))
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if now.Sub(a.contended) > contentionMemory {
+	if !a.shared() {
 		return now
 	}
 	if a.nextSlice.After(now) {
 		now = a.nextSlice
 	}
-	a.nextSlice = now.Add(time.Duration(float64(slice) / processors))
+	a.nextSlice = now.Add(time.Duration(float64(work) / processors))
 	return now
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/ontogate/ontogate/internal/base/doc"
+	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/records/engine"
 	"github.com/ontogate/ontogate/internal/state"
@@ -51,6 +52,9 @@ func (r *batchRun) answer(ctx context.Context, s Submission) sif.Response {
 }
 
 func (r *batchRun) run(ctx context.Context, s Submission) (sif.Response, error) {
+	if err := limit.AwaitTurn(ctx, len(s.Text)); err != nil {
+		return sif.Response{}, err
+	}
 	memory := r.Limits.Reserve()
 	defer memory.Release()
 	if err := memory.Charge(valueBytes * min(doc.MostValues(s.Text), r.Limits.Values)); err != nil {

@@ -2,6 +2,7 @@
 package api
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -178,11 +179,12 @@ func (a Authenticator) Fail(w http.ResponseWriter, r *http.Request, err error) {
 
 // body returns the request's body, or as much of it as shows that it has more than so many bytes.
 func (r *request) body(most int) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(r.Body, int64(most)+1))
-	if err != nil {
+	var text bytes.Buffer
+	text.Grow(int(min(max(r.ContentLength, 0), int64(most))) + bytes.MinRead)
+	if _, err := text.ReadFrom(io.LimitReader(r.Body, int64(most)+1)); err != nil {
 		return nil, fault.New(fault.Malformed, "Send it again.", "the body ended early")
 	}
-	return text, nil
+	return text.Bytes(), nil
 }
 
 // read reads a body that is a JSON object with these fields, or empty.

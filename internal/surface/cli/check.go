@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/ontogate/ontogate/internal/app"
@@ -29,6 +31,9 @@ func (p *program) check() *cobra.Command {
 			}
 			if err == nil {
 				err = f.CheckMapping()
+			}
+			if errors.As(err, new(doc.Problems)) {
+				return withStatus(refused, err)
 			}
 			if err != nil {
 				return err

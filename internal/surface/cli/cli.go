@@ -13,11 +13,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ontogate/ontogate/internal/app"
+	"github.com/ontogate/ontogate/internal/app/scaffold"
 	"github.com/ontogate/ontogate/internal/base/fault"
 	"github.com/ontogate/ontogate/internal/base/version"
 	"github.com/ontogate/ontogate/internal/records/provision"
 	"github.com/ontogate/ontogate/internal/state/audit"
 	"github.com/ontogate/ontogate/internal/surface/cli/rdfcmd"
+	"github.com/ontogate/ontogate/sif"
 )
 
 // A program holds the streams and global flags of one run of the command line. Its methods build the commands.
@@ -47,6 +49,7 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errs io.Writer, 
 	root.SetIn(in)
 	root.SetOut(out)
 	root.SetErr(errs)
+	refuseUnknownTopics(root)
 	err := root.ExecuteContext(ctx)
 	if err != nil && !errors.As(err, new(exitError)) {
 		fmt.Fprintln(errs, "ontogate:", err)
@@ -65,6 +68,30 @@ const (
 func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 func (e exitError) ExitCode() int { return int(e) }
 
+// A statusError is an error that is printed, and has an exit status other than that of its kind.
+type statusError struct {
+	error
+	status exitError
+}
+
+func (e statusError) ExitCode() int { return int(e.status) }
+
+// withStatus gives an error, unless it is nil, an exit status.
+func withStatus(status exitError, err error) error {
+	if err == nil {
+		return nil
+	}
+	return statusError{err, status}
+}
+
+// asAnswered gives the error of a decision or a query the exit status of a refusal if HTTP would call it one.
+func asAnswered(err error) error {
+	if r, forCallers := fault.Response(err); forCallers && r.Status == sif.Refused {
+		return withStatus(refused, err)
+	}
+	return err
+}
+
 func exitStatus(err error) int {
 	var coded interface{ ExitCode() int }
 	switch {
@@ -72,7 +99,7 @@ func exitStatus(err error) int {
 		return 0
 	case errors.As(err, &coded):
 		return coded.ExitCode()
-	case errors.Is(err, fault.Forbidden), errors.Is(err, fault.Conflict), errors.Is(err, fault.TooLarge),
+	case errors.Is(err, fault.Forbidden), errors.Is(err, fault.Conflict), errors.Is(err, fault.TooLarge), errors.Is(err, scaffold.ErrExists),
 		errors.As(err, new(*provision.Refusal)), errors.As(err, new(*audit.BrokenError)):
 		return int(refused)
 	}
@@ -110,6 +137,23 @@ The exit status is 0 for done or pending, 1 for refused, and 2 for anything else
 	section("Work with graphs", p.memory(), rdfcmd.Command())
 	root.AddCommand(p.version())
 	return root
+}
+
+// refuseUnknownTopics makes cobra's own two commands fail on a name that they do not know, where they print help and succeed.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				_, _, err := root.Find(args)
+				return err
+			}
+		case "completion":
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() } // only then are its arguments checked
+		}
+	}
 }
 
 func (p *program) version() *cobra.Command {

@@ -145,7 +145,7 @@ func (p *program) revert() *cobra.Command {
 		worst := 0
 		for _, id := range v.args {
 			r, err := m.Revert(v, v.who, id, comment)
-			worst = max(worst, exitStatus(cmp.Or(err, exitFor(r.Status))))
+			worst = max(worst, exitStatus(cmp.Or(asAnswered(err), exitFor(r.Status))))
 			if err != nil {
 				e := v.d.Workspace.Explain(err)
 				r = sif.FactsResponse{Status: e.Status, Errors: []sif.Finding{{Code: e.Errors[0].Code, Message: e.Errors[0].Message, Hint: e.Errors[0].Hint}}}
@@ -182,7 +182,7 @@ func (p *program) memoryQuery() *cobra.Command {
 		}
 		q, err := m.QueryAsOf(v, v.who, string(doc.Text(file)), asOf)
 		if err != nil {
-			return err
+			return asAnswered(err)
 		}
 		for _, warning := range q.Warnings() {
 			p.note("warning: %s", escapeInvisible(warning.String()))

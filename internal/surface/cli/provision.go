@@ -3,13 +3,13 @@ package cli
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ontogate/ontogate/internal/app"
+	"github.com/ontogate/ontogate/internal/base/fault"
 	"github.com/ontogate/ontogate/internal/records/provision"
 )
 
@@ -24,7 +24,7 @@ func (p *program) provision() *cobra.Command {
 		func(t *text, d *provision.Dropped) { t.line("Dropped %s.", plural(len(d.Tables), "table")) },
 		func(v invocation, pr *app.Provisioner) (*provision.Dropped, error) {
 			if !yes {
-				return nil, fmt.Errorf("this removes every row in the managed sources of %s. Add --yes to go ahead", v.d.ID)
+				return nil, fault.New(fault.Conflict, "Add --yes to go ahead.", "this removes every row in the managed sources of %s", v.d.ID)
 			}
 			return pr.Drop(v)
 		})

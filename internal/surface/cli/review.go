@@ -101,7 +101,7 @@ func (p *program) decision(cmd *cobra.Command, decide func(invocation, string, s
 		for _, id := range v.args {
 			proposal, err := decide(v, id, d)
 			outcomes = append(outcomes, v.d.Outcome(v, v.who, id, proposal, err))
-			worst = max(worst, exitStatus(err))
+			worst = max(worst, exitStatus(asAnswered(err)))
 		}
 		err := p.print(singleOrList(outcomes), func(t *text) {
 			for _, o := range outcomes {

@@ -54,7 +54,7 @@ func addAddrFlag(cmd *cobra.Command, to *string) {
 func (p *program) listen(ctx context.Context, addr string, opts server.Options, prepare func(*app.Workspace) error) error {
 	f, err := app.Read(p.dir, p.opts)
 	if err == nil {
-		err = chat.Check(f)
+		err = withStatus(failed, chat.Check(f))
 	}
 	if err != nil {
 		return err
@@ -68,7 +68,7 @@ func (p *program) listen(ctx context.Context, addr string, opts server.Options, 
 	f.Address = s.URL
 	w, err := f.Start(ctx)
 	if err != nil {
-		return err
+		return withStatus(failed, err)
 	}
 	err = prepare(w)
 	if err == nil {

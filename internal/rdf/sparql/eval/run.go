@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -168,11 +169,23 @@ func push[T any](r *run, list []T, items ...T) []T {
 		size := int(unsafe.Sizeof(items[0]))
 		if room := max(need+need/2, 8); r.charge(room * size) {
 			old := cap(list)
-			list = append(make([]T, 0, room), list...)
+			list = grow(r, list, room)
 			r.memory.Refund(old * size)
 		}
 	}
 	return append(list, items...)
+}
+
+// grow copies a slice in parts, since one large copy cannot be interrupted, even by the garbage collector.
+func grow[T any](r *run, list []T, room int) []T {
+	larger := make([]T, 0, room)
+	for part := range slices.Chunk(list, 1<<14) {
+		larger = append(larger, part...)
+		if len(part) < len(list) {
+			r.poll()
+		}
+	}
+	return larger
 }
 
 func (r *run) intern(t rdf.Term) id {
