@@ -73,7 +73,7 @@ type Op struct {
 type Filters map[string]Condition
 
 // A Condition compares a property by one or more operators. All must hold.
-// In, NotIn and ContainsInOrder take a []Value. An [Operand] may stand for a value or a list.
+// In, ContainsInOrder and their negations take a []Value. An [Operand] may stand for a value or a list.
 type Condition map[Operator]Value
 
 // Is returns the condition that a property equals v, or is null if v is nil.
@@ -82,29 +82,30 @@ func Is(v Value) Condition { return Condition{Eq: v} }
 // An Operator compares a property with a value.
 type Operator string
 
-// The operators. Ne, NotIn and NotContains keep rows whose value is null. Those from Contains to
+// The operators. Ne and those that start with Not keep rows whose value is null. Those from Contains to
 // EqIgnoreCase ignore letter case and know no wildcards. Has looks for an element of a JSON array.
 const (
-	Eq              Operator = "eq"
-	Ne              Operator = "ne"
-	Gt              Operator = "gt"
-	Gte             Operator = "gte"
-	Lt              Operator = "lt"
-	Lte             Operator = "lte"
-	In              Operator = "in"
-	NotIn           Operator = "notIn"
-	Contains        Operator = "contains"
-	NotContains     Operator = "notContains"
-	ContainsInOrder Operator = "containsInOrder"
-	StartsWith      Operator = "startsWith"
-	EndsWith        Operator = "endsWith"
-	EqIgnoreCase    Operator = "eqIgnoreCase"
-	Has             Operator = "has"
+	Eq                 Operator = "eq"
+	Ne                 Operator = "ne"
+	Gt                 Operator = "gt"
+	Gte                Operator = "gte"
+	Lt                 Operator = "lt"
+	Lte                Operator = "lte"
+	In                 Operator = "in"
+	NotIn              Operator = "notIn"
+	Contains           Operator = "contains"
+	NotContains        Operator = "notContains"
+	ContainsInOrder    Operator = "containsInOrder"
+	NotContainsInOrder Operator = "notContainsInOrder"
+	StartsWith         Operator = "startsWith"
+	EndsWith           Operator = "endsWith"
+	EqIgnoreCase       Operator = "eqIgnoreCase"
+	Has                Operator = "has"
 )
 
 // Operators lists the operators.
 func Operators() []Operator {
-	return []Operator{Eq, Ne, Gt, Gte, Lt, Lte, In, NotIn, Contains, NotContains, ContainsInOrder, StartsWith, EndsWith, EqIgnoreCase, Has}
+	return []Operator{Eq, Ne, Gt, Gte, Lt, Lte, In, NotIn, Contains, NotContains, ContainsInOrder, NotContainsInOrder, StartsWith, EndsWith, EqIgnoreCase, Has}
 }
 
 // Data holds the values to write, by property.

@@ -1,6 +1,7 @@
 package sif
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/ontogate/ontogate/internal/base/doc"
@@ -145,7 +146,7 @@ func (r *reader) condition(n *doc.Node, path string) Condition {
 		if isOperand(m) {
 			condition[operator] = r.operand(m, at)
 		}
-		if list := r.decoded(m); list.Kind == doc.List && (operator == In || operator == NotIn || operator == ContainsInOrder) {
+		if list := r.decoded(m); list.Kind == doc.List && slices.Contains([]Operator{In, NotIn, ContainsInOrder, NotContainsInOrder}, operator) {
 			values := make([]Value, len(list.Items))
 			for i, item := range list.Items {
 				values[i] = valueOf(item)

@@ -26,7 +26,9 @@ func (q *query) cond(s *tableRef, c source.Cond) string {
 		case source.IsNull:
 			return q.field(s, inner.Field).orNull() + " IS NOT NULL"
 		case source.Related:
-			return "NOT " + q.exists(s, inner.Hop)
+			if s.joined[inner.Hop.Relation] == nil {
+				return "NOT " + q.exists(s, inner.Hop)
+			}
 		case source.Member:
 			if q.d.traits().antiJoins {
 				return "NOT " + q.member(s, inner)

@@ -156,6 +156,9 @@ func (s *tableRef) implies(c source.Cond) bool {
 
 // related is the condition that a hop reaches a row.
 func (q *query) related(s *tableRef, hop source.Hop) string {
+	if to := s.joined[hop.Relation]; to != nil {
+		return joinTerms(q.remaining(to, hop.Where), " AND ", "1 = 1")
+	}
 	if !q.selecting || !q.isToOne(hop.Relation) {
 		return q.exists(s, hop)
 	}

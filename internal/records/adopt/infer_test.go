@@ -9,7 +9,7 @@ import (
 	"github.com/ontogate/ontogate/internal/testutil/testserver"
 )
 
-func TestRelationsOfTheQuestionsDatabases(t *testing.T) {
+func TestTheQuestionsDatabases(t *testing.T) {
 	for name, want := range map[string]string{
 		"academic": `Author.organization>Organization Cite.cited>Publication Cite.citing>Publication DomainAuthor.author>Author DomainAuthor.domain>Domain
 			DomainConference.conference>Conference DomainConference.domain>Domain DomainJournal.domain>Domain DomainJournal.journal>Journal
@@ -28,12 +28,13 @@ func TestRelationsOfTheQuestionsDatabases(t *testing.T) {
 				t.Fatal(err)
 			}
 			address := testserver.Postgres(t)
-			testserver.Exec(t, address, string(script))
+			testserver.Exec(t, address, atNoon(string(script)))
 			s, _ := adopted(t, address)
 			expectRelations(t, s, want)
 			if r, err := s.Provision().Reconcile(t.Context()); err != nil || !r.Current {
 				t.Error(r, err)
 			}
+			askQuestions(t, s, name, address)
 		})
 	}
 }

@@ -24,7 +24,7 @@ type test struct {
 	right *term
 }
 
-var negations = map[sif.Operator]sif.Operator{sif.Ne: sif.Eq, sif.NotIn: sif.In, sif.NotContains: sif.Contains}
+var negations = map[sif.Operator]sif.Operator{sif.Ne: sif.Eq, sif.NotIn: sif.In, sif.NotContains: sif.Contains, sif.NotContainsInOrder: sif.ContainsInOrder}
 
 func (ns namespace) test(op sif.Operator, raw sif.Value, path string) (test, bool) {
 	t := test{op: op, path: path, raw: raw}

@@ -38,7 +38,7 @@ var fixedSchemas = map[reflect.Type]*jsonSchema{
 	reflect.TypeFor[time.Time]():       {Type: "string", Format: "date-time"},
 	reflect.TypeFor[json.RawMessage](): {},
 	reflect.TypeFor[sif.Row]():         {Type: "object", Description: "Values and related rows, by the ontology's names. Decimals, and integers beyond 2^53, are strings."},
-	reflect.TypeFor[sif.Condition]():   {Description: "A value that must be equal, or an object of eq, ne, gt, gte, lt, lte, in, notIn, contains and startsWith."},
+	reflect.TypeFor[sif.Condition]():   {Description: "A value that must be equal, or an object of operators such as gte, in or contains."},
 	reflect.TypeFor[sif.Verb]():        enum(sif.Verbs()...),
 	reflect.TypeFor[sif.State]():       enum(sif.States()...),
 	reflect.TypeFor[sif.Status]():      enum(sif.OK, sif.Pending, sif.Unchanged, sif.Refused, sif.Failed, sif.Unknown),
@@ -86,6 +86,9 @@ func (c components) object(t reflect.Type) *jsonSchema {
 		if t.Implements(reflect.TypeFor[json.Marshaler]()) {
 			s.Required = s.Required[:1]
 		}
+	}
+	if t == reflect.TypeFor[sif.Op]() { // in a find, it is a name
+		c[name].Properties["from"] = &jsonSchema{AnyOf: []*jsonSchema{c.of(reflect.TypeFor[sif.Lookup]()), {Type: "string"}}}
 	}
 	return &jsonSchema{Ref: "#/components/schemas/" + name}
 }

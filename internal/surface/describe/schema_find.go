@@ -19,7 +19,7 @@ func (w enums) selection() map[string]*Schema {
 	}, "rel")
 	return map[string]*Schema{
 		"filters": Of("object", `All must hold: {"born":null,"owner.name":{"contains":"lee"},"n":{"gte":1,"lt":9},"paid":{"gt":{"field":"due"}}}. `+
-			`Operators: eq ne gt gte lt lte in notIn; has (JSON list); in any case contains notContains containsInOrder startsWith endsWith eqIgnoreCase. `+
+			`Operators: eq ne gt gte lt lte in notIn; has (JSON list); in any case contains notContains containsInOrder notContainsInOrder startsWith endsWith eqIgnoreCase. `+
 			`Anywhere, a dot follows a to-one relation or enters JSON, and a date, "today" or "now" may end in :hour :day :week :month :quarter :year :weekday :hourOfDay :monthOfYear.`),
 		"either":    List(filters(), "One must hold."),
 		"relations": List(step, `Related rows, nested. A step with filters keeps only rows that have a match; "fields":[] returns none.`),

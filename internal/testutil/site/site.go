@@ -27,8 +27,8 @@ type Site struct {
 	log lockedBuffer
 }
 
-// noon is when each site opens, so that no test runs into another day.
-var noon = time.Date(2025, 6, 2, 12, 0, 0, 0, time.UTC)
+// Noon is when each site opens, so that no test runs into another day.
+var Noon = time.Date(2025, 6, 2, 12, 0, 0, 0, time.UTC)
 
 // Open makes a domain of some files, in which ${env.NAME} is looked up in env.
 func Open(t testing.TB, name string, files, env map[string]string) *Site {
@@ -47,7 +47,7 @@ func At(t testing.TB, dir, name string, env map[string]string) *Site {
 	start := time.Now()
 	w, err := app.Open(t.Context(), dir, app.Options{
 		Env: testspace.Env(env),
-		Now: func() time.Time { return noon.Add(time.Since(start)) },
+		Now: func() time.Time { return Noon.Add(time.Since(start)) },
 		Log: slog.New(slog.NewTextHandler(&s.log, nil)),
 	})
 	testspace.Must(s.t, err)
