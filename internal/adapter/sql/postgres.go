@@ -39,8 +39,9 @@ const writeLock = "8029483127513117797"
 var postgresTraits = traits{
 	kind: "postgres", remote: true, maxConnections: 16, concurrentWriters: true, quote: `"`, placeholder: "$", numbered: true,
 	lateral: true, antiJoins: true, filterClause: true, nonFinite: true, nullsLast: true, defaultValues: "DEFAULT VALUES", atomicDDL: true, commitOrder: "txid_current()",
-	beginAdmin:  []string{"BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(" + writeLock + "); SET CONSTRAINTS ALL IMMEDIATE"},
-	beginPurge:  []string{"BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL synchronous_commit = off"},
+	beginAdmin: []string{"BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(" + writeLock + "); SET CONSTRAINTS ALL IMMEDIATE"},
+	// Two that delete the same rows in another order would deadlock, so they take turns.
+	beginPurge:  []string{"BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL synchronous_commit = off; SELECT pg_advisory_xact_lock(" + writeLock + " + 1)"},
 	listTables:  "SELECT relname FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())",
 	listColumns: "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(quote_ident($1)) AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
 	listIndexes: "SELECT relname FROM pg_index JOIN pg_class i ON i.oid = indexrelid WHERE indrelid = to_regclass(quote_ident($1))",

@@ -51,7 +51,7 @@ type Admission struct {
 // A queue is the requests of one caller.
 type queue struct {
 	running int
-	// earned counts its quick requests since the last slow one.
+	// earned counts its quick requests since the last slow one, or the last that was held back for its rate.
 	earned int
 	// waiting holds a channel for each request that waits, which is closed when it may run.
 	waiting []chan struct{}
@@ -104,6 +104,9 @@ func (a *Admission) pay(who Caller) (_ *queue, delay time.Duration, _ error) {
 		return nil, 0, fault.Retry(delay, "this caller has sent more than %d requests a second (limits.rate)", a.limits.Rate)
 	}
 	q.paidUntil = until
+	if delay > 0 {
+		q.earned = 0
+	}
 	return q, delay, nil
 }
 

@@ -160,7 +160,9 @@ func (e *Engine) DiscardReceipts(ctx context.Context, s *domain.Source, relayed 
 	}
 	these := source.All(exec.Among(source.Field{Property: receipts.Property("id")}, ids), isWaiting)
 	if purger, ok := e.stores[s].Source.(source.Purger); ok && len(kept) == 0 {
-		return purger.Purge(ctx, receipts, these)
+		if err := purger.Purge(ctx, receipts, these); !Failed(err, source.Contended) {
+			return err
+		}
 	}
 	return e.editReceipts(ctx, s, func(tx source.Tx) error {
 		deleted, err := deleteReceipts(ctx, tx, these, len(ids))
