@@ -83,3 +83,13 @@ func TestSyntaxErrorsHaveTheirLine(t *testing.T) {
 		}
 	}
 }
+
+func TestValuesAreCountedExactlyInJSON(t *testing.T) {
+	for text, values := range map[string]int{`[1,1,1]`: 4, `{"a": ",,,\",,,,,,", "b": [[], {}]}`: 5, `[[[[1]]]]`: 5} {
+		_, fits := (&doc.Parser{Depth: 9, Values: values}).JSON([]byte(text))
+		_, past := (&doc.Parser{Depth: 9, Values: values - 1}).JSON([]byte(text))
+		if e, ok := errors.AsType[*doc.SyntaxError](past); fits != nil || !ok || e.Limit != "values" {
+			t.Errorf("%s: at %d values %v, and below %v", text, values, fits, past)
+		}
+	}
+}

@@ -10,6 +10,9 @@ import (
 
 // JSON reads one JSON value. Its error is a *SyntaxError.
 func (p *Parser) JSON(data []byte) (*Node, error) {
+	if len(data) > p.room() && commas(data) >= p.room() { // which spares the nodes that would fit
+		return nil, p.tooMany(1)
+	}
 	data = Text(data)
 	if !utf8.Valid(data) {
 		return nil, &SyntaxError{Line: 1, Message: "the text is not valid UTF-8"}
@@ -19,6 +22,22 @@ func (p *Parser) JSON(data []byte) (*Node, error) {
 	}
 	w := jsonWalker{Parser: p, rest: string(data), line: 1}
 	return w.value(0)
+}
+
+// commas counts those outside the strings of a JSON text. Each is followed by a value.
+func commas(data []byte) (n int) {
+	quoted := false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case c == ',' && !quoted:
+			n++
+		}
+	}
+	return n
 }
 
 func invalidJSON(data []byte, depth int) error {

@@ -99,6 +99,7 @@ func TestABodyOfManyValuesTakesLittleMemory(t *testing.T) {
 			t.Errorf("%s, %.40q: %.300s", c.path, c.body, text)
 		}
 	}
+	b.t.Logf("it began with %d MiB", before/mib)
 	b.peaksBelow(before + 100e6)
 }
 
