@@ -15,6 +15,7 @@ import (
 	"runtime"
 	"runtime/pprof"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ontogate/ontogate/internal/rdf"
@@ -151,10 +152,14 @@ func (b *bench) infer(data *store.Graph) *store.Graph {
 func (b *bench) query(closure *store.Graph, dir string) {
 	for _, path := range must(filepath.Glob(filepath.Join(dir, "*.rq"))) {
 		text := string(must(os.ReadFile(path)))
+		counted := strings.HasSuffix(path, "-counted.rq")
 		b.repeat(strings.TrimSuffix(filepath.Base(path), ".rq"), func() (rows int) {
 			q := must(sparql.Parse(text, sparql.ParseOptions{}))
-			check(q.Select(b.ctx, sparql.Dataset{Default: closure}, sparql.Options{}, func([]rdf.Term) error {
+			check(q.Select(b.ctx, sparql.Dataset{Default: closure}, sparql.Options{}, func(row []rdf.Term) error {
 				rows++
+				if counted {
+					rows = must(strconv.Atoi(row[0].Value))
+				}
 				return nil
 			}))
 			return rows

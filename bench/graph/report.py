@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Print the drivers' results as Markdown: report.py QUERY_DIR DATA_DIR [MORE_DATA_DIRS...].
 
-The first folder holds the results of all three engines, the others only ontogate's.
+The first folder holds the results of all four engines, the others only ontogate's.
 Exits 1 if a count of ontogate's differs from a peer's.
 """
 import dataclasses
@@ -63,28 +63,30 @@ def table(header: list[str], rows: list[list[str]]) -> None:
 
 def main() -> None:
     queries, *folders = map(pathlib.Path, sys.argv[1:])
-    ours, jena, oxigraph = (read(folders[0] / f"{name}.json") for name in ("ontogate", "jena", "oxigraph"))
+    ours, jena, oxigraph, virtuoso = (read(folders[0] / f"{name}.json") for name in ("ontogate", "jena", "oxigraph", "virtuoso"))
     differing: list[str] = []
 
-    def compare(label: str, step: str, timed: str, counted: str) -> tuple[list[str], float]:
-        if any(peer.counts.get(counted, ours.counts[step]) != ours.counts[step] for peer in (jena, oxigraph)):
+    def compare(peers: list[Results], label: str, step: str, timed: str, counted: str) -> tuple[list[str], float]:
+        if any(peer.counts.get(counted, ours.counts[step]) != ours.counts[step] for peer in peers):
             differing.append(label)
-        peers = [peer.seconds.get(timed) for peer in (jena, oxigraph)]
-        ratio = min(s for s in peers if s is not None) / ours.seconds[step]
-        return [label, f"{ours.counts[step]:,}", *map(duration, [ours.seconds[step], *peers]), figure(ratio) + "x"], ratio
+        times = [peer.seconds.get(timed) for peer in peers]
+        ratio = min(s for s in times if s is not None) / ours.seconds[step]
+        return [label, f"{ours.counts[step]:,}", *map(duration, [ours.seconds[step], *times]), figure(ratio) + "x"], ratio
 
-    engines = ["ontogate", "Jena", "Oxigraph", "against the better peer"]
-    rows = [compare(*step)[0] for step in STEPS]
+    rows = [compare([jena, oxigraph], *step)[0] for step in STEPS]
     peaks = [results.peak_mib for results in (ours, jena, oxigraph)]
     rows.append(["peak memory", "", *(f"{mib:,} MiB" for mib in peaks), f"{peaks[0] / min(peaks[1:]):.2f} of it"])
-    table(["step", "count", *engines], rows)
+    table(["step", "count", "ontogate", "Jena", "Oxigraph", "against the better peer"], rows)
 
-    compared = []
-    for path in sorted(queries.glob("*.rq")):
-        title = next(line[2:] for line in path.read_text().splitlines() if line.startswith("# "))
-        compared.append(compare(f"{path.stem} {title}", path.stem, path.stem, path.stem))
-    mean = statistics.geometric_mean(ratio for _, ratio in compared)
-    table(["query", "rows", *engines], [row for row, _ in compared] + [["geometric mean", "", "", "", "", figure(mean) + "x"]])
+    for heading, suffix in (("query", ""), ("query, inside `COUNT(*)`", "-counted")):
+        compared = []
+        for path in sorted(queries.glob("*.rq")):
+            title = next(line[2:] for line in path.read_text().splitlines() if line.startswith("# "))
+            step = path.stem + suffix
+            compared.append(compare([jena, oxigraph, virtuoso], f"{path.stem} {title}", step, step, step))
+        mean = statistics.geometric_mean(ratio for _, ratio in compared)
+        table([heading, "rows", "ontogate", "Jena", "Oxigraph", "Virtuoso", "against the best peer"],
+              [row for row, _ in compared] + [["geometric mean", "", "", "", "", "", figure(mean) + "x"]])
 
     sizes = sorted((read(folder / "ontogate.json") for folder in folders), key=lambda results: results.counts["load"])
     rows = [[label, *(duration(results.seconds[step]) for results in sizes)] for label, step in SCALING]

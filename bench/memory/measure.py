@@ -4,6 +4,7 @@
 LARGE_DIR holds the peers' results too. Exits 1 if a count of rows differs from theirs.
 """
 import dataclasses
+import datetime
 import http.client
 import json
 import pathlib
@@ -19,6 +20,7 @@ from collections.abc import Callable
 
 BENCH = pathlib.Path(__file__).resolve().parent.parent
 QUERIES = {path.stem: path.read_text() for path in sorted((BENCH / "graph/queries").glob("*.rq"))}
+ADDED = 'SELECT ?s { ?s a ?class FILTER CONTAINS(STR(?s), "New") }'
 DESCRIPTOR = "name: Bench\nmemory: {ontologies: ontology.ttl, shapes: ontology.shapes, rules: ontology.rules}\n"
 
 
@@ -52,8 +54,8 @@ class Client:
             sys.exit(f"{path}: {response.status} {answer[:500]!r}")
         return answer
 
-    def rows(self, query: str) -> int:
-        return self.send("/sparql", query.encode(), "application/sparql-query", "text/tab-separated-values").count(b"\n") - 1
+    def rows(self, query: str, options: str = "") -> int:
+        return self.send("/sparql" + options, query.encode(), "application/sparql-query", "text/tab-separated-values").count(b"\n") - 1
 
     def land(self, turtle: bytes) -> int:
         """Propose and approve, and return how many statements that added."""
@@ -121,6 +123,23 @@ def changes(servers: list[Server], delta: str) -> list[float]:
                 sys.exit("a change did not add its 20 statements")
             own.append(time.perf_counter() - start)
     return [statistics.median(own) for own in times]
+
+
+def as_of(server: Server, moment: str, search: str) -> list[list[str]]:
+    """Return the times of some reads now and as of a moment before the changes."""
+    client, past = server.client, "asOf=" + urllib.parse.quote(moment)
+    first = timed(lambda: client.rows(QUERIES["q01"], "?" + past))
+    if client.rows(QUERIES["q04"], "?" + past) == 0 or client.rows(ADDED, "?" + past) >= client.rows(ADDED):
+        sys.exit("the past is not as it was")
+    reads: dict[str, Callable[[str], object]] = {
+        "search, two words": lambda at: client.send(f"/memory/search?q={urllib.parse.quote(search)}&{at}"),
+        **{f"{name} {QUERIES[name].splitlines()[0][2:]}": lambda at, name=name: client.rows(QUERIES[name], "?" + at) for name in ("q01", "q04", "q06", "q08")},
+    }
+    rows = [["the first read as of then", "", duration(first), ""]]
+    for name, read in reads.items():
+        now, then = median(lambda: read("")), median(lambda: read(past))
+        rows.append([name, duration(now), duration(then), f"{then / now:.2f} of it"])
+    return rows
 
 
 @dataclasses.dataclass
@@ -204,8 +223,10 @@ def main() -> None:
             queries.append([f"{name} {query.splitlines()[0][2:]}", f"{rows:,}", *map(duration, [ours, *peers]), figure(ratios[-1]) + "x"])
         searches = [statistics.median(timed(lambda: server.client.send("/memory/search?q=" + urllib.parse.quote(text))) for _ in range(9))
                     for text in (large / "searches.txt").read_text().splitlines()]
+        before = datetime.datetime.now(datetime.UTC).isoformat()
         small_change, change = changes(servers, (large / "delta.ttl").read_text())
         peak = server.peak_mib()
+        past = as_of(server, before, (large / "searches.txt").read_text().splitlines()[6])
         imported = during_import(server, large)
         import_peak = server.peak_mib()
     finally:
@@ -227,6 +248,7 @@ def main() -> None:
           [*queries, ["geometric mean", "", "", "", "", figure(statistics.geometric_mean(ratios)) + "x"]])
     kinds = {"one word, from the commonest to a rare one": searches[:6], "two words of a label": searches[6:14], "the same with a typo": searches[14:]}
     table(["search", "median", "slowest"], [[kind, duration(statistics.median(times)), duration(max(times))] for kind, times in kinds.items()])
+    table(["read", "now", "as of 200 changes ago", "ratio"], past)
     waits = imported.waits
     table(["statements imported", "propose and approve", "queries answered meanwhile", "median", "99th percentile", "slowest", "peak memory"],
           [[f"{imported.statements:,}", duration(imported.seconds), f"{len(waits):,}",

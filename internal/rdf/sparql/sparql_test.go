@@ -146,6 +146,19 @@ func TestAJoinThroughAFilterComparesValues(t *testing.T) {
 	expect(t, `SELECT ?y { :a :p ?x . :b :q ?y FILTER(?x = ?y) } ORDER BY ?y`, data, sparql.Options{}, `:n; 1.0; "x"`)
 }
 
+func TestARangeOfDates(t *testing.T) {
+	const values = `SELECT (STR(?d) AS ?x) { VALUES ?t { "2023-12-31" "2024-01-01" "2024-01-02" "2024-02-30" "12024-01-01" "2024-01-05Z" }
+		BIND(STRDT(?t, <` + rdf.XSDDate + `>) AS ?d) FILTER(?d %s "2024-01-01"^^<` + rdf.XSDDate + `>) } ORDER BY ?x`
+	for op, want := range map[string]string{
+		"<":  `"2023-12-31"`,
+		"<=": `"2023-12-31"; "2024-01-01"`,
+		">":  `"12024-01-01"; "2024-01-02"; "2024-01-05Z"`,
+		">=": `"12024-01-01"; "2024-01-01"; "2024-01-02"; "2024-01-05Z"`,
+	} {
+		expect(t, fmt.Sprintf(values, op), sparql.Dataset{}, sparql.Options{}, want)
+	}
+}
+
 func TestBindingsStayTerms(t *testing.T) {
 	const name = `" } UNION { ?who ?p ?o } #`
 	data := dataset(t, `:a :name '`+name+`' . :b :name "Bo" .`)

@@ -54,6 +54,9 @@ func (g *Graph) Has(t Triple) bool {
 // It costs a look-up and no copy, unless recent changes fall among the matches:
 // to read only the start of a long range, use Scan.
 func (g *Graph) Match(s, p, o ID) []Triple {
+	if s != Any && p != Any && o == Any && !g.changed() {
+		return g.base.values(s, p)
+	}
 	if p == Any && s != Any && o != Any {
 		return g.between(s, o)
 	}

@@ -124,6 +124,26 @@ func (x *index) find(sp span) []Triple {
 	return run[:end:end]
 }
 
+// values is find for a subject and a predicate, the commonest probe of a join. Most subjects have so
+// few triples that reading through them beats a binary search, whose every step is a mispredicted branch.
+func (x *index) values(s, p ID) []Triple {
+	const few = 64
+	starts := x.starts[spo]
+	if int(s)+1 >= len(starts) || starts[s+1]-starts[s] > few {
+		return x.find(spanOf(s, p, Any))
+	}
+	run := x.sorted[spo][starts[s]:starts[s+1]]
+	from := 0
+	for from < len(run) && run[from].P < p {
+		from++
+	}
+	to := from
+	for to < len(run) && run[to].P == p {
+		to++
+	}
+	return run[from:to:to]
+}
+
 // Stats describes the triples of one predicate, for choosing a join order.
 type Stats struct {
 	// Triples is exact.

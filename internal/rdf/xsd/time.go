@@ -93,6 +93,25 @@ func nanoseconds(digits string) (n int32) {
 	return n
 }
 
+// parsePlainDate reads the form that nearly every date has, 2026-03-02, and reports false for any other.
+func parsePlainDate(text string) (Value, bool) {
+	if len(text) != len(time.DateOnly) || text[4] != '-' || text[7] != '-' {
+		return Value{}, false
+	}
+	digits := 0
+	for i := range len(text) {
+		if c := text[i] - '0'; c <= 9 {
+			digits = 10*digits + int(c)
+		} else if i != 4 && i != 7 {
+			return Value{}, false
+		}
+	}
+	month := digits / 100 % 100
+	day := digits % 100
+	midnight := time.Date(digits/10000, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	return Value{Kind: Date, n: midnight.Unix()}, 1 <= month && month <= 12 && 1 <= day && (day <= 28 || midnight.Day() == day)
+}
+
 func parseTime(text string, kind Kind) Value {
 	s := timeScanner{rest: text}
 	v := Value{Kind: kind}

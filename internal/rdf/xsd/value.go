@@ -79,6 +79,9 @@ func Parse(t rdf.Term) Value {
 	case "boolean":
 		return valid(FromBool(s == "true" || s == "1"), s == "true" || s == "false" || s == "1" || s == "0")
 	case "date":
+		if v, ok := parsePlainDate(s); ok {
+			return v
+		}
 		return parseTime(s, Date)
 	case "dateTime":
 		return parseTime(s, DateTime)

@@ -37,7 +37,7 @@ func (f frame) group(s *optimizer.Group, next step) step {
 			}
 		}
 	}
-	source := f.pipeline(s.Inner, func() bool {
+	source := f.source(s.Inner, func() bool {
 		// Solutions tend to come in runs of one key.
 		same := groups.len > 0
 		for i, v := range s.Keys {

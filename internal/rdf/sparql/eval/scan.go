@@ -35,7 +35,7 @@ func (f frame) scan(t *algebra.Triple, next step, readsObject bool) step {
 		s0 := *s
 		p0 := *p
 		o0 := *o
-		if readsObject && s0 == store.Any && o0 == store.Any {
+		if readsObject && s0 == store.Any && o0 == store.Any && !objectsRepeat(*active, p0) {
 			if ahead == nil {
 				ahead = &readAhead{run: r, emit: emit}
 			}
@@ -48,6 +48,15 @@ func (f frame) scan(t *algebra.Triple, next step, readsObject bool) step {
 		*o = o0
 		return more
 	}
+}
+
+// objectsRepeat reports whether most objects of a predicate come more than once, so that reading ahead would gain nothing.
+func objectsRepeat(g *graph, predicate id) bool {
+	if g.stored == nil {
+		return false
+	}
+	stats := g.stored.Stats(predicate)
+	return 2*stats.Objects < stats.Triples
 }
 
 // A readAhead touches the objects of a block of triples before it passes them

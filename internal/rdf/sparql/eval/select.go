@@ -29,7 +29,7 @@ func (f frame) selection(s *optimizer.Select, emit func([]id) bool) func() {
 		source = f.sorted(s, output)
 	} else {
 		row := make([]id, len(s.Vars))
-		source = f.pipeline(s.Pipeline, func() bool {
+		source = f.source(s.Pipeline, func() bool {
 			f.gather(row, s.Vars)
 			return output(row)
 		})

@@ -53,11 +53,6 @@ func (f frame) step(s optimizer.Step, next step, read algebra.VarSet) step {
 	return func() bool { return false }
 }
 
-func (f frame) filter(e *algebra.Expr, next step) step {
-	test := f.test(e)
-	return func() bool { return test() != functions.True || next() }
-}
-
 func (f frame) narrow(s optimizer.Narrow, next step) step {
 	cell := &f.row[s.Var]
 	to := &f.row[s.To]

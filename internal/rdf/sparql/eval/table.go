@@ -47,6 +47,35 @@ func (f frame) table(s *optimizer.Table, next step) step {
 	return func() bool { return load() && t.join(before, next) }
 }
 
+// source is pipeline for one that starts from no solution. A subquery that comes first in it
+// is read once, so its rows are passed on as they come, and not held.
+func (f frame) source(steps optimizer.Pipeline, next step) step {
+	if len(steps) == 0 {
+		return next
+	}
+	s, isTable := steps[0].(*optimizer.Table)
+	if !isTable || s.Select == nil || s.Minus || len(s.Inherits) > 0 {
+		return f.pipeline(steps, next)
+	}
+	next = f.pipeline(steps[1:], next)
+	t := &hashTable{frame: f, columns: s.Select.Vars}
+	inner := f
+	inner.row = slices.Clone(f.given)
+	inner.fixed = slices.Clone(f.given)
+	before := make([]id, len(t.columns))
+	var more bool
+	compute := inner.selection(s.Select, func(row []id) bool {
+		more = t.merge(row, before, next)
+		return more
+	})
+	return func() bool {
+		more = true
+		f.gather(before, t.columns)
+		compute()
+		return more && f.err == nil
+	}
+}
+
 func (t *hashTable) setColumns(columns []algebra.Var, keys algebra.VarSet) {
 	t.columns = columns
 	for i, v := range columns {
@@ -128,9 +157,9 @@ func (t *hashTable) first() int32 {
 
 func (t *hashTable) at(n int32) []id { return t.rows[int(n)*len(t.columns):][:len(t.columns)] }
 
-// compareRow compares row n with the current solution.
-func (t *hashTable) compareRow(n int32) (compatible, overlapping bool) {
-	for i, value := range t.at(n) {
+// compareRow compares a row with the current solution.
+func (t *hashTable) compareRow(row []id) (compatible, overlapping bool) {
+	for i, value := range row {
 		if bound := t.row[t.columns[i]]; bound != 0 && value != 0 {
 			if bound != value {
 				return false, true
@@ -144,30 +173,32 @@ func (t *hashTable) compareRow(n int32) (compatible, overlapping bool) {
 func (t *hashTable) join(before []id, next step) bool {
 	t.gather(before, t.columns)
 	for n := t.first(); n >= 0; n = t.nextRow[n] {
-		if !t.tick() {
-			return false
-		}
-		if compatible, _ := t.compareRow(n); !compatible {
-			continue
-		}
-		for i, value := range t.at(n) {
-			if value != 0 {
-				t.row[t.columns[i]] = value
-			}
-		}
-		more := next()
-		t.scatter(before, t.columns)
-		if !more {
+		if !t.tick() || !t.merge(t.at(n), before, next) {
 			return false
 		}
 	}
 	return true
 }
 
+// merge passes on the current solution with a row, if the two are compatible, and then restores the columns.
+func (t *hashTable) merge(row, before []id, next step) bool {
+	if compatible, _ := t.compareRow(row); !compatible {
+		return true
+	}
+	for i, value := range row {
+		if value != 0 {
+			t.row[t.columns[i]] = value
+		}
+	}
+	more := next()
+	t.scatter(before, t.columns)
+	return more
+}
+
 // subtracts reports whether MINUS removes the current solution.
 func (t *hashTable) subtracts() bool {
 	for n := t.first(); n >= 0 && t.tick(); n = t.nextRow[n] {
-		if compatible, overlapping := t.compareRow(n); compatible && overlapping {
+		if compatible, overlapping := t.compareRow(t.at(n)); compatible && overlapping {
 			return true
 		}
 	}

@@ -1,0 +1,101 @@
+package eval
+
+import (
+	"slices"
+	"strings"
+	"time"
+	"unsafe"
+
+	"github.com/ontogate/ontogate/internal/rdf"
+	"github.com/ontogate/ontogate/internal/rdf/sparql/algebra"
+	"github.com/ontogate/ontogate/internal/rdf/sparql/functions"
+)
+
+func (f frame) filter(e *algebra.Expr, next step) step {
+	test := f.test(e)
+	vars := slices.DeleteFunc(slices.Collect(algebra.ExprVars(e).All()), func(v algebra.Var) bool { return v == 0 })
+	if len(vars) != 1 || !isPure(e) {
+		return func() bool { return test() != functions.True || next() }
+	}
+	cell := &f.row[vars[0]]
+	if excluded := f.outsideDates(e); excluded != nil {
+		return func() bool { return excluded() || test() != functions.True || next() }
+	}
+	var memo verdicts
+	return func() bool {
+		passes, known := memo.get(*cell)
+		if !known {
+			passes = test() == functions.True
+			memo.put(f.run, *cell, passes)
+		}
+		return !passes || next()
+	}
+}
+
+// outsideDates returns, for a variable that is ordered against a plain date, a test of whether its term fails that by its
+// spelling alone. Plain dates sort as text, and nothing else of their length compares with them.
+func (f frame) outsideDates(e *algebra.Expr) func() bool {
+	const plain = len(time.DateOnly)
+	if !slices.Contains([]string{"<", "<=", ">", ">="}, e.Op) || e.Args[0].Op != algebra.OpVar ||
+		e.Args[1].Op != algebra.OpTerm || e.Args[1].Term.Datatype != rdf.XSDDate || len(e.Args[1].Term.Value) != plain {
+		return nil
+	}
+	cell := &f.row[e.Args[0].Var]
+	dict := f.dict
+	bound := e.Args[1].Term.Value
+	outside := -1
+	if e.Op[0] == '<' {
+		outside = 1
+	}
+	var last id
+	var excluded bool
+	return func() bool {
+		if *cell != last {
+			last = *cell
+			text := dict.Term(last).Value
+			excluded = len(text) == plain && strings.Compare(text, bound) == outside
+		}
+		return excluded
+	}
+}
+
+// isPure reports whether an expression depends on nothing but its variables.
+func isPure(e *algebra.Expr) bool {
+	return !slices.Contains([]string{algebra.OpExists, "RAND", "UUID", "STRUUID", "BNODE"}, e.Op) &&
+		!slices.ContainsFunc(e.Args, func(arg *algebra.Expr) bool { return !isPure(arg) })
+}
+
+// verdicts is a direct-mapped cache of what a filter has made of terms. Dates, amounts and codes repeat, and reading
+// one costs far more than its ID. It is made once the filter has seen enough terms to pay for it.
+type verdicts struct {
+	seen  int
+	slots []verdict
+}
+
+type verdict struct {
+	term   id
+	passes bool
+}
+
+const verdictBits, verdictsAfter = 14, 512
+
+func (c *verdicts) slot(term id) *verdict { return &c.slots[uint32(term)*0x9E3779B1>>(32-verdictBits)] }
+
+func (c *verdicts) get(term id) (passes, known bool) {
+	if c.slots == nil || term == 0 {
+		return false, false
+	}
+	v := c.slot(term)
+	return v.passes, v.term == term
+}
+
+func (c *verdicts) put(r *run, term id, passes bool) {
+	const bytes = int(unsafe.Sizeof(verdict{})) << verdictBits
+	c.seen++
+	if c.seen == verdictsAfter && r.memory.Free() > 16*bytes && r.charge(bytes) {
+		c.slots = make([]verdict, 1<<verdictBits)
+	}
+	if c.slots != nil {
+		*c.slot(term) = verdict{term, passes}
+	}
+}
