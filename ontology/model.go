@@ -181,6 +181,8 @@ type Property struct {
 	// Adopted says that it is in a database that ontogate does not manage. Its values then compare
 	// as the column's do, are as wide and as precise, and may be NaN or infinite.
 	Adopted bool
+	// Rankable says that its store can order rows by how near it is to a text: see [sif.Similar].
+	Rankable bool
 
 	Required  bool
 	ReadOnly  bool      // intents may not write it

@@ -50,8 +50,10 @@ type Op struct {
 	// Having filters by the names of the result: groups, measures and computed values.
 	Having Filters `json:"having,omitzero"`
 	Sort   []Sort  `json:"sort,omitempty"`
-	Limit  *int    `json:"limit,omitempty"`
-	Offset int     `json:"offset,omitempty"`
+	// Similar takes the place of Sort.
+	Similar *Similar `json:"similar,omitempty"`
+	Limit   *int     `json:"limit,omitempty"`
+	Offset  int      `json:"offset,omitempty"`
 	// After is the [Result.Next] of the page before. It takes the place of Offset.
 	After string `json:"after,omitempty"`
 
@@ -67,6 +69,12 @@ type Op struct {
 	// From is an end of a link. In a find, its Ref names the earlier find whose result is read in place of Entity.
 	From *Lookup `json:"from,omitempty"`
 	To   *Lookup `json:"to,omitempty"`
+}
+
+// Similar orders rows by how near a text property is to a text in meaning, nearest first.
+type Similar struct {
+	Field string `json:"field"`
+	Text  string `json:"text"`
 }
 
 // Filters hold a condition for each property, or path through to-one relations. All must hold.

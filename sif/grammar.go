@@ -16,7 +16,7 @@ var (
 	lookupKeys = []string{"entity", "filters", "either", "relations", "ref"}
 	opKeys     = []string{
 		"op", "entity", "filters", "either", "relations", "ref", "expect", "fields", "aggregate", "sort",
-		"limit", "offset", "data", "resolve", "as", "transition", "relation", "from", "to", "compute", "having", "after",
+		"limit", "offset", "data", "resolve", "as", "transition", "relation", "from", "to", "compute", "having", "after", "similar",
 	}
 )
 
@@ -81,6 +81,8 @@ func (r *reader) op(n *doc.Node) (op Op) {
 			op.Compute = listOf(r, m, path, r.computed)
 		case "having":
 			op.Having = r.filters(m, path)
+		case "similar":
+			op.Similar = r.similar(m, path)
 		case "after":
 			op.After = r.text(m, path)
 		case "sort":
@@ -243,6 +245,18 @@ func (r *reader) lookup(n *doc.Node, path string) (l Lookup) {
 		}
 	})
 	return l
+}
+
+func (r *reader) similar(n *doc.Node, path string) *Similar {
+	s := new(Similar)
+	r.object(n, path, "similar", []string{"field", "text"}, func(key string, m *doc.Node, path string) {
+		if key == "field" {
+			s.Field = r.text(m, path)
+		} else {
+			s.Text = r.text(m, path)
+		}
+	})
+	return s
 }
 
 func (r *reader) sort(n *doc.Node, path string) (s Sort) {

@@ -37,6 +37,8 @@ type Config struct {
 	Entities []*ontology.Entity
 	// Mappings holds, by the name of a root, what the domain says about where it is stored.
 	Mappings map[string]Mapping
+	// Embed returns the embedding of a text. It is nil if the workspace has no endpoint for that.
+	Embed func(ctx context.Context, text string) ([]float32, error)
 }
 
 // A Mapping binds a family of entities to what already exists in a store. What
@@ -87,4 +89,6 @@ type Column struct {
 	Codes map[string]int64
 	// BlankIsNull says that such a table has an empty text for no value.
 	BlankIsNull bool
+	// Vector names the pgvector column of an existing table that holds the embedding of the text.
+	Vector string
 }

@@ -52,6 +52,7 @@ type Domain struct {
 var (
 	_ engine.MemoryTx = (*graph.Tx)(nil)
 	_ exec.KeyPager   = (*graph.Tx)(nil)
+	_ exec.TextScorer = (*graph.Tx)(nil)
 	_ gate.MemoryTx   = (*graph.Tx)(nil)
 )
 
@@ -107,6 +108,9 @@ func (h *domainHandle) open(files *domain.Domain) (*Domain, error) {
 func (d *Domain) openSource(s *domain.Source) (t provision.Target, err error) {
 	open := source.Opener(adapter.Open)
 	t.Config = engine.Config(s)
+	if endpoint := d.Workspace.Config.Embeddings; endpoint.On() {
+		t.Config.Embed = endpoint.EmbedOne
+	}
 	switch {
 	case s.URL == domain.Graph:
 		t.Source = graph.Source{Memory: d.memory}

@@ -69,16 +69,25 @@ func (l *loader) column(e *ontology.Entity, n *doc.Node, columns map[string]sour
 			"type":        doc.Choice(l.Reader, &c.Type, "objectId", "string", "double"),
 			"format":      l.Text(&c.Format),
 			"blankIsNull": l.Bool(&c.BlankIsNull),
+			"vector":      l.Text(&c.Vector),
 			"codes":       func(m *doc.Node) { c.Codes = l.codes(e, p, m) },
 		})
 		if (c.Format != "" || c.BlankIsNull) && l.Home(e).Scheme() != "sqlite" {
 			l.Fail(n, "Remove them.", "format and blankIsNull apply only to an existing SQLite database")
+		}
+		if c.Vector != "" && (!l.Home(e).adopted() || !strings.HasPrefix(l.Home(e).Scheme(), "postgres") || !rankable(e, p)) {
+			l.Fail(n, "Remove it.", "a vector applies only to a text in PostgreSQL with managed: false, of an entity whose key is one property and is not inferred")
 		}
 		if l.OneOf(n, "a column", "name", "expression") == "expression" {
 			l.checkExpression(n, e.Root(), p.Name)
 		}
 	}
 	columns[p.Name] = c
+}
+
+// rankable reports whether a property is a stored text of rows that one value tells apart.
+func rankable(e *ontology.Entity, p *ontology.Property) bool {
+	return p.Type.Textual() && p.Rollup == nil && p.Relation == nil && p.Values == nil && len(e.Key) == 1 && !e.Root().InferredKey
 }
 
 // codes reads the integers as which a column stores the members of a property's value set.

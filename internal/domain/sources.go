@@ -158,11 +158,12 @@ func (l *loader) source(n *doc.Node) *Source {
 func (s *Source) adopted() bool    { return s.Database() && !s.Managed }
 func (s *Source) adoptedSQL() bool { return s.adopted() && !strings.HasPrefix(s.Scheme(), "mongodb") }
 
-// markAdopted tells each property whether its column decides what it can hold, and refuses in the others what only such a column can.
+// markAdopted tells each property whether its column decides what it can hold and whether its store ranks it, and refuses in the others what only such a column can.
 func (l *loader) markAdopted() {
 	for _, e := range slices.Concat(l.Ontology.Entities, l.Ontology.Links) {
 		for _, p := range e.Properties {
 			p.Adopted = l.Home(e).adopted()
+			p.Rankable = rankable(e, p) && (l.Home(e).URL == Graph || l.Home(e).Mappings[e.Root().Name].Columns[p.Name].Vector != "")
 			if p.Entity == e && !p.Adopted && (p.Scale > ontology.MaxDigits || p.MorePlaces) {
 				l.Problems.Add(p.Pos, fmt.Sprintf("Give it a scale of at most %d.", ontology.MaxDigits),
 					"%s has more places than a decimal can outside a database with managed: false", p.Name)

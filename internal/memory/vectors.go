@@ -18,6 +18,7 @@ import (
 	"github.com/ontogate/ontogate/internal/base/embedding"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/memory/search"
+	"github.com/ontogate/ontogate/internal/rdf"
 	"github.com/ontogate/ontogate/internal/state"
 )
 
@@ -67,40 +68,65 @@ func (m *Memory) Embed(ctx context.Context) error {
 	return m.fill(ctx, s.shared(), s.index.Gaps(search.Index{}), "", math.MaxInt)
 }
 
-// A wantedText is one that some documents need the vector of.
+// Nearness scores the texts of some resources against a text: by their meaning or, without an endpoint, by their words.
+func (w *Work) Nearness(ctx context.Context, resources []rdf.Term, texts []string, to string) ([]float64, error) {
+	m := w.m
+	if !m.opts.Embeddings.On() {
+		return search.Overlap(texts, to, m.vocab.Language), nil
+	}
+	values, err := m.opts.Embeddings.EmbedOne(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	meaning := search.NewVector(values)
+	scores := make([]float64, len(texts))
+	return scores, m.supply(ctx, "", math.MaxInt, len(texts), func(i int) (string, rdf.Term, func(*search.Vector)) {
+		return texts[i], resources[i], func(v *search.Vector) { scores[i] = meaning.Cosine(v) }
+	})
+}
+
+// A wantedText is one that something needs the vector of.
 type wantedText struct {
 	text, hash, iri string
-	gaps            []search.Gap
+	// uses are given its vector, and are then nil.
+	uses []func(*search.Vector)
 }
 
 func (w *wantedText) fill(values []float32) {
 	v := search.NewVector(values)
-	for _, g := range w.gaps {
-		g.Fill(v)
+	for _, use := range w.uses {
+		use(v)
 	}
-	w.gaps = nil
+	w.uses = nil
 }
 
 // fill closes gaps with the vectors that are stored for an owner, and with up to so many new ones.
 func (m *Memory) fill(ctx context.Context, v *view, gaps []search.Gap, owner string, most int) error {
+	return m.supply(ctx, owner, most, len(gaps), func(i int) (string, rdf.Term, func(*search.Vector)) {
+		return v.Text(gaps[i].Resource), v.term(gaps[i].Resource), gaps[i].Fill
+	})
+}
+
+// supply gives so many needs their vectors. Each has a text, the resource that this is of, and a use for its vector.
+func (m *Memory) supply(ctx context.Context, owner string, most, needs int, need func(i int) (string, rdf.Term, func(*search.Vector))) error {
 	owner = state.Text(owner)
-	for some := range slices.Chunk(gaps, vectorsPerLookup) {
+	for start := 0; start < needs; start += vectorsPerLookup {
 		wanted := map[string]*wantedText{}
 		var missing []*wantedText
-		for _, g := range some {
-			text := v.Text(g.Resource)
+		for i := start; i < min(needs, start+vectorsPerLookup); i++ {
+			text, resource, use := need(i)
 			sum := sha256.Sum256([]byte(text))
 			hash := hex.EncodeToString(sum[:16])
 			if wanted[hash] == nil {
-				wanted[hash] = &wantedText{text: text, hash: hash, iri: fullName(v.term(g.Resource))}
+				wanted[hash] = &wantedText{text: text, hash: hash, iri: fullName(resource)}
 				missing = append(missing, wanted[hash])
 			}
-			wanted[hash].gaps = append(wanted[hash].gaps, g)
+			wanted[hash].uses = append(wanted[hash].uses, use)
 		}
 		if err := m.loadVectors(ctx, owner, wanted); err != nil {
 			return err
 		}
-		missing = slices.DeleteFunc(missing, func(w *wantedText) bool { return w.gaps == nil })
+		missing = slices.DeleteFunc(missing, func(w *wantedText) bool { return w.uses == nil })
 		missing = missing[:min(most, len(missing))]
 		most -= len(missing)
 		for batch := range slices.Chunk(missing, embedding.MaxBatch) {

@@ -80,7 +80,7 @@ func deriveColumn(root *ontology.Entity, p *ontology.Property, mapped source.Col
 	c := &Column{
 		Property: p.Name, Name: cmp.Or(unquote(mapped.Name), derivedName(p.Name)), Type: p.Type, Scale: p.Scale,
 		Required: p.Required && p.Entity == root, Expression: mapped.Expression, Native: mapped.Type,
-		Adopted: p.Adopted, Codes: mapped.Codes, Format: mapped.Format, Blank: mapped.BlankIsNull,
+		Adopted: p.Adopted, Codes: mapped.Codes, Format: mapped.Format, Blank: mapped.BlankIsNull, Vector: unquote(mapped.Vector),
 	}
 	if p.Relation != nil {
 		c.Target = p.Relation.To.Root().Name

@@ -39,11 +39,12 @@ type Column struct {
 	// Expression and Native come from a mapping.
 	Expression string `json:"expression,omitempty"`
 	Native     string `json:"native,omitempty"`
-	// Adopted is the property's, and Codes, Format and Blank are the mapping's. No managed store has them.
+	// Adopted is the property's, and Codes, Format, Blank and Vector are the mapping's. No managed store has them.
 	Codes   map[string]int64 `json:"-"`
 	Adopted bool             `json:"-"`
 	Format  string           `json:"-"`
 	Blank   bool             `json:"-"`
+	Vector  string           `json:"-"`
 }
 
 // A Constraint is a key, an index or a foreign key. Its name ends in a digest

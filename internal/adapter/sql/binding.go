@@ -47,6 +47,8 @@ type column struct {
 	// looseKeys are the key columns that it refers to and is joined to by own.
 	looseKeys []*column
 	existing  *Column // nil in a managed database
+	// vector is the quoted name of the column that holds the embedding of its text, if the mapping names one that exists.
+	vector string
 }
 
 func bindColumn(d dialect, c *layout.Column, existing *Column) *column {
@@ -133,6 +135,9 @@ func bindExisting(d dialect, entities []*ontology.Entity, schema layout.Schema, 
 				continue
 			}
 			bound.columns[c.Property] = bindColumn(d, c, found)
+			if vector := vectorColumn(existing, c); vector != nil {
+				bound.columns[c.Property].vector = quote(vector.Name)
+			}
 		}
 		bound.from = bound.name
 		if expressions != "" {

@@ -203,6 +203,9 @@ func reportUnmapped(t *layout.Table, existing *Table, ignore []string, inserts, 
 	known := map[*Column]bool{}
 	for _, c := range t.Columns {
 		known[existing.column(c.Name)] = true
+		if c.Vector != "" {
+			known[existing.column(c.Vector)] = true
+		}
 	}
 	for _, name := range ignore {
 		known[existing.column(name)] = true
@@ -222,6 +225,9 @@ func reportUnmapped(t *layout.Table, existing *Table, ignore []string, inserts, 
 // and that no trigger completes them.
 func compareTable(e *ontology.Entity, t *layout.Table, existing *Table, inserts bool, report driftReporter) {
 	for _, c := range t.Columns {
+		if c.Vector != "" && vectorColumn(existing, c) == nil {
+			report(c.Property, true, "the table %s has no column %s of type vector or halfvec", t.Name, c.Vector)
+		}
 		found := existing.column(c.Name)
 		switch {
 		case c.Expression != "":

@@ -44,7 +44,7 @@ func (t *tx) Insert(ctx context.Context, e *ontology.Entity, row source.Row) (_ 
 	} else if in.row, err = layout.Generate(ctx, t.config, t, e, row); err != nil {
 		return nil, err
 	}
-	names, values := q.assignments(in.target, in.row)
+	names, values := q.assignments(ctx, in.target, in.row)
 	for i, name := range names {
 		in.set(name, values[i])
 	}

@@ -19,7 +19,7 @@ func (t *tx) Update(ctx context.Context, e *ontology.Entity, key, changes source
 	}
 	q := t.newWriteQuery()
 	s := &tableRef{table: q.table(e)}
-	names, values := q.assignments(s.table, changes)
+	names, values := q.assignments(ctx, s.table, changes)
 	for i := range names {
 		names[i] += " = " + values[i]
 	}
@@ -80,12 +80,17 @@ func (t *tx) newWriteQuery() *query {
 }
 
 // assignments returns the columns of a row and their placeholders, always in one order.
-func (q *query) assignments(t *table, row source.Row) (names, values []string) {
+func (q *query) assignments(ctx context.Context, t *table, row source.Row) (names, values []string) {
 	for _, property := range slices.Sorted(maps.Keys(row)) {
 		c := t.columns[property]
 		if c == nil {
 			q.failMissing(t.Entity + "." + property)
 			continue
+		}
+		if t.Column(property).Vector != "" {
+			text, _ := row[property].(string)
+			names = append(names, q.vectorOf(t, property))
+			values = append(values, q.embedding(ctx, text))
 		}
 		v := c.toStored(row[property])
 		d, isDecimal := v.(sif.Decimal)

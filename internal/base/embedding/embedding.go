@@ -48,6 +48,15 @@ func (e Endpoint) Embed(ctx context.Context, texts ...string) (vectors [][]float
 	return vectors, nil
 }
 
+// EmbedOne is [Endpoint.Embed] for one text.
+func (e Endpoint) EmbedOne(ctx context.Context, text string) ([]float32, error) {
+	vectors, err := e.Embed(ctx, text)
+	if err != nil {
+		return nil, err
+	}
+	return vectors[0], nil
+}
+
 func (e Endpoint) request(ctx context.Context, texts []string) ([][]float32, error) {
 	input := make([]string, len(texts))
 	for i, text := range texts {

@@ -132,6 +132,25 @@ func (t *Tx) Keys(ctx context.Context, root *ontology.Entity, offset, limit int)
 	return rows.Keys(root, offset, limit), nil
 }
 
+// Score lets the engine order rows by a text property. Each row is a key and that text.
+func (t *Tx) Score(ctx context.Context, root *ontology.Entity, found [][]sif.Value, to string) ([]float64, error) {
+	rows, err := t.rows(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	resources := make([]rdf.Term, len(found))
+	texts := make([]string, len(found))
+	for i, row := range found {
+		resources[i] = rows.Name(root, source.Row{root.Key[0].Name: row[0]})
+		texts[i], _ = row[1].(string)
+	}
+	scores, err := t.work.Nearness(ctx, resources, texts, to)
+	if err != nil && ctx.Err() == nil {
+		return nil, &source.Error{Failure: source.Unreachable, Message: "the embeddings of the texts cannot be had", Err: err}
+	}
+	return scores, err
+}
+
 // pattern says, in the manner of SPARQL, what a find looked up.
 func pattern(rows *binding.Rows, root *ontology.Entity, among map[string][]sif.Value) string {
 	parts := []string{"?row a " + rows.Class(root).String()}

@@ -76,6 +76,10 @@ func (f *find) readRows(t *Tx) ([][]sif.Value, map[*step]int, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if f.similar != nil {
+		values, err := t.session.FindSimilar(t.ctx, q, *f.similar)
+		return values, joined, err
+	}
 	values, err := t.session.Find(t.ctx, q)
 	return values, joined, t.nameRow(err, q)
 }

@@ -163,6 +163,7 @@ func (p *planner) batch(b sif.Batch) (*Plan, error) {
 			plan.ops = append(plan.ops, p.operation(&b.Operations[i]))
 		}
 		p.unnameUnused(plan)
+		p.checkSimilarOnlyReads(b)
 	}
 	if len(p.errs) > 0 {
 		return nil, p.errs
@@ -188,7 +189,7 @@ func (p *planner) unnameUnused(plan *Plan) {
 
 // applicable lists the fields of an operation that each verb takes.
 var applicable = map[sif.Verb][]string{
-	sif.Find:       {"entity", "filters", "either", "relations", "fields", "aggregate", "compute", "having", "sort", "limit", "offset", "after", "as", "from"},
+	sif.Find:       {"entity", "filters", "either", "relations", "fields", "aggregate", "compute", "having", "sort", "similar", "limit", "offset", "after", "as", "from"},
 	sif.Create:     {"entity", "data", "resolve", "as"},
 	sif.Update:     {"entity", "filters", "either", "relations", "ref", "expect", "data", "resolve"},
 	sif.Delete:     {"entity", "filters", "either", "relations", "ref", "expect"},
@@ -209,7 +210,7 @@ func (p *planner) operation(op *sif.Op) operation {
 		{"sort", len(op.Sort) > 0}, {"limit", op.Limit != nil}, {"offset", op.Offset != 0}, {"data", len(op.Data) > 0},
 		{"resolve", len(op.Resolve) > 0}, {"as", op.As != ""}, {"transition", op.Transition != ""},
 		{"relation", op.Relation != ""}, {"from", op.From != nil}, {"to", op.To != nil},
-		{"compute", len(op.Compute) > 0}, {"having", len(op.Having) > 0}, {"after", op.After != ""},
+		{"compute", len(op.Compute) > 0}, {"having", len(op.Having) > 0}, {"after", op.After != ""}, {"similar", op.Similar != nil},
 	})
 	p.blocks = 0
 	if op.Op != sif.Find {

@@ -20,6 +20,8 @@ type find struct {
 	inputs []*source.Select
 	shape  *shape // nil if it returns nothing, and is only there for later operations
 	paging paging
+	// similar, if set, orders the rows in place of the query's sort.
+	similar *exec.Similar
 	// isValue says that the result is the one value of the one row.
 	isValue bool
 	// named is set if it has a name.
@@ -56,10 +58,11 @@ func (p *planner) find(op *sif.Op) operation {
 	d := f.draft(op, named != nil)
 	rows := p.limit(op.Limit, p.limits.DefaultRows, "")
 	p.checkOffset(op)
+	similar := d.similar()
 	if d == nil || len(p.errs) > before {
 		return nil
 	}
-	planned := &find{query: source.Query{Entity: f.entityOf()}, named: named}
+	planned := &find{query: source.Query{Entity: f.entityOf()}, named: named, similar: similar}
 	if named == nil || op.Fields != nil {
 		d.page(planned, rows)
 	}
@@ -181,7 +184,7 @@ func (d *draft) page(f *find, rows int) {
 	f.query.Limit = rows + 1
 	f.inputs = d.last.From
 	f.isValue = d.grouped && op.Aggregate.Fn != "" && len(op.Aggregate.By)+len(op.Fields)+len(op.Having) == 0 && len(d.out.columns) == 1
-	f.oneStatement = d.grains == 1 && (!d.grouped || !op.Aggregate.Fill)
+	f.oneStatement = f.similar == nil && d.grains == 1 && (!d.grouped || !op.Aggregate.Fill)
 
 	f.paging = paging{caller: d.caller, offset: op.Offset}
 	for _, e := range d.finds {
@@ -190,7 +193,7 @@ func (d *draft) page(f *find, rows int) {
 		}
 	}
 	f.paging.ops = append(f.paging.ops, op)
-	if d.placesRows() {
+	if f.similar == nil && d.placesRows() {
 		for _, o := range f.query.Sort {
 			f.paging.columns = append(f.paging.columns, f.shape.column(o.Field))
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/domain/access"
+	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 )
 
@@ -51,6 +52,8 @@ func oneOf[T ~string](description string, members ...T) *Schema {
 type enums struct {
 	verbs                                   []sif.Verb
 	entities, transitions, relations, links []string
+	// rankable says that some property can be searched by similar.
+	rankable bool
 }
 
 // Batch returns the whole schema of the batches that a role can send.
@@ -84,6 +87,7 @@ func enumsOf(role *access.Role, findOnly bool) (w enums) {
 		}
 		w.verbs = append(w.verbs, verbs...)
 		w.entities = append(w.entities, e.Name)
+		w.rankable = w.rankable || slices.ContainsFunc(role.Properties(e), func(p *ontology.Property) bool { return p.Rankable })
 		w.transitions = append(w.transitions, nearest.Names(role.Transitions(e))...)
 		for _, r := range role.Relations(e) {
 			w.relations = append(w.relations, r.Name)
@@ -127,6 +131,7 @@ func (w enums) operation(teaches bool) *Schema {
 	}
 	add(true, w.selection())
 	add(w.has(sif.Find), question())
+	add(w.has(sif.Find) && w.rankable, map[string]*Schema{"similar": Of("object", `Nearest first: {"field":"note","text":"late delivery"}.`)})
 	if !teaches {
 		for name, s := range fields {
 			if name != "op" && name != "entity" {

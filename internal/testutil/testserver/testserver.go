@@ -30,6 +30,18 @@ func Postgres(t testing.TB) string {
 	return withDatabase(t, server, name)
 }
 
+// Pgvector returns the URL of an empty PostgreSQL database with that extension, which is dropped after the test.
+func Pgvector(t testing.TB) string {
+	t.Helper()
+	server := variable(t, "PGVECTOR")
+	name := newName()
+	Exec(t, server, "CREATE DATABASE "+name)
+	t.Cleanup(func() { Exec(t, server, "DROP DATABASE "+name+" WITH (FORCE)") })
+	address := withDatabase(t, server, name)
+	Exec(t, address, "CREATE EXTENSION vector")
+	return address
+}
+
 // Pooled is [Postgres] behind a PgBouncer that hands out a session for each transaction.
 func Pooled(t testing.TB) string {
 	t.Helper()
