@@ -36,6 +36,6 @@ func TestContract(t *testing.T) {
 		t.Cleanup(func() { _ = db.Close() })
 		return graph.Source{Memory: memory.New(memory.Options{
 			Domain: d, Vocabulary: words, DB: db, Limits: limit.Defaults(), Now: time.Now, Log: slog.Default(), Step: func(string) {},
-		})}
+		}, nil)}
 	})
 }
