@@ -35,7 +35,8 @@ func newNotebook(ctx context.Context, texts []sample, endpoint embedding.Endpoin
 	must(err)
 	folder := filepath.Join(dir, app.DomainsDir, "notes")
 	must(os.MkdirAll(folder, 0o700))
-	must(os.WriteFile(filepath.Join(folder, "domain.yaml"), []byte("name: Notes\nmemory: {}\n"), 0o600))
+	must(os.WriteFile(filepath.Join(folder, "domain.yaml"), []byte("name: Notes\nmemory: {ontologies: notes.ttl}\n"), 0o600))
+	must(os.WriteFile(filepath.Join(folder, "notes.ttl"), []byte("<https://example.org/Topic> a owl:Class ."), 0o600))
 	n := &notebook{dir: dir}
 	n.startRelay(endpoint.BaseURL)
 

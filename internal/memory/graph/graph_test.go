@@ -23,7 +23,7 @@ func TestContract(t *testing.T) {
 		config.URL = domain.Graph
 		d := &domain.Domain{
 			ID: "suite", Ontology: new(ontology.Ontology), Sources: []*domain.Source{{Config: config}},
-			Memory: &domain.Memory{Namespace: "https://example.org/suite#", Base: "https://example.org/suite/"},
+			Memory: &domain.Memory{Namespace: "https://example.org/suite#", Base: "https://example.org/suite/", Language: "en"},
 		}
 		words, problems := vocabulary.Load(d)
 		if err := problems.Err(); err != nil {

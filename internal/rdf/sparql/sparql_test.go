@@ -306,3 +306,22 @@ func FuzzQuery(f *testing.F) {
 		_, _ = run(ctx, text, data, sparql.Options{MaxMemory: 1 << 20}) // it must return, with any error
 	})
 }
+
+func FuzzUpdate(f *testing.F) {
+	f.Add(`INSERT DATA { :a :p [ :n (1 2) ] } ; DELETE DATA { :a :n 1 }`)
+	f.Add(`PREFIX x: <urn:x:> DELETE { ?a :n ?n } INSERT { ?a x:n ?m, _:b } WHERE { ?a :n ?n BIND(?n + 1 AS ?m) } ; DELETE WHERE { ?s :p ?o }`)
+	data := dataset(f, `:a :p :b ; :n 1, 2.5 .`)
+	f.Fuzz(func(t *testing.T, text string) {
+		update, err := sparql.ParseUpdate(text, options)
+		if err != nil {
+			if bad, ok := errors.AsType[*sparql.SyntaxError](err); !ok || bad.Line < 1 || bad.Column < 1 {
+				t.Errorf("the error has no place: %v", err)
+			}
+			return
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		defer cancel()
+		scratch := sparql.Dataset{Default: data.Default.Scratch(data.Default.Dict().Fork())}
+		_, _ = update.Changes(ctx, scratch, sparql.Options{MaxMemory: 1 << 20}, func() rdf.Term { return rdf.NewBlank("b") }) // it must return
+	})
+}
