@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/ontogate/ontogate/internal/adapter/fold"
 	"github.com/ontogate/ontogate/internal/adapter/layout"
@@ -36,8 +37,10 @@ type spelling struct {
 
 	// matches is the operator of regular expressions, and textEnd their anchor at the very end.
 	matches, textEnd string
-	extract          func(q *query, doc operand, keys []string, as ontology.Type) string
-	has              func(q *query, doc operand, element string) string
+	// asciiSearch, if set, tries a LIKE pattern of ASCII, and the slower exact test only on other text.
+	asciiSearch func(text, pattern, exact string) string
+	extract     func(q *query, doc operand, keys []string, as ontology.Type) string
+	has         func(q *query, doc operand, element string) string
 }
 
 func (c calculator) asText(expr string) string { return c.toText.apply(expr) }
@@ -58,7 +61,7 @@ func (c calculator) call(q *query, call source.Call, args []operand, result *ont
 	case source.Match:
 		glob, err := fold.Glob(call.Parts, c.textEnd)
 		q.fail(err)
-		return "(" + c.regexSearch(q, q.text(first), glob) + ")"
+		return "(" + c.regexSearch(q, q.text(first), glob, call.Parts) + ")"
 	case source.Extract:
 		return c.extract(q, first, call.Parts, result.Type)
 	case source.Has:
@@ -186,12 +189,26 @@ func (c calculator) search(q *query, text, needle string, atStart bool) string {
 	search, err := fold.New(needle, atStart)
 	q.fail(err)
 	search.Pattern = cmp.Or(search.Pattern, "^") // MySQL refuses an empty one
-	return c.regexSearch(q, text, search)
+	if atStart {
+		return c.regexSearch(q, text, search, []string{needle, ""})
+	}
+	return c.regexSearch(q, text, search, []string{"", needle, ""})
 }
 
-func (c calculator) regexSearch(q *query, text string, search fold.Search) string {
+// regexSearch tests whether a text is made of some parts, with anything between them, for which search is the exact way.
+func (c calculator) regexSearch(q *query, text string, search fold.Search, parts []string) string {
+	expanded := text
 	for _, e := range search.Expansions {
-		text = fmt.Sprintf("REPLACE(%s, '%s', '%s')", text, e.From, e.To) // letters from Unicode's tables
+		expanded = fmt.Sprintf("REPLACE(%s, '%s', '%s')", expanded, e.From, e.To) // letters from Unicode's tables
 	}
-	return text + c.matches + q.bind(search.Pattern)
+	exact := expanded + c.matches + q.bind(search.Pattern)
+	escaped := make([]string, len(parts))
+	for i, part := range parts {
+		escaped[i] = likeEscapes.Replace(source.Fold(part))
+	}
+	pattern := strings.Join(escaped, "%")
+	if c.asciiSearch == nil || len(pattern) != utf8.RuneCountInString(pattern) {
+		return exact
+	}
+	return c.asciiSearch(text, q.bind(pattern), exact)
 }

@@ -79,6 +79,9 @@ type traits struct {
 	antiJoins, filterClause bool
 	// maxDigits and maxScale, unless they are zero, bound the decimals that it calculates with exactly.
 	maxDigits, maxScale int
+	// semiJoins says that a chain of tables which only filters is planned better as EXISTS than as inner joins,
+	// where the planner underrates what it costs to follow one index after another.
+	semiJoins bool
 	// probesEachRow says that the planner answers EXISTS for one outer row at a time, and never starts from the inner table.
 	probesEachRow       bool
 	mayLackTransactions bool

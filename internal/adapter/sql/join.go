@@ -20,7 +20,9 @@ type tableRef struct {
 	// leftJoins lead from here to the rows that fields are read from.
 	leftJoins []join
 	// innerJoins are listed in FROM, and joined by conditions in the WHERE clause.
-	innerJoins []*tableRef
+	innerJoins []innerJoin
+	// read says that an inner join's table is named outside its own conditions.
+	read bool
 	// used, unless it is nil, collects the columns that the statement names.
 	used map[string]bool
 
@@ -39,6 +41,12 @@ type join struct {
 	nested bool
 }
 
+type innerJoin struct {
+	from     *tableRef
+	relation *ontology.Relation
+	to       *tableRef
+}
+
 func (q *query) newAlias() string {
 	q.aliases++
 	return "t" + strconv.Itoa(q.aliases)
@@ -51,8 +59,8 @@ func (q *query) newTableRef(e *ontology.Entity) *tableRef {
 // from is the FROM clause, once every field has been written.
 func (s *tableRef) from() string {
 	text := " FROM " + s.withLeftJoins()
-	for _, to := range s.innerJoins {
-		text += ", " + to.withLeftJoins()
+	for _, j := range s.innerJoins {
+		text += ", " + j.to.withLeftJoins()
 	}
 	return text
 }
@@ -81,55 +89,73 @@ func (q *query) isToOne(r *ontology.Relation) bool {
 // maxInnerJoins keeps a join small enough to plan quickly, and well below SQLite's 64 tables.
 const maxInnerJoins = 10
 
-// where returns the WHERE clause of a condition, or nothing if it is nil. It comes before the fields are written.
-//
-// A Related to one row may become an inner join in place of an EXISTS. A planner that probes each row can then start from
-// the joined table: from a caller's row to the few rows in their scope. And a block reads its fields from the same join.
+// where returns the WHERE clause of a find or a write, or nothing if the condition is nil.
 func (q *query) where(root *tableRef, c source.Cond) string {
-	switch {
-	case c == nil:
-		return ""
-	case !q.selecting && (!q.d.traits().probesEachRow || !q.t.config.Managed): // only there is a relation sure to be indexed
+	if c != nil && (!q.d.traits().probesEachRow || !q.t.config.Managed) { // only there is a relation sure to be indexed
 		return " WHERE " + q.cond(root, c)
 	}
-	var terms []func() string
-	var require func(s *tableRef, c source.Cond)
-	require = func(s *tableRef, c source.Cond) {
-		all, isAnd := c.(source.And)
-		related, isRelated := c.(source.Related)
-		switch r := related.Hop.Relation; {
-		case isAnd:
-			for _, part := range all {
-				require(s, part)
-			}
-		case s.implies(c):
-		case isRelated && s.joined[r] != nil:
-			require(s.joined[r], related.Hop.Where)
-		case isRelated && q.isToOne(r) && len(root.innerJoins) < maxInnerJoins:
-			to := q.innerJoin(root, s, r)
-			terms = append(terms, func() string { return q.joinCondition(s, to, source.Hop{Relation: r}) })
-			require(to, related.Hop.Where)
-		default:
-			s.meets = append(s.meets, c)
-			terms = append(terms, func() string { return q.cond(s, c) })
+	q.require(root, root, c)
+	return q.required(root)
+}
+
+// require notes that the rows of s must meet a condition.
+//
+// A Related to one row becomes an inner join in place of an EXISTS. A planner that probes each row can then start from
+// the joined table: from a caller's row to the few rows in their scope. And a block reads its fields from the same join.
+func (q *query) require(root, s *tableRef, c source.Cond) {
+	all, isAnd := c.(source.And)
+	related, isRelated := c.(source.Related)
+	switch r := related.Hop.Relation; {
+	case isAnd:
+		for _, part := range all {
+			q.require(root, s, part)
 		}
+	case s.implies(c):
+	case isRelated && s.joined[r] != nil:
+		q.require(root, s.joined[r], related.Hop.Where)
+	case isRelated && q.isToOne(r) && len(root.innerJoins) < maxInnerJoins:
+		q.require(root, q.innerJoin(root, s, r), related.Hop.Where)
+	default:
+		s.meets = append(s.meets, c)
 	}
-	require(root, c)
-	texts := make([]string, len(terms))
-	for i, term := range terms { // only now, so that each can build on all the joins
-		texts[i] = term()
-	}
-	return " WHERE " + joinTerms(texts, " AND ", "1 = 1")
 }
 
 func (q *query) innerJoin(root, s *tableRef, r *ontology.Relation) *tableRef {
 	to := q.newTableRef(r.To)
-	root.innerJoins = append(root.innerJoins, to)
+	root.innerJoins = append(root.innerJoins, innerJoin{s, r, to})
 	if s.joined == nil {
 		s.joined = map[*ontology.Relation]*tableRef{}
 	}
 	s.joined[r] = to
 	return to
+}
+
+// required writes the WHERE clause of all that require has noted. It comes after the fields, and before FROM is written.
+func (q *query) required(root *tableRef) string {
+	terms := map[*tableRef][]string{}
+	addConditions := func(s *tableRef) {
+		for _, c := range s.meets {
+			terms[s] = append(terms[s], q.cond(s, c))
+		}
+	}
+	addConditions(root)
+	for _, j := range root.innerJoins {
+		terms[j.to] = []string{q.joinCondition(j.from, j.to, source.Hop{Relation: j.relation})}
+		addConditions(j.to)
+	}
+	for i, j := range slices.Backward(root.innerJoins) {
+		if j.to.read || !q.d.traits().semiJoins {
+			j.from.read = true
+			terms[j.from] = append(terms[j.from], terms[j.to]...)
+			continue
+		}
+		terms[j.from] = append(terms[j.from], "EXISTS (SELECT 1"+j.to.from()+" WHERE "+joinTerms(terms[j.to], " AND ", "")+")")
+		root.innerJoins = slices.Delete(root.innerJoins, i, i+1)
+	}
+	if terms[root] == nil {
+		return ""
+	}
+	return " WHERE " + joinTerms(terms[root], " AND ", "")
 }
 
 // implies reports whether the WHERE clause is known to keep only rows that meet a condition. A scope is
@@ -157,7 +183,9 @@ func (s *tableRef) implies(c source.Cond) bool {
 // related is the condition that a hop reaches a row.
 func (q *query) related(s *tableRef, hop source.Hop) string {
 	if to := s.joined[hop.Relation]; to != nil {
-		return joinTerms(q.remaining(to, hop.Where), " AND ", "1 = 1")
+		rest := q.remaining(to, hop.Where)
+		to.read = to.read || rest != nil
+		return joinTerms(rest, " AND ", "1 = 1")
 	}
 	if !q.selecting || !q.isToOne(hop.Relation) {
 		return q.exists(s, hop)
@@ -176,6 +204,7 @@ func (q *query) exists(s *tableRef, hop source.Hop) string {
 // leftJoin returns the table that a hop leads to. Equal hops share one join.
 func (q *query) leftJoin(s *tableRef, hop source.Hop) *tableRef {
 	if to := s.joined[hop.Relation]; to != nil && to.implies(hop.Where) {
+		to.read = true
 		return to
 	}
 	for _, j := range s.leftJoins {

@@ -38,7 +38,7 @@ const writeLock = "8029483127513117797"
 
 var postgresTraits = traits{
 	kind: "postgres", remote: true, maxConnections: 16, concurrentWriters: true, quote: `"`, placeholder: "$", numbered: true,
-	lateral: true, antiJoins: true, filterClause: true, nonFinite: true, nullsLast: true, defaultValues: "DEFAULT VALUES", atomicDDL: true, commitOrder: "txid_current()",
+	lateral: true, antiJoins: true, semiJoins: true, filterClause: true, nonFinite: true, nullsLast: true, defaultValues: "DEFAULT VALUES", atomicDDL: true, commitOrder: "txid_current()",
 	beginAdmin: []string{"BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(" + writeLock + "); SET CONSTRAINTS ALL IMMEDIATE"},
 	// Two that delete the same rows in another order would deadlock, so they take turns.
 	beginPurge:  []string{"BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL synchronous_commit = off; SELECT pg_advisory_xact_lock(" + writeLock + " + 1)"},

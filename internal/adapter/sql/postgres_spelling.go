@@ -40,6 +40,9 @@ var postgresSpelling = &spelling{
 	},
 
 	matches: " ~ ", textEnd: "$",
+	asciiSearch: func(text, pattern, exact string) string {
+		return fmt.Sprintf(`(%[1]s COLLATE "C" ILIKE %[2]s OR (octet_length(%[1]s) <> length(%[1]s) AND %[3]s))`, text, pattern, exact)
+	},
 	extract: func(q *query, doc operand, keys []string, as ontology.Type) string {
 		value := postgresJSON(q, doc)
 		for _, key := range keys {

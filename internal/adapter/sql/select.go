@@ -83,7 +83,7 @@ func (q *query) block(block *source.Select) subquery {
 		q.decline()
 	}
 	s := q.input(block)
-	where := q.where(s, block.Where)
+	q.require(s, s, block.Where)
 	written := subquery{table: s.table}
 	var groups []string
 	for i, c := range block.Columns {
@@ -95,6 +95,7 @@ func (q *query) block(block *source.Select) subquery {
 		written.columns = append(written.columns, o)
 	}
 	order := q.orderBy(q.blockSortKeys(s, block.Sort))
+	where := q.required(s)
 	written.rest = s.from() + where
 	if groups != nil {
 		written.rest += " GROUP BY " + strings.Join(groups, ", ")

@@ -37,7 +37,8 @@ SELECT t1."id" FROM "order" t1 WHERE t1."note" = ANY($1::text[]) LIMIT 10;
 --   "{\"a\",\"b\\\"\",\"c\\\\\"}"
 
 -- a search knows no wildcards
-SELECT t1."id" FROM "order" t1 WHERE t1."note" ~ $1 LIMIT 10;
+SELECT t1."id" FROM "order" t1 WHERE (t1."note" COLLATE "C" ILIKE $1 OR (octet_length(t1."note") <> length(t1."note") AND t1."note" ~ $2)) LIMIT 10;
+--   "5\\%.b%"
 --   "^5\\%\\.[Bb]"
 
 -- a to-one relation
