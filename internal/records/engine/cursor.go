@@ -14,7 +14,7 @@ import (
 // A paging says how the pages of a find follow each other.
 //
 // A cursor holds the sort values of a page's last row, so that the next starts after it whatever is written meanwhile.
-// Where those would not tell rows apart, or would show a hidden key, it holds an offset. It grants nothing,
+// Where those would not tell rows apart, it holds an offset. It grants nothing,
 // so its checksum needs no secret: that only notices a cursor of another find or caller.
 type paging struct {
 	caller sif.Caller

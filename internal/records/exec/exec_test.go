@@ -208,3 +208,20 @@ func TestLongListsOfKeysGoInChunks(t *testing.T) {
 		d.Expect(t, trial.Batch(note+`"aggregate":{"fn":"sum","field":"n"}}`), "1770")
 	}, "sqlite+mongodb")
 }
+
+// Notes are grouped by their matter's title, which is in the other store, so the evaluator does it.
+func TestTheEvaluatorHoldsGroupsAndNotRows(t *testing.T) {
+	each(t, func(t *testing.T, d *trial.Domain) {
+		fill(t, d, 400, short)
+		limits := limit.Defaults()
+		limits.RowsHeld = 50
+		limits.QueryBytes = 20_000
+		d.Limit(limits)
+		const notes = `{"op":"find","entity":"Note",`
+		d.Expect(t, trial.Batch(notes+`"aggregate":{"by":["matter.title"],"fn":"sum","field":"n"}}`), `[{"matter.title":"t0","value":39800},{"matter.title":"t1","value":40000}]`)
+		r := d.Submit(t.Context(), trial.Batch(notes+`"aggregate":{"by":["matter.title","n"],"fn":"count"},"limit":1}`))
+		if len(r.Errors) != 1 || !strings.Contains(r.Errors[0].Message, "limits.queryBytes") {
+			t.Errorf("400 groups in 20 KB: %s %v", r.Status, r.Errors)
+		}
+	}, "sqlite+sqlite")
+}
