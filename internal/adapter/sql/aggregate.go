@@ -133,8 +133,9 @@ func (c calculator) sumOrAverage(fn sif.Function, of operand, scale int, clause 
 	if of.property.Type == ontology.Integer { // whose sum may be a bigint
 		sum = c.toDecimal.apply("(" + sum + ")")
 	}
+	// Over nothing the sum is null. NULLIF would not do for the count: MySQL evaluates it twice, and a window over one row then counts two.
 	return strings.NewReplacer(
-		"{sum}", sum, "{n}", "NULLIF(COUNT("+of.raw+")"+clause+", 0)", "{twice}", "ABS("+sum+") * 2"+strings.Repeat("0", scale), "{unit}", lastPlace(scale),
+		"{sum}", sum, "{n}", "GREATEST(COUNT("+of.raw+")"+clause+", 1)", "{twice}", "ABS("+sum+") * 2"+strings.Repeat("0", scale), "{unit}", lastPlace(scale),
 	).Replace("(SIGN({sum}) * (ROUND(({twice} + {n} - MOD({twice} + {n}, 2 * {n})) / (2 * {n}), 0)" +
 		" - CASE WHEN MOD({twice}, 4 * {n}) = {n} THEN 1 ELSE 0 END) * {unit})")
 }

@@ -214,6 +214,9 @@ func (q *query) formula(s *tableRef, f source.Field) (o operand) {
 		q.decline()
 		return q.derived("NULL", f.Property)
 	}
+	if f.Property.Type != ontology.Decimal && strings.Contains(o.raw, decimalCollation) { // SQLite gives an expression the collation of any of its parts
+		o.raw = "(" + o.raw + " COLLATE BINARY)"
+	}
 	return o
 }
 

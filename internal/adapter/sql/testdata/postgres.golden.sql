@@ -66,7 +66,7 @@ SELECT (SELECT COALESCE(SUM(t2."total"), 0) FROM "order" t2 WHERE t2."customer" 
 SELECT c0 FROM (SELECT ROW_NUMBER() OVER (PARTITION BY t1."customer" ORDER BY t1."id") AS n, t1."id" AS c0, t1."id" AS k0 FROM "order" t1) numbered WHERE n <= 2 ORDER BY k0 LIMIT 10;
 
 -- an exact average
-SELECT t2.c0 AS c0 FROM (SELECT (SIGN(SUM(t1."total")) * (ROUND((ABS(SUM(t1."total")) * 2000000 + NULLIF(COUNT(t1."total"), 0) - MOD(ABS(SUM(t1."total")) * 2000000 + NULLIF(COUNT(t1."total"), 0), 2 * NULLIF(COUNT(t1."total"), 0))) / (2 * NULLIF(COUNT(t1."total"), 0)), 0) - CASE WHEN MOD(ABS(SUM(t1."total")) * 2000000, 4 * NULLIF(COUNT(t1."total"), 0)) = NULLIF(COUNT(t1."total"), 0) THEN 1 ELSE 0 END) * 0.000001) AS c0 FROM "order" t1) t2;
+SELECT t2.c0 AS c0 FROM (SELECT (SIGN(SUM(t1."total")) * (ROUND((ABS(SUM(t1."total")) * 2000000 + GREATEST(COUNT(t1."total"), 1) - MOD(ABS(SUM(t1."total")) * 2000000 + GREATEST(COUNT(t1."total"), 1), 2 * GREATEST(COUNT(t1."total"), 1))) / (2 * GREATEST(COUNT(t1."total"), 1)), 0) - CASE WHEN MOD(ABS(SUM(t1."total")) * 2000000, 4 * GREATEST(COUNT(t1."total"), 1)) = GREATEST(COUNT(t1."total"), 1) THEN 1 ELSE 0 END) * 0.000001) AS c0 FROM "order" t1) t2;
 
 -- a count by month
 SELECT t2.c0 AS c0, t2.c1 AS c1 FROM (SELECT date_trunc('month', ((t1."placed") AT TIME ZONE 'UTC'))::date AS c0, COUNT(*) AS c1 FROM "order" t1 GROUP BY 1) t2;
