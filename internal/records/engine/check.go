@@ -60,7 +60,7 @@ func (c *checker) intents(at doc.Position, subject *ontology.Entity, plan func(*
 	p := c.view.planner()
 	p.expand = c.templateChecker(subject)
 	plan(p)
-	for _, e := range p.errs {
+	for _, e := range p.shownErrors() {
 		c.problems.Add(at, e.Hint, "%s", e.Message)
 	}
 }

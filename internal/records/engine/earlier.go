@@ -56,6 +56,7 @@ func (e *earlier) export(t term) term {
 		t.size = 1
 	}
 	t.depth = 0
+	t.fraction = nil
 	return t
 }
 

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/ontogate/ontogate/internal/formula"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/source"
@@ -18,11 +20,21 @@ type frame struct {
 	derived  map[*ontology.Definition]*computed
 	groups   *grouping // nil without an aggregate
 	blocks   []*source.Select
+	// reads are the properties that the authorizers are told of for it.
+	reads []*ontology.Property
 }
 
 // rows returns the names of the rows of an entity, for a selection that defines none of its own.
 func (p *planner) rows(e *ontology.Entity) namespace {
 	return namespace{frame: &frame{planner: p, entity: e}, semijoins: true}
+}
+
+// read is [planner.field] for a property that the frame names.
+func (f *frame) read(e *ontology.Entity, prop *ontology.Property) source.Field {
+	if f.recordsUses && !slices.Contains(f.reads, prop) {
+		f.reads = append(f.reads, prop)
+	}
+	return f.field(e, prop)
 }
 
 // block returns the block at a depth, and adds those that are missing.

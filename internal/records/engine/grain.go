@@ -53,6 +53,20 @@ func collecting(list *[]trail, choose func([]trail) []trail) formula.Rewriter {
 	})
 }
 
+// reached returns the condition that the to-many paths of a term lead to rows, where a left join would otherwise pass for one.
+// A stored value is null there, so it needs none unless that counts.
+func reached(t term, nullCounts bool) (cond source.Cond) {
+	if t.many == nil || (t.Via != nil && !nullCounts) {
+		return nil
+	}
+	var paths []trail
+	collecting(&paths, func(paths []trail) []trail { return paths[max(0, len(paths)-1):] }).Field(t.Field)
+	for _, p := range paths {
+		cond = source.All(cond, not(source.IsNull{Field: source.Field{Via: p, Property: p[len(p)-1].Relation.Remote}}))
+	}
+	return cond
+}
+
 // paths returns all the to-many paths of a measure's block, and those that lead to the rows which it counts once each.
 func (g *grouping) paths(m *measure) (all, counted []trail) {
 	every := collecting(&all, func(paths []trail) []trail { return paths })

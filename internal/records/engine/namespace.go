@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,6 +23,8 @@ type namespace struct {
 	declared bool
 	// toMany and windows admit terms that follow a to-many relation, or read a window.
 	toMany, windows bool
+	// measuring makes a condition on a to-many path hold only where that leads to a row.
+	measuring bool
 	// semijoins lets a filter on a path be a condition on related rows, which any store can be asked.
 	semijoins bool
 }
@@ -81,13 +84,31 @@ func (ns namespace) resolveRows(name, path string) (term, bool) {
 }
 
 func (ns namespace) failToMany(r *ontology.Relation, name, path string) {
-	first, rest, _ := strings.Cut(name, ".")
-	if !strings.EqualFold(first, r.Name) || rest == "" {
-		rest = ns.someProperty(r.To)
+	steps := ns.stepsAlong(ns.entity, strings.Split(name, "."))
+	if steps == "" {
+		steps = ns.stepsAlong(r.From, []string{r.Name})
 	}
-	hint := fmt.Sprintf(`To filter by them or return them, use "relations": [{"rel": %q, "filters": {%q: …}}]. To count or sum them, use a measure of "aggregate".`,
-		r.Name, nearest.Clip(rest))
+	hint := fmt.Sprintf(`To filter by them or return them, use %s. To count or sum them, use a measure of "aggregate".`, steps)
 	ns.fail(sif.UnknownField, path, hint, "%s.%s leads to many rows, and only an aggregate's by and measures follow such a path", r.From.Name, r.Name)
+}
+
+// stepsAlong spells the relation steps that stand for a filter on a path: one for each relation up to the last to-many. Without such a one it returns "".
+func (p *planner) stepsAlong(e *ontology.Entity, parts []string) string {
+	if len(parts) == 0 {
+		return ""
+	}
+	r, ok := named(p.role.Relations(e), parts[0])
+	if !ok {
+		return ""
+	}
+	inside := p.stepsAlong(r.To, parts[1:])
+	if inside == "" && !r.Many {
+		return ""
+	}
+	if inside == "" {
+		inside = fmt.Sprintf(`"filters": {%q: …}`, nearest.Clip(cmp.Or(strings.Join(parts[1:], "."), p.someProperty(r.To))))
+	}
+	return fmt.Sprintf(`"relations": [{"rel": %q, %s}]`, r.Name, inside)
 }
 
 // names lists what can be named here, for a hint.
@@ -295,6 +316,7 @@ func (ns namespace) follow(e *ontology.Entity, via []source.Hop, parts []string,
 			t.Via = via
 			t.ofRow = true
 			t.many = many
+			t.fraction = nil
 		}
 		return t, ok
 	}
@@ -306,9 +328,9 @@ func (ns namespace) follow(e *ontology.Entity, via []source.Hop, parts []string,
 		r, isRelation := named(ns.role.Relations(e), name)
 		switch last := len(parts) == 0; {
 		case isProperty && last:
-			return finish(fieldTerm(ns.field(e, prop)), true)
+			return finish(fieldTerm(ns.read(e, prop)), true)
 		case isProperty && prop.Type == ontology.JSON:
-			t, _ := finish(fieldTerm(ns.field(e, prop)), true)
+			t, _ := finish(fieldTerm(ns.read(e, prop)), true)
 			return extract(t, parts, ontology.JSON), true
 		case isDefined && last:
 			return finish(ns.rows(e).derivedOfRow(d, path))

@@ -136,10 +136,13 @@ func (p *planner) fail(code sif.Code, path, hint, format string, args ...any) {
 func (p *planner) report(path string, e *sif.Error) {
 	e.Index = p.index
 	e.Path = path
-	if len(p.errs) < maxErrors {
-		p.errs = append(p.errs, e)
+	if len(p.errs) >= maxErrors { // it is not shown, but planning tells by the count whether a part has failed
+		e = p.errs[maxErrors-1]
 	}
+	p.errs = append(p.errs, e)
 }
+
+func (p *planner) shownErrors() sif.Errors { return p.errs[:min(len(p.errs), maxErrors)] }
 
 // at extends the path of an error by a name.
 func at(path, name string) string {
@@ -166,7 +169,7 @@ func (p *planner) batch(b sif.Batch) (*Plan, error) {
 		p.checkSimilarOnlyReads(b)
 	}
 	if len(p.errs) > 0 {
-		return nil, p.errs
+		return nil, p.shownErrors()
 	}
 	plan.reads = p.stores
 	if p.firstWrite != nil {
@@ -178,11 +181,15 @@ func (p *planner) batch(b sif.Batch) (*Plan, error) {
 // unnameUnused makes a find whose name nothing uses an ordinary one, which returns its rows.
 func (p *planner) unnameUnused(plan *Plan) {
 	for _, e := range p.finds {
-		if !e.used && len(p.errs) == 0 {
+		p.index = &e.index
+		switch {
+		case len(p.errs) > 0:
+		case !e.used:
 			op := *e.op
 			op.As = ""
-			p.index = &e.index
 			plan.ops[e.index] = p.operation(&op)
+		case e.op.After != "" && e.op.Fields == nil:
+			p.fail(sif.Malformed, "after", `Give this find "fields" from its first page on, or page the find that uses it.`, "%s returns no rows, so it has no pages", e)
 		}
 	}
 }

@@ -121,7 +121,7 @@ func (f *frame) listMeasure(given *sif.Measure, path string) {
 		f.fail(sif.Malformed, at(path, "filters"), "Move them to the filters of the find.", "%s is made of several measures, and takes no filters", d.Name)
 	default:
 		ns.declared = true
-		t, ok = ns.measure(d.Measure, namespace{frame: f, toMany: true}.selection(given.Filters, given.Either, path), path)
+		t, ok = ns.measure(d.Measure, namespace{frame: f, toMany: true, measuring: true}.selection(given.Filters, given.Either, path), path)
 	}
 	if ok {
 		f.groups.columns = append(f.groups.columns, namedTerm{given.As, t})
@@ -143,7 +143,7 @@ func (ns namespace) declaredMeasure(d *ontology.Definition, path string) (t term
 
 // measure plans a measure of the rows that also meet a clause.
 func (ns namespace) measure(given *sif.Measure, also clause, path string) (term, bool) {
-	rows := namespace{frame: ns.frame, declared: ns.declared, toMany: true}
+	rows := namespace{frame: ns.frame, declared: ns.declared, toMany: true, measuring: true}
 	before := len(ns.errs)
 	m := &measure{fn: given.Fn, path: path, where: source.All(rows.selection(given.Filters, given.Either, path).Cond, also.Cond)}
 	if !slices.Contains(sif.MeasureFunctions(), m.fn) {
@@ -159,6 +159,7 @@ func (ns namespace) measure(given *sif.Measure, also clause, path string) (term,
 			return term{}, false
 		}
 		m.of = &of.Field
+		m.where = source.All(m.where, reached(of, false))
 	}
 	if len(ns.errs) > before {
 		return term{}, false

@@ -11,10 +11,10 @@ import (
 	"github.com/ontogate/ontogate/source"
 )
 
-// call plans a function of one row's values. Add, multiply and coalesce take any number of them.
+// call plans a function of one row's values. Add, subtract, multiply and coalesce take any number of them.
 func (ns namespace) call(c *sif.Computed, args []term, path string) (term, bool) {
 	arity := formula.Arity(c.Fn)
-	variadic := c.Fn == sif.Plus || c.Fn == sif.Multiply || c.Fn == sif.Coalesce
+	variadic := c.Fn == sif.Plus || c.Fn == sif.Subtract || c.Fn == sif.Multiply || c.Fn == sif.Coalesce
 	if len(args) < arity || (len(args) > arity && !variadic) {
 		ns.fail(sif.Malformed, at(path, "of"), "Write "+usage[c.Fn]+".", "%s takes %d in of, not %d", c.Fn, arity, len(args))
 		return term{}, false
@@ -36,7 +36,7 @@ func (ns namespace) call(c *sif.Computed, args []term, path string) (term, bool)
 }
 
 var usage = map[sif.Function]string{
-	sif.Plus: `"of": [a, b, …]`, sif.Multiply: `"of": [a, b, …]`, sif.Coalesce: `"of": [a, b, …]`, sif.Subtract: `"of": [a, b]`, sif.Divide: `"of": [a, b]`,
+	sif.Plus: `"of": [a, b, …]`, sif.Multiply: `"of": [a, b, …]`, sif.Coalesce: `"of": [a, b, …]`, sif.Subtract: `"of": [a, b, …]`, sif.Divide: `"of": [a, b]`,
 	sif.Abs: `"of": [a]`, sif.Round: `"of": [a], "places": 2`, sif.Length: `"of": [text]`, sif.Substring: `"of": [text, start, length], where the first character is 1`,
 	sif.Elapsed: `"of": [earlier, later], "unit": "day"`, sif.Shift: `"of": [date, -7], "unit": "day"`,
 }
@@ -69,11 +69,12 @@ func (ns namespace) adapt(c *sif.Computed, args []term, path string) bool {
 				return false
 			}
 		}
-	case sif.Shift:
-		if args[0].kind() == ontology.Date && formula.Shorter(c.Unit, sif.Day) {
-			args[0] = args[0].with(formula.As(args[0].Field, ontology.Property{Type: ontology.DateTime}, ns.zone()))
+	case sif.Shift, sif.Elapsed: // hours are counted from a date's first moment, unless it is up to another date
+		for i, other := range []term{args[1], args[0]} {
+			if args[i].kind() == ontology.Date && other.kind() != ontology.Date && formula.Shorter(c.Unit, sif.Day) {
+				args[i] = args[i].with(formula.As(args[i].Field, ontology.Property{Type: ontology.DateTime}, ns.zone()))
+			}
 		}
-	case sif.Elapsed:
 	default:
 		for i := range args {
 			args[i] = ns.asNumber(args[i])
@@ -84,6 +85,10 @@ func (ns namespace) adapt(c *sif.Computed, args []term, path string) bool {
 
 // callOf applies a function to as many operands as it takes.
 func (ns namespace) callOf(c *sif.Computed, operands []term) (term, *formula.Mismatch) {
+	if c.Fn == sif.Multiply && (operands[0].fraction != nil || operands[1].fraction != nil) {
+		return ns.productOfFractions(operands[0], operands[1])
+	}
+	given := slices.Clone(operands)
 	call := source.Call{Fn: c.Fn, Unit: c.Unit}
 	t := term{reach: ns.together(0, pointers(operands)...), display: display{whole: c.Fn != sif.Divide}}
 	t.size++
@@ -114,7 +119,34 @@ func (ns namespace) callOf(c *sif.Computed, operands []term) (term, *formula.Mis
 	if c.Places != nil && t.kind() == ontology.Float {
 		return ns.callOf(&sif.Computed{Fn: sif.Round, Places: c.Places}, []term{t})
 	}
+	if c.Fn == sif.Divide && c.Places == nil && t.kind() == ontology.Decimal {
+		t.fraction = given
+	}
 	return t, nil
+}
+
+// productOfFractions multiplies before it divides, so that a quotient's rounding is not multiplied too: a third of 100 is 33.333333, and not 33.333300.
+func (ns namespace) productOfFractions(a, b term) (term, *formula.Mismatch) {
+	var dividends, divisors []term
+	for _, factor := range []term{a, b} {
+		if factor.fraction != nil {
+			divisors = append(divisors, factor.fraction[1])
+			factor = factor.fraction[0]
+		}
+		factor.fraction = nil
+		dividends = append(dividends, factor)
+	}
+	multiply := &sif.Computed{Fn: sif.Multiply}
+	dividend, mismatch := ns.callOf(multiply, dividends)
+	if mismatch != nil {
+		return dividend, mismatch
+	}
+	if len(divisors) == 2 {
+		divisors[0].fraction = nil
+		divisors[1].fraction = nil
+		divisors[0], _ = ns.callOf(multiply, divisors) // both are numbers
+	}
+	return ns.callOf(&sif.Computed{Fn: sif.Divide}, []term{dividend, divisors[0]})
 }
 
 func pointers[T any](items []T) []*T {

@@ -69,8 +69,10 @@ func (ns namespace) comparison(left term, t test) (_ source.Cond, ifNull bool) {
 		return ns.search(asText(left), t), false
 	case t.right != nil:
 		return ns.compare(left, t.op, *t.right, t.path), false
+	case left.inJSON && t.op != sif.Eq && isQuotedNumber(t.raw):
+		return ns.compareEitherWay(left, t), false
 	}
-	left = ns.typedBy(left, t.op, t.raw)
+	left = ns.typedBy(left, t.raw)
 	right, ok := ns.literal(left, t.raw, t.path)
 	switch v, _ := formula.ValueOf(right.Field); {
 	case !ok:
@@ -88,11 +90,24 @@ func (ns namespace) failNull(t test) {
 	ns.fail(sif.InvalidValue, t.path, `To find rows without a value, write null or {"ne": null}.`, "%s needs a value, not null", t.op)
 }
 
+func isQuotedNumber(v sif.Value) bool {
+	text, quoted := v.(string)
+	return quoted && formula.NumberIn(text) != nil
+}
+
+// compareEitherWay compares what lies inside JSON with a number in quotes: as a number if it is one, and otherwise as text.
+func (ns namespace) compareEitherWay(left term, t test) source.Cond {
+	number := ns.asNumber(left)
+	numeric, _ := ns.comparison(number, t)
+	textual, _ := ns.comparison(asText(left), t)
+	return source.Or{numeric, source.All(source.IsNull{Field: number.Field}, textual)}
+}
+
 // typedBy returns what lies inside JSON as a number if it is compared with numbers, and otherwise as text.
-func (ns namespace) typedBy(left term, op sif.Operator, values ...sif.Value) term {
+func (ns namespace) typedBy(left term, values ...sif.Value) term {
 	isText := func(v sif.Value) bool {
 		_, quoted := v.(string)
-		return v != nil && (formula.NumberIn(sif.Format(v)) == nil || (quoted && (op == sif.Eq || op == sif.In)))
+		return v != nil && (quoted || formula.NumberIn(sif.Format(v)) == nil)
 	}
 	if !left.inJSON || slices.ContainsFunc(values, isText) {
 		return asText(left)
@@ -232,7 +247,7 @@ func (ns namespace) among(left term, t test) (_ source.Cond, ifNull bool) {
 		return ns.amongEarlier(left, o, t.path), false
 	}
 	items, _ := ns.list(t, ns.limits.InList)
-	left = ns.typedBy(left, sif.In, items...)
+	left = ns.typedBy(left, items...)
 	var values []sif.Value
 	var others source.Or // for what is no value of left's own type, such as a whole day
 	for i, item := range items {

@@ -107,6 +107,11 @@ func (ns namespace) condition(left term, c sif.Condition, path string) clause {
 		result.Cond = source.All(result.Cond, cond)
 		ifNull = ifNull && null
 	}
+	if ns.measuring && left.rows == nil {
+		for _, t := range terms {
+			result.Cond = source.All(result.Cond, reached(*t, ifNull))
+		}
+	}
 	if len(via) == 0 {
 		return result
 	}

@@ -67,16 +67,20 @@ func (p *planner) find(op *sif.Op) operation {
 		d.page(planned, rows)
 	}
 	if named != nil {
-		d.keep(named)
+		d.keep(named, planned)
 	}
 	return planned
 }
 
 func (p *planner) checkOffset(op *sif.Op) {
-	if op.Offset < 0 {
+	const onePage = "an aggregate without by returns one row, so there is nothing to page"
+	switch oneRow := op.Aggregate != nil && len(op.Aggregate.By) == 0; {
+	case op.Offset < 0:
 		p.fail(sif.InvalidValue, "offset", "Use 0 or more.", "the offset is negative")
-	} else if op.Aggregate != nil && len(op.Aggregate.By) == 0 && op.Offset > 0 {
-		p.fail(sif.Malformed, "offset", "Remove it.", "an aggregate without by returns one row, so there is nothing to page")
+	case oneRow && op.Offset > 0:
+		p.fail(sif.Malformed, "offset", "Remove it.", onePage)
+	case oneRow && op.After != "":
+		p.fail(sif.Malformed, "after", "Remove it.", onePage)
 	}
 }
 
@@ -210,8 +214,13 @@ func (d *draft) page(f *find, rows int) {
 	f.query.Fields = f.shape.fields
 }
 
-// keep makes the result available to later operations: all of it, unless the find states a limit.
-func (d *draft) keep(e *earlier) {
+// keep makes the result available to later operations: all of it, unless the find states a limit or where it starts.
+func (d *draft) keep(e *earlier, f *find) {
+	offset := d.op.Offset
+	if f.shape != nil {
+		d.last.Where = f.query.Where
+		offset = f.query.Offset
+	}
 	e.namespace = d.namespace
 	e.columns = d.out.columns
 	e.open = !d.grouped && d.op.Fields == nil
@@ -219,9 +228,9 @@ func (d *draft) keep(e *earlier) {
 	e.result = d.last
 	e.depth = d.depth
 	e.blocks = (d.planner.blocks+1)*d.grains + d.depth
-	if d.op.Limit != nil || d.op.Offset > 0 {
+	if d.op.Limit != nil || offset > 0 {
 		e.result.Sort = d.sortAt(d.depth, d.order)
-		e.result.Offset = d.op.Offset
+		e.result.Offset = offset
 		e.result.Limit = *cmp.Or(d.op.Limit, new(0))
 	}
 }

@@ -79,7 +79,8 @@ func (ns namespace) completed(order []ordering) []ordering {
 	return order
 }
 
-// placesRows reports whether the values of a completed sort tell the rows apart.
+// placesRows reports whether the values of a completed sort tell the rows apart, and may be shown to the caller.
+// A cursor shows them, so an authorizer must have been asked about the key.
 func (ns namespace) placesRows() bool {
 	switch e := ns.entity; {
 	case ns.grouped:
@@ -87,7 +88,9 @@ func (ns namespace) placesRows() bool {
 	case ns.input != nil:
 		return ns.input.namespace.placesRows()
 	default:
-		return len(e.Key) > 0 && !e.Root().InferredKey
+		return len(e.Key) > 0 && !e.Root().InferredKey && !slices.ContainsFunc(e.Key, func(p *ontology.Property) bool {
+			return ns.recordsUses && !slices.Contains(ns.reads, p)
+		})
 	}
 }
 

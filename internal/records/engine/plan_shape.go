@@ -64,7 +64,7 @@ func (s shaper) term(t term) int {
 }
 
 func (s shaper) stored(prop *ontology.Property) int {
-	return s.term(fieldTerm(s.field(s.entity, prop)))
+	return s.term(fieldTerm(s.read(s.entity, prop)))
 }
 
 // lay lays out some properties, further columns, and the steps.

@@ -55,7 +55,7 @@ func (e *Engine) PlanSeeds(seeds []domain.Seed) (plans []*Plan, problems doc.Pro
 			node := seed.Node.Items[i]
 			p.errs = nil
 			w, isWrite := p.operation(&seed.Operations[i]).(*write)
-			for _, e := range p.errs {
+			for _, e := range p.shownErrors() {
 				problems.Add(doc.Position{File: seed.File, Line: node.LineOf(e.Path)}, e.Hint, "%s", e.Message)
 			}
 			if len(p.errs) == 0 && !isWrite {

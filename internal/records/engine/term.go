@@ -21,6 +21,8 @@ type term struct {
 	inJSON bool
 	// refers is the to-one relation whose target it holds the key of, and rows the to-many one whose rows it stands for.
 	refers, rows *ontology.Relation
+	// fraction holds the dividend and the divisor of a quotient of this frame for which no places are stated.
+	fraction []term
 }
 
 // A reach is what a term or a condition depends on.

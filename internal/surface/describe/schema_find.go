@@ -22,7 +22,7 @@ func (w enums) selection() map[string]*Schema {
 			`Operators: eq ne gt gte lt lte in notIn; has (JSON list); in any case contains notContains containsInOrder notContainsInOrder startsWith endsWith eqIgnoreCase. `+
 			`Anywhere, a dot follows a to-one relation or enters JSON, and a date, "today" or "now" may end in :hour :day :week :month :quarter :year :weekday :hourOfDay :monthOfYear.`),
 		"either":    List(filters(), "One must hold."),
-		"relations": List(step, `Related rows, nested. A step with filters keeps only rows that have a match; "fields":[] returns none.`),
+		"relations": List(step, `Related rows, nested. Filter on a to-many here: a step with filters keeps only rows with a match; "fields":[] returns none.`),
 	}
 }
 
@@ -46,7 +46,7 @@ func question() map[string]*Schema {
 				`Paths may be to-many; each related row counts once. count: rows, or "field":"orders". A declared one: {"as":"revenue"}.`),
 		}),
 		"compute": List(computed, `{"as":"rate","fn":"divide","of":["late","total"]}. of: names (properties, measures, other as), numbers, dates, today, now, {"value":"text"}. `+
-			`elapsed [from,to] and shift [date,-7] take unit. rank to max are windows over rows or groups, by sort, within per. Usable in filters, by, measures, having, sort.`),
+			`elapsed [from,to] and shift [date,-7] go by whole units. rank to max are windows over rows or groups, by sort, within per. Usable in filters, by, measures, having, sort.`),
 		"having": Of("object", `Filters on the result: {"total":{"gt":9},"place":{"lte":3}}.`),
 		"as":     Of("string", `Names this find for later ones: "from":"a" in place of entity, or as an operand {"from":"a","field":"x"}, one value or, with in, a column.`),
 		"from":   text(),

@@ -15,6 +15,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/domain"
+	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/records/engine"
 	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
@@ -29,6 +30,10 @@ type Domain struct {
 	Configs []source.Config
 	// Caller sends the batches: at first no user, in the default role.
 	Caller sif.Caller
+	// Now is the engine's clock.
+	Now func() time.Time
+	// Authorizers take effect with the next call of Limit.
+	Authorizers []access.Authorizer
 	// Log holds what the engine has logged.
 	Log bytes.Buffer
 
@@ -51,7 +56,7 @@ func Load(t testing.TB, files, env map[string]string, open func(source.Config) s
 	if err := problems.Err(); err != nil {
 		t.Fatal(err)
 	}
-	d := &Domain{Domain: loaded, Caller: sif.Caller{Role: loaded.DefaultRole.Name}, sources: map[*domain.Source]source.Source{}}
+	d := &Domain{Domain: loaded, Now: time.Now, Caller: sif.Caller{Role: loaded.DefaultRole.Name}, sources: map[*domain.Source]source.Source{}}
 	t.Cleanup(func() {
 		if t.Failed() && d.Log.Len() > 0 {
 			t.Logf("the log ends with:\n%s", d.Log.Bytes()[max(0, d.Log.Len()-1000):])
@@ -74,7 +79,8 @@ func Load(t testing.TB, files, env map[string]string, open func(source.Config) s
 
 // Limit puts the domain under other limits.
 func (d *Domain) Limit(limits limit.Set) {
-	d.Engine = engine.New(d.Domain, d.sources, engine.Options{Limits: limits, Now: time.Now, Log: slog.New(slog.NewTextHandler(&d.Log, nil))})
+	now := func() time.Time { return d.Now() }
+	d.Engine = engine.New(d.Domain, d.sources, engine.Options{Limits: limits, Now: now, Authorizers: d.Authorizers, Log: slog.New(slog.NewTextHandler(&d.Log, nil))})
 }
 
 // Batch puts operations into a batch.
