@@ -23,9 +23,10 @@ def facts(graph: rdflib.Graph) -> set[tuple[rdflib.term.Node, ...]]:
 
 
 def main() -> None:
-    copies = int(sys.argv[2]) if sys.argv[2:] else 100
+    copies = int(sys.argv[2]) if sys.argv[2:] else 500
     one = (LIBRARY / "facts.ttl").read_text()
-    text = (LIBRARY / "library.ttl").read_text() + one
+    # owlrl does not compare the last property of a key, and would take all the copies' books for one.
+    text = (LIBRARY / "library.ttl").read_text().replace("; owl:hasKey (:isbn)", "") + one
     for i in range(1, copies):
         text += one.replace("<urn:i:>", f"<urn:i:{i}->").replace('"1"', f'"1-{i}"').replace("mailto:", f"mailto:{i}")
     graph = rdflib.Graph().parse(data=text)

@@ -73,15 +73,16 @@ func (d *draft) validate(ctx context.Context, from origin) (*checkedDraft, error
 		return nil, err
 	}
 	for _, r := range diff.Introduced() {
-		if d.vocab.Shapes.LeftToRules(r) {
+		switch {
+		case d.vocab.Shapes.LeftToRules(r):
 			d.warnings.add(sif.ShapeWarning, func() sif.Finding {
 				f := d.result(r)
 				f.Hint = "A SHACL rule of the shapes may give it one, but those are not run."
 				return f
 			})
-		} else if r.Severity == shacl.Warning || r.Severity == shacl.Info {
+		case r.Severity == shacl.Warning || r.Severity == shacl.Info:
 			d.warnings.add(sif.ShapeWarning, func() sif.Finding { return d.result(r) })
-		} else {
+		default:
 			d.errors.add(sif.ShapeViolation, func() sif.Finding { return d.result(r) })
 		}
 	}

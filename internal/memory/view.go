@@ -88,12 +88,13 @@ func (s *snapshot) personal(ctx context.Context, waiting []*waitingProposal, not
 		}
 	}
 	closure, difference, err := s.closure.Scratch(dict).Apply(ctx, store.Change{Add: proposed})
-	if isRuleError(err) { // each proposal is within the limits, but not all of them together
+	switch {
+	case isRuleError(err): // each proposal is within the limits, but not all of them together
 		v.Source = search.Source{Schema: s.searched, Graph: s.graph().Scratch(dict), Stated: s.closure.Asserted().Scratch(dict)}
 		kept = proposed
-	} else if err != nil {
+	case err != nil:
 		return nil, err
-	} else {
+	default:
 		v.Source = s.source(closure)
 	}
 	for _, n := range notes {

@@ -155,9 +155,9 @@ func TestImportsAreReadOrReported(t *testing.T) {
 	const files = "rdf validate --shapes testdata/library/library.shapes --data -"
 	for flags, want := range map[string]string{
 		"": "the import <https://library.example/datasets> is not fetched",
-		" --document https://library.example/datasets=testdata/library/datasets.shapes": "sh:conforms false",
+		"--document https://library.example/datasets=testdata/library/datasets.shapes": "sh:conforms false",
 	} {
-		cmd := testprocess.Program{Dir: "."}.Command(strings.Fields(files + flags)...)
+		cmd := testprocess.Program{Dir: "."}.Command(strings.Fields(files + " " + flags)...)
 		cmd.Stdin = strings.NewReader("<urn:x> a <https://library.example/Dataset> .")
 		out, _ := cmd.CombinedOutput() // it fails if the data does not conform
 		contains(t, string(out), want)
