@@ -58,6 +58,9 @@ func (q *query) window(s *tableRef, w source.Window, result *ontology.Property) 
 		over += q.groupKey(q.field(s, f)).raw
 	}
 	keys := q.blockSortKeys(s, w.Sort)
+	if len(keys) == 0 && (w.Fn == sif.Previous || w.Fn == sif.Rank || w.Fn == sif.DenseRank) { // MariaDB refuses these without an order
+		q.decline()
+	}
 	of := q.optional(s, w.Of)
 	switch w.Fn {
 	case sif.Rank, sif.DenseRank, sif.RowNumber:
