@@ -114,6 +114,9 @@ func (c *column) collatesAs(other *column) bool {
 }
 
 func (q *query) member(s *tableRef, m source.Member) string {
+	if q.d.traits().listsMembers {
+		q.decline()
+	}
 	values := q.input(formula.Over(m.Of))
 	left, right := q.sides(q.field(s, m.Field), q.field(values, formula.Column(m.Of, 0)), m.Collated)
 	if q.d.traits().antiJoins {

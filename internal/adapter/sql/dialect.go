@@ -77,6 +77,9 @@ type traits struct {
 	lateral, nonFinite bool
 	// antiJoins says that NOT EXISTS is planned as a join, and NOT IN is not. filterClause says that aggregates take FILTER.
 	antiJoins, filterClause bool
+	// listsMembers leaves it to the engine to list a column of an earlier find. MariaDB 10.11 gives wrong
+	// rows for IN over some chains of subqueries, whichever of its optimizations are switched off.
+	listsMembers bool
 	// maxDigits and maxScale, unless they are zero, bound the decimals that it calculates with exactly.
 	maxDigits, maxScale int
 	// semiJoins says that a chain of tables which only filters is planned better as EXISTS than as inner joins,

@@ -43,7 +43,7 @@ const (
 
 var mysqlTraits = traits{
 	kind: "mysql", remote: true, maxConnections: 16, quote: "`", placeholder: "?",
-	nullsSortLow: true, defaultValues: "() VALUES ()", sortsBeforeJoining: true, maxDigits: 65, maxScale: 30, mayLackTransactions: true,
+	nullsSortLow: true, defaultValues: "() VALUES ()", sortsBeforeJoining: true, maxDigits: 65, maxScale: 30, mayLackTransactions: true, listsMembers: true,
 	beginAdmin: []string{mysqlLock, "SET autocommit = 0, foreign_key_checks = 0, lock_wait_timeout = DEFAULT, innodb_lock_wait_timeout = DEFAULT; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ WRITE"},
 	// MySQL turns nested subqueries there into a semijoin that can match a row which it should not.
 	outerJoinHint: "/*+ NO_SEMIJOIN() */ ",

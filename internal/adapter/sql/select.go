@@ -47,14 +47,16 @@ type subquery struct {
 	columns []operand
 	rest    string // from FROM on
 	table   *table // that the chain starts from
+	// mark sets the names of its columns apart from those of its input. MariaDB mistakes one for the other when it moves a condition into HAVING.
+	mark string
 }
 
-func columnName(i int) string { return "c" + strconv.Itoa(i) }
+func (s subquery) columnName(i int) string { return "c" + s.mark + strconv.Itoa(i) }
 
 func (s subquery) text() string {
 	list := make([]string, len(s.columns))
 	for i, o := range s.columns {
-		list[i] = o.raw + " AS " + columnName(i)
+		list[i] = o.raw + " AS " + s.columnName(i)
 	}
 	if len(list) == 0 {
 		list = []string{"1"}
@@ -66,7 +68,7 @@ func (s subquery) text() string {
 func (s subquery) under(alias string) []operand {
 	columns := slices.Clone(s.columns)
 	for i := range columns {
-		columns[i].raw = alias + "." + columnName(i)
+		columns[i].raw = alias + "." + s.columnName(i)
 	}
 	return columns
 }
@@ -74,7 +76,7 @@ func (s subquery) under(alias string) []operand {
 func (q *query) renamed(s subquery) subquery {
 	q.blocks++
 	alias := q.newAlias()
-	return subquery{s.under(alias), " FROM (" + s.text() + ") " + alias, s.table}
+	return subquery{columns: s.under(alias), rest: " FROM (" + s.text() + ") " + alias, table: s.table}
 }
 
 func (q *query) block(block *source.Select) subquery {
@@ -85,6 +87,9 @@ func (q *query) block(block *source.Select) subquery {
 	s := q.input(block)
 	q.require(s, s, block.Where)
 	written := subquery{table: s.table}
+	if block.Grouped && block.Entity == nil {
+		written.mark = s.alias + "_"
+	}
 	var groups []string
 	for i, c := range block.Columns {
 		o := q.field(s, c.Value)
@@ -123,7 +128,7 @@ func (q *query) input(block *source.Select) *tableRef {
 	for i, from := range block.From {
 		branches[i] = q.block(from)
 	}
-	all := subquery{columns: unite(block.From, branches)}
+	all := subquery{columns: unite(block.From, branches), mark: branches[0].mark}
 	texts := make([]string, len(branches))
 	for i, branch := range branches {
 		texts[i] = branch.text()

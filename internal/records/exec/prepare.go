@@ -13,6 +13,11 @@ import (
 // prepare returns a chain in which all that a store could not look up has been: the single values of earlier
 // finds, their columns where they come from elsewhere, and the rows of other stores that a condition asks about.
 func (s *Session) prepare(ctx context.Context, block *source.Select) (*source.Select, error) {
+	return s.prepareWith(ctx, block, false)
+}
+
+// prepareWith is prepare. With listAll, it also looks up the columns of earlier finds that are in the same store.
+func (s *Session) prepareWith(ctx context.Context, block *source.Select, listAll bool) (*source.Select, error) {
 	if _, held := s.held[block]; held {
 		return block, nil
 	}
@@ -20,13 +25,13 @@ func (s *Session) prepare(ctx context.Context, block *source.Select) (*source.Se
 	if err != nil {
 		return nil, err
 	}
-	p := &preparer{Session: s, ctx: ctx, conn: c.selecting()}
+	p := &preparer{Session: s, ctx: ctx, conn: c.selecting(), listAll: listAll}
 	p.parts = formula.Rewriter{Field: p.field, Cond: p.cond}
 	prepared := p.parts.Block(block)
 	prepared.From = slices.Clone(block.From)
 	for i, input := range block.From {
 		if p.err == nil {
-			prepared.From[i], p.err = s.prepare(ctx, input)
+			prepared.From[i], p.err = s.prepareWith(ctx, input, listAll)
 		}
 	}
 	if p.err != nil || block.Entity == nil {
@@ -48,10 +53,11 @@ func (s *Session) prepare(ctx context.Context, block *source.Select) (*source.Se
 // A preparer rewrites one block. It keeps the first error.
 type preparer struct {
 	*Session
-	ctx   context.Context
-	conn  *conn
-	parts formula.Rewriter
-	err   error
+	ctx     context.Context
+	conn    *conn
+	parts   formula.Rewriter
+	listAll bool
+	err     error
 }
 
 func (p *preparer) hop(hop source.Hop) source.Hop {
@@ -112,7 +118,7 @@ func (p *preparer) member(m source.Member) source.Cond {
 		return m
 	}
 	of, err := p.prepare(p.ctx, m.Of)
-	if err != nil || p.nativeBlock(p.conn, of) {
+	if err != nil || (!p.listAll && p.nativeBlock(p.conn, of)) {
 		p.err = err
 		m.Of = of
 		return m
@@ -122,6 +128,10 @@ func (p *preparer) member(m source.Member) source.Cond {
 	formula.Add(distinct, formula.Column(of, 0))
 	rows, err := p.Select(p.ctx, distinct)
 	p.err = cmp.Or(p.err, err)
+	if len(rows) > p.Held && p.listAll { // the evaluator may hold more
+		m.Of = of
+		return m
+	}
 	if len(rows) > p.Held {
 		p.err = p.tooLarge()
 	}

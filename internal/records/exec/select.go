@@ -76,6 +76,9 @@ func (s *Session) stream(ctx context.Context, block *source.Select, ordered bool
 			return streamOf(rows)(emit)
 		}
 		err := s.push(ctx, block, ordered, emit)
+		if errors.Is(err, source.ErrDeclined) && hasMember(block) { // the store may take it with a list
+			block, err = s.pushListed(ctx, block, ordered, emit)
+		}
 		if errors.Is(err, source.ErrDeclined) {
 			err = s.aggregate(ctx, block, emit)
 		}
@@ -108,6 +111,32 @@ func (s *Session) push(ctx context.Context, block *source.Select, ordered bool, 
 	}
 	s.Active = c.store
 	return c.tx.(source.Selector).Select(ctx, block, emit)
+}
+
+// pushListed is push, with the columns of earlier finds as lists of values. It returns the chain in that form.
+func (s *Session) pushListed(ctx context.Context, block *source.Select, ordered bool, emit sink) (*source.Select, error) {
+	listed, err := s.prepareWith(ctx, block, true)
+	if err != nil {
+		return block, err
+	}
+	return listed, s.push(ctx, listed, ordered, emit)
+}
+
+// hasMember reports whether a chain has a [source.Member].
+func hasMember(block *source.Select) (found bool) {
+	var r formula.Rewriter
+	r.Field = func(f source.Field) source.Field { return r.InField(f) }
+	r.Cond = func(cond source.Cond) source.Cond {
+		switch c := cond.(type) {
+		case source.Member:
+			found = true
+		case source.Related:
+			r.Where(c.Hop.Where)
+		}
+		return r.InCond(cond)
+	}
+	r.Block(block)
+	return found || slices.ContainsFunc(block.From, hasMember)
 }
 
 // withRanks returns a block that also has the store rank its collated text, and a sink that joins each text with its rank.

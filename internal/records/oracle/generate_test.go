@@ -323,7 +323,7 @@ func (g *generator) aggregate(op *sif.Op, v vocabulary) *sif.Aggregate {
 	for range pick(g.Rand, 0, 1, 1, 1, 2, 2, 3) {
 		if name := g.choose(pick(g.Rand, v, far), anything); name != "" && !slices.Contains(a.By, name) {
 			a.By = append(a.By, name)
-			if period := v.name(name).period; period != "" {
+			if period := v.name(name).period; period != "" || v.name(name).kind == date {
 				periods++
 				a.Fill = periods == 1 && months[period] > 0 && strings.HasSuffix(name, string(period)) && op.From == nil && !g.oneIn(3)
 			}
