@@ -10,7 +10,7 @@ import (
 // HTTP is set; with none, it is the Go function registered under its name.
 type Guard struct {
 	Name    string // empty for a check written in place
-	Message string // what the caller is told when it does not hold
+	Message string // what the caller is told when it does not hold; it may hold ${…}
 	Pos     Position
 
 	Check string // a CEL expression
@@ -31,15 +31,15 @@ type Check struct {
 	On    []sif.Verb // of Create, Update and Delete; a transition is an update
 }
 
-// An Action follows a transition. One of Operations, Webhook and Email is set;
+// An Action follows a transition or a write. One of Steps, Webhook and Email is set;
 // with none, it is the Go function registered under its name.
 type Action struct {
 	Name string
 	Pos  Position
 
-	Operations []sif.Op // their values may hold ${…}
-	Webhook    *Endpoint
-	Email      *Email
+	Steps   []*Step
+	Webhook *Endpoint
+	Email   *Email
 
 	// A delivery is given up after Retries more attempts, or once it is as old as Expires.
 	Retries int

@@ -32,6 +32,7 @@ type Ontology struct {
 	ValueSets []*ValueSet
 	Guards    []*Guard
 	Actions   []*Action
+	Commands  []*Command
 }
 
 // Entity returns the entity of that name in any letter case, or nil.
@@ -69,6 +70,8 @@ type Entity struct {
 	Definitions []*Definition
 	Checks      []*Check
 	Lifecycle   *Lifecycle
+	// Then holds the actions that follow each Create, Update and Delete of a row. A transition is an update.
+	Then map[sif.Verb][]*Action
 	// SoftDelete, if set, is the datetime or boolean that a delete sets. A row in which it is set does not exist.
 	SoftDelete *Property
 

@@ -36,15 +36,16 @@ type parser struct {
 
 // A declaration holds the parts of an entity that refer to other things.
 type declaration struct {
-	extends, key, label, properties, relations, unique, indexes, checks, lifecycle, softDelete, measures, derived *doc.Node
+	extends, key, label, properties, relations, unique, indexes, checks, then, lifecycle, softDelete, measures, derived *doc.Node
 }
 
 func (p *parser) ontology(root *doc.Node) {
-	var entities []*doc.Node
+	var entities, commands []*doc.Node
 	p.Object(root, doc.Fields{
 		"valueSets": p.Each(p.valueSet),
 		"guards":    p.Each(p.namedGuard),
 		"actions":   p.Each(p.action),
+		"commands":  p.Each(func(n *doc.Node) { commands = append(commands, n) }),
 		"entities":  p.Each(func(n *doc.Node) { entities = append(entities, n) }),
 	})
 	if len(entities) == 0 && len(*p.Problems) == 0 {
@@ -68,6 +69,9 @@ func (p *parser) ontology(root *doc.Node) {
 	p.typeRollups()
 	for _, e := range p.Entities {
 		p.checkFamily(e)
+	}
+	for _, n := range commands {
+		p.command(n)
 	}
 }
 

@@ -94,12 +94,15 @@ func (p *parser) action(n *doc.Node) {
 	}
 	a := newAction(n.Key, p.At(n))
 	p.Object(n, doc.Fields{
-		"operations": func(m *doc.Node) { a.Operations = embedded.Operations(p.Reader, m) },
+		"operations": func(m *doc.Node) { a.Steps = p.steps(m) },
 		"webhook":    func(m *doc.Node) { a.Webhook = embedded.Endpoint[Endpoint](p.Reader, m) },
 		"email":      func(m *doc.Node) { a.Email = p.email(m) },
 		"retries":    p.Int(&a.Retries, 0, 10_000),
 		"expires":    p.Duration(&a.Expires),
 	})
+	if n.Kind != doc.Object && n.Kind != doc.Null { // which is reported, and must not pass for a Go function
+		a.Steps = []*Step{}
+	}
 	p.OneOf(n, "an action", "operations", "webhook", "email")
 	p.Actions = append(p.Actions, a)
 }
@@ -113,6 +116,18 @@ func (p *parser) email(n *doc.Node) *Email {
 		p.Fail(n, "", "the email has no address to go to")
 	}
 	return e
+}
+
+// then reads the actions that follow an entity's writes. They come after those that it inherits.
+func (p *parser) then(e *Entity, n *doc.Node) {
+	if e.Then == nil {
+		e.Then = map[sif.Verb][]*Action{}
+	}
+	fields := doc.Fields{}
+	for _, verb := range []sif.Verb{sif.Create, sif.Update, sif.Delete} {
+		fields[string(verb)] = p.Names(func(m *doc.Node) { e.Then[verb] = append(slices.Clip(e.Then[verb]), p.resolveAction(m)) })
+	}
+	p.Object(n, fields)
 }
 
 // resolveAction is to actions what resolveGuard is to guards.

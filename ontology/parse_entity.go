@@ -1,6 +1,7 @@
 package ontology
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -31,6 +32,7 @@ func (p *parser) declare(n *doc.Node) {
 		"unique":      doc.Keep(&d.unique),
 		"indexes":     doc.Keep(&d.indexes),
 		"checks":      doc.Keep(&d.checks),
+		"then":        doc.Keep(&d.then),
 		"lifecycle":   doc.Keep(&d.lifecycle),
 		"softDelete":  doc.Keep(&d.softDelete),
 	})
@@ -69,6 +71,7 @@ func (p *parser) members(e *Entity) {
 		e.Relations = slices.Clone(parent.Relations)
 		e.Definitions = slices.Clone(parent.Definitions)
 		e.Checks = slices.Clone(parent.Checks)
+		e.Then = maps.Clone(parent.Then)
 		e.Key = parent.Key
 		e.Label = parent.Label
 		e.Lifecycle = parent.Lifecycle
@@ -84,6 +87,7 @@ func (p *parser) members(e *Entity) {
 	ifPresent(d.relations, p.Each(func(n *doc.Node) { p.relation(e, n) }))
 	ifPresent(d.lifecycle, func(n *doc.Node) { p.lifecycle(e, n) })
 	ifPresent(d.checks, p.List(func(n *doc.Node) { p.check(e, n) }))
+	ifPresent(d.then, func(n *doc.Node) { p.then(e, n) })
 	p.key(e, d.key)
 	if e.InferredKey && (!e.ReadOnly || d.key == nil || len(e.Key) == 0) {
 		p.Problems.Add(e.Pos, "Remove inferredKey if you know that the key is unique.", "%s has an inferredKey, so it needs a key and readOnly: true", e.Name)

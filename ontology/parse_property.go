@@ -1,6 +1,7 @@
 package ontology
 
 import (
+	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -20,6 +21,22 @@ type propertyOptions struct {
 	unique                                                                                    bool
 }
 
+// valueKeys returns the keys that a parameter has too.
+func (o *propertyOptions) valueKeys(p *parser, prop *Property) doc.Fields {
+	return doc.Fields{
+		"type":        doc.Keep(&o.typ),
+		"description": p.Text(&prop.Description),
+		"required":    p.Bool(&prop.Required),
+		"scale":       doc.Keep(&o.scale),
+		"min":         doc.Keep(&o.min),
+		"max":         doc.Keep(&o.max),
+		"maxLength":   doc.Keep(&o.maxLength),
+		"minScale":    doc.Keep(&o.minScale),
+		"pattern":     doc.Keep(&o.pattern),
+		"default":     doc.Keep(&o.defaultValue),
+	}
+}
+
 func (p *parser) property(e *Entity, n *doc.Node) {
 	if !p.newMember(e, n, "a property", n.Key) {
 		return
@@ -29,26 +46,18 @@ func (p *parser) property(e *Entity, n *doc.Node) {
 	e.Properties = append(e.Properties, prop)
 	if !n.Scalar() {
 		o.typ = nil
-		p.Object(n, doc.Fields{
-			"type":        doc.Keep(&o.typ),
-			"description": p.Text(&prop.Description),
+		fields := o.valueKeys(p, prop)
+		maps.Copy(fields, doc.Fields{
 			"renamedFrom": p.Text(&prop.RenamedFrom),
 			"iri":         p.Text(&prop.IRI),
-			"required":    p.Bool(&prop.Required),
 			"readOnly":    p.Bool(&prop.ReadOnly),
 			"unique":      p.Bool(&o.unique),
 			"compute":     p.Text(&prop.Compute),
-			"scale":       doc.Keep(&o.scale),
-			"min":         doc.Keep(&o.min),
-			"max":         doc.Keep(&o.max),
-			"maxLength":   doc.Keep(&o.maxLength),
-			"minScale":    doc.Keep(&o.minScale),
 			"touch":       doc.Keep(&o.touch),
-			"pattern":     doc.Keep(&o.pattern),
-			"default":     doc.Keep(&o.defaultValue),
 			"generate":    doc.Keep(&o.generate),
 			"rollup":      doc.Keep(&o.rollup),
 		})
+		p.Object(n, fields)
 	}
 	if !p.propertyType(prop, n, o.typ) {
 		prop.Type = JSON // which expressions take for any type, so that one mistake is reported once

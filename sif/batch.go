@@ -27,7 +27,10 @@ const (
 	Unlink     Verb = "unlink"
 )
 
-// Verbs lists the verbs.
+// Call runs one of the domain's commands.
+const Call Verb = "call"
+
+// Verbs lists the verbs on entities, which are all but [Call].
 func Verbs() []Verb { return []Verb{Find, Create, Update, Delete, Transition, Link, Unlink} }
 
 // An Op is one intent. Which fields apply depends on its verb; others are refused.
@@ -69,6 +72,10 @@ type Op struct {
 	// From is an end of a link. In a find, its Ref names the earlier find whose result is read in place of Entity.
 	From *Lookup `json:"from,omitempty"`
 	To   *Lookup `json:"to,omitempty"`
+
+	Command string `json:"command,omitempty"`
+	// Args holds the arguments of a call. One that is a list or a record may be anything that encodes as such in JSON.
+	Args Data `json:"args,omitempty"`
 }
 
 // Similar orders rows by how near a text property is to a text in meaning, nearest first.

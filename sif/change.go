@@ -15,6 +15,8 @@ type Change struct {
 	Label      string `json:"label,omitempty"`
 	Transition string `json:"transition,omitempty"`
 	Relation   string `json:"relation,omitempty"`
+	// Command names the command during which it was made, if any.
+	Command string `json:"command,omitempty"`
 	// Cause is empty if an operation asked for the change, and otherwise "onDelete" or the name of an action.
 	Cause  string `json:"cause,omitempty"`
 	Before *Row   `json:"before,omitempty"` // nil for a create
@@ -85,14 +87,15 @@ type Plan struct {
 	Uses []Use `json:"uses"`
 }
 
-// A Use is one verb on one entity.
+// A Use is one verb on one entity, or the call of a command.
 type Use struct {
 	Op         Verb     `json:"op"`
 	Entity     string   `json:"entity"`
 	Transition string   `json:"transition,omitempty"`
 	Relation   string   `json:"relation,omitempty"`
+	Command    string   `json:"command,omitempty"`
 	Fields     []string `json:"fields,omitempty"` // that are read, or for a write, written
-	// Data holds the values that a create or an update gives outright.
+	// Data holds the values that a create or an update gives outright, or the arguments of a call.
 	Data Data `json:"data,omitempty"`
 }
 

@@ -15,6 +15,7 @@ const (
 	UnknownField      Code = "unknown_field"
 	UnknownRelation   Code = "unknown_relation"
 	UnknownTransition Code = "unknown_transition"
+	UnknownCommand    Code = "unknown_command"
 	InvalidValue      Code = "invalid_value"
 	Required          Code = "required"
 	NotFound          Code = "not_found"

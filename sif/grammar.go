@@ -16,7 +16,7 @@ var (
 	lookupKeys = []string{"entity", "filters", "either", "relations", "ref"}
 	opKeys     = []string{
 		"op", "entity", "filters", "either", "relations", "ref", "expect", "fields", "aggregate", "sort",
-		"limit", "offset", "data", "resolve", "as", "transition", "relation", "from", "to", "compute", "having", "after", "similar",
+		"limit", "offset", "data", "resolve", "as", "transition", "relation", "from", "to", "compute", "having", "after", "command", "args", "similar",
 	}
 )
 
@@ -60,7 +60,7 @@ func (r *reader) op(n *doc.Node) (op Op) {
 	r.object(n, "", "an operation", opKeys, func(key string, m *doc.Node, path string) {
 		switch key {
 		case "op":
-			op.Op = keyword(r, m, path, Verbs()...)
+			op.Op = keyword(r, m, path, append(Verbs(), Call)...)
 		case "entity":
 			op.Entity = r.text(m, path)
 		case "filters":
@@ -100,6 +100,10 @@ func (r *reader) op(n *doc.Node) (op Op) {
 			op.As = r.text(m, path)
 		case "transition":
 			op.Transition = r.text(m, path)
+		case "command":
+			op.Command = r.text(m, path)
+		case "args":
+			op.Args = r.data(m, path)
 		case "relation":
 			op.Relation = r.text(m, path)
 		case "from":

@@ -42,6 +42,7 @@ type Result struct {
 	Op       Verb   `json:"op"`
 	Entity   string `json:"entity"`
 	Relation string `json:"relation"` // of a link or unlink
+	Command  string `json:"command"`  // of a call
 	// As is the name of a find that later operations may use.
 	As string `json:"as"`
 	// Count is how many rows a write changed.
@@ -51,6 +52,8 @@ type Result struct {
 	Rows []Row `json:"rows"`
 	// Value is the value of an aggregate without groups.
 	Value Value `json:"value"`
+	// Values are those that a command returns. They are nil unless the batch only reads, or has committed.
+	Values *Row `json:"values"`
 	// More says that rows follow those returned.
 	More bool `json:"more"`
 	// Next is what [Op.After] takes to get those rows.
@@ -119,7 +122,11 @@ func (r Result) write(w *objectWriter) {
 	w.put("entity", r.Entity, r.Entity != "")
 	w.put("relation", r.Relation, r.Relation != "")
 	w.put("as", r.As, r.As != "")
-	if r.Op != Find {
+	w.put("command", r.Command, r.Command != "")
+	if r.Values != nil {
+		w.put("values", *r.Values, true)
+	}
+	if r.Op != Find && r.Op != Call {
 		w.key("count")
 		w.b = strconv.AppendInt(w.b, int64(r.Count), 10)
 	}

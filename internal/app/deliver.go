@@ -65,7 +65,7 @@ func (d *Domain) receiver(action string) string {
 		return "url " + a.Webhook.URL
 	case a.Email != nil:
 		return "mail"
-	case a.Operations != nil:
+	case a.Steps != nil:
 		return "sources"
 	}
 	return "function " + action

@@ -64,7 +64,9 @@ type (
 )
 
 // Summarize says in a line what some changes do.
-func (d *Domain) Summarize(changes []sif.Change) string { return gate.Summarize(d.Ontology, changes) }
+func (d *Domain) Summarize(changes []sif.Change, operations ...sif.Op) string {
+	return gate.Summarize(d.Ontology, changes, operations...)
+}
 
 // open wires the parts of one version together, each after those that it depends on.
 func (h *domainHandle) open(files *domain.Domain) (*Domain, error) {

@@ -111,3 +111,8 @@ func isBroken(err error) bool {
 	_, ok := errors.AsType[*BrokenError](err)
 	return ok
 }
+
+// Warnings lists what the files of a valid domain say that may not be meant.
+func (f *Folder) Warnings(d *domain.Domain) doc.Problems {
+	return append(inWorkspace(d, engine.New(d, nil, f.engineOptions(d)).Warnings()), memoryWarnings(d)...)
+}

@@ -86,8 +86,8 @@ func (d *Domain) countWaiting(ctx context.Context, who access.Principal) (int, e
 	return pulse.Waiting, err
 }
 
-// MemoryWarnings lists what the files of a valid domain say and its memory will not heed.
-func MemoryWarnings(d *domain.Domain) doc.Problems {
+// memoryWarnings lists what the files of a valid domain say and its memory will not heed.
+func memoryWarnings(d *domain.Domain) doc.Problems {
 	if d.Memory == nil {
 		return nil
 	}

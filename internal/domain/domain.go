@@ -105,9 +105,10 @@ type File struct {
 	Data []byte
 }
 
-// An Approval makes a batch wait for a person if it does this to any row.
+// An Approval makes a batch wait for a person if it does this to any row, or calls this command.
 type Approval struct {
-	Entity      *ontology.Entity // nil for any
+	Command     *ontology.Command // if it is set, there are no verbs
+	Entity      *ontology.Entity  // nil for any
 	Verbs       []sif.Verb
 	Transitions []string // if any, the only transitions that match
 	When        string   // a CEL condition, or empty
@@ -125,6 +126,9 @@ func (a *Approval) Matches(e *ontology.Entity, verb sif.Verb, transition string)
 // Stored returns what a proposal keeps of the rule, which may be edited or removed while it waits.
 func (a *Approval) Stored() access.ApprovalRule {
 	r := access.ApprovalRule{When: a.When, By: a.By, FourEyes: a.FourEyes}
+	if a.Command != nil {
+		r.Command = a.Command.Name
+	}
 	if a.Entity != nil {
 		r.Entity = a.Entity.Name
 	}

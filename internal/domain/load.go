@@ -187,7 +187,10 @@ func (l *loader) readDescriptor(root *doc.Node) {
 	l.checkConventions()
 	l.checkCrossSource()
 	for _, action := range l.Ontology.Actions {
-		l.checkOperations(l.Problems, action.Operations, func(int) doc.Position { return action.Pos })
+		l.checkOperations(l.Problems, ontology.Intents(action.Steps), func(int) doc.Position { return action.Pos })
+	}
+	for _, command := range l.Ontology.Commands {
+		l.checkOperations(l.Problems, ontology.Intents(command.Steps), func(int) doc.Position { return command.Pos })
 	}
 	l.roles(roles, defaultRole)
 	when(approvals, l.List(l.approval))

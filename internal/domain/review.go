@@ -26,6 +26,7 @@ func (l *loader) approval(n *doc.Node) {
 				entities = a.Entity.Tree()
 			}
 		},
+		"command":     func(m *doc.Node) { a.Command = l.command(m) },
 		"verbs":       l.verbs(&a.Verbs, writes),
 		"transitions": doc.Keep(&transitions),
 		"when":        l.Text(&a.When),
@@ -36,13 +37,24 @@ func (l *loader) approval(n *doc.Node) {
 			}
 		}),
 	})
-	l.Need(n, "an approval rule", "entity")
+	isOfCommand := n.Member("command") != nil
+	if !isOfCommand {
+		l.Need(n, "an approval rule", "entity")
+	}
 	for _, key := range []string{"verbs", "transitions", "by"} {
 		if m := n.Member(key); m != nil && m.Kind == doc.List && len(m.Items) == 0 {
 			l.Fail(m, "Fill it in, or remove it.", "%s is empty", key)
 		}
 	}
 	switch {
+	case isOfCommand:
+		l.OneOf(n, "an approval rule", "command", "entity", "verbs", "transitions")
+		if a.Command == nil {
+			return
+		}
+		if (a.Command.Steps != nil || a.Command.Returns != nil || a.Command.Values != nil) && !a.Command.Writes() {
+			l.Fail(n, "Remove the rule.", "%s writes nothing, so there is nothing to approve", a.Command.Name)
+		}
 	case transitions != nil:
 		a.Transitions = nearest.Names(l.transitions(entities, transitions))
 		a.Verbs = append(a.Verbs, sif.Transition)

@@ -47,6 +47,7 @@ func (l *loader) role(n *doc.Node) {
 		"description": l.Text(&r.Description),
 		"identity":    doc.Keep(&identity),
 		"allow":       doc.Keep(&allow),
+		"commands":    l.Names(func(m *doc.Node) { l.allowCommand(r, m) }),
 		"memory": l.Names(func(m *doc.Node) {
 			var right string
 			doc.Choice(l.Reader, &right, "read", "propose")(m)
@@ -71,6 +72,23 @@ func (l *loader) role(n *doc.Node) {
 	}))
 	r.Allow(l.Ontology, named, rest, l.Inputs)
 	l.checkRole(r, n)
+}
+
+// allowCommand gives a role the command that n names, or all for "*".
+func (l *loader) allowCommand(r *access.Role, n *doc.Node) {
+	if n.Text == "*" {
+		r.Commands = slices.Clone(l.Ontology.Commands)
+	} else if c := l.command(n); c != nil && !slices.Contains(r.Commands, c) {
+		r.Commands = append(r.Commands, c)
+	}
+}
+
+func (l *loader) command(n *doc.Node) *ontology.Command {
+	c := l.Ontology.Command(n.Text)
+	if c == nil {
+		l.Fail(n, nearest.Hint(n.Text, nearest.Names(l.Ontology.Commands)), "there is no command %q", nearest.Clip(n.Text))
+	}
+	return c
 }
 
 // Inputs returns the names of the properties that p is computed from.
@@ -108,14 +126,15 @@ func (l *loader) identity(r *access.Role, n *doc.Node) {
 	}
 }
 
-func (l *loader) verbs(to *[]sif.Verb, choices []sif.Verb) func(*doc.Node) {
+// verbs reads some of the choices, for which "*" stands, and of the others.
+func (l *loader) verbs(to *[]sif.Verb, choices []sif.Verb, others ...sif.Verb) func(*doc.Node) {
 	return l.Names(func(n *doc.Node) {
 		var verb sif.Verb
 		if n.Text == "*" {
 			*to = append(*to, choices...)
 			return
 		}
-		doc.Choice(l.Reader, &verb, choices...)(n)
+		doc.Choice(l.Reader, &verb, slices.Concat(choices, others)...)(n)
 		if verb != "" {
 			*to = append(*to, verb)
 		}
@@ -126,7 +145,7 @@ func (l *loader) verbs(to *[]sif.Verb, choices []sif.Verb) func(*doc.Node) {
 func (l *loader) grant(r *access.Role, e *ontology.Entity, n *doc.Node) *access.Grant {
 	g := &access.Grant{Pos: l.At(n)}
 	var scope *doc.Node
-	fields := doc.Fields{"verbs": l.verbs(&g.Verbs, sif.Verbs()), "scope": doc.Keep(&scope)}
+	fields := doc.Fields{"verbs": l.verbs(&g.Verbs, sif.Verbs(), sif.Call), "scope": doc.Keep(&scope)}
 	if e != nil {
 		fields["hide"] = l.members(e, &g.Hide)
 		fields["readOnly"] = l.members(e, &g.ReadOnly)
@@ -217,6 +236,13 @@ func (l *loader) checkRole(r *access.Role, n *doc.Node) {
 	for _, e := range l.memoryEntities() {
 		if r.MemoryRead && !r.Can(e, sif.Find) {
 			l.Fail(n, "Allow it to find "+e.Name+", or remove read from its memory.", "the role %s reads the whole memory, which holds the rows of %s", r.Name, e.Name)
+		}
+	}
+	for _, c := range r.Commands {
+		for _, p := range ontology.AllParams(c.Params) {
+			if p.Row != nil && r.Grant(p.Row) == nil {
+				l.Fail(n, "Allow it "+p.Row.Name+", with the verb find or call.", "the role %s has the command %s, but no rows of %s to give it", r.Name, c.Name, p.Row.Name)
+			}
 		}
 	}
 	for _, e := range r.Entities() {

@@ -201,7 +201,7 @@ func (l *loader) setting(s *Source, n *doc.Node) {
 		l.Fail(n, "Use role, or a name with a dot, such as app.user_id.", "a session cannot set %q", nearest.Clip(n.Key))
 	} else if text == "" && n.Scalar() {
 		l.Fail(n, `Give it one, such as "${caller.user}".`, "the setting %s has no value", n.Key)
-	} else if _, err := l.Exprs.Template(nil, text); err != nil {
+	} else if _, err := l.Exprs.Over(nil).Template(text); err != nil {
 		l.Fail(n, "", "%v", err)
 	}
 	if s.Session == nil {

@@ -50,6 +50,9 @@ func (d *Domain) Enforced() map[string]string {
 	for _, a := range d.Ontology.Actions {
 		r.add("action "+a.Name, r.action(a))
 	}
+	for _, c := range d.Ontology.Commands {
+		r.add("command "+c.Name, describeParams(c.Params), jsonClause("steps", c.Steps), jsonClause("returns", c.Returns), jsonClause("values", c.Values))
+	}
 	r.addStores()
 	texts := map[string]string{}
 	for name, parts := range r.rules {
@@ -120,7 +123,7 @@ func (r ruleBook) addAccess() {
 		if role.Identity != nil {
 			identity = fmt.Sprintf("identity: %s by %v", role.Identity, role.By)
 		}
-		r.add("role "+role.Name, identity, clauseIf(role.MemoryRead, "memory: read"), clauseIf(role.MemoryPropose, "memory: propose"))
+		r.add("role "+role.Name, identity, setClause("commands", role.Commands), clauseIf(role.MemoryRead, "memory: read"), clauseIf(role.MemoryPropose, "memory: propose"))
 		for _, e := range role.Entities() {
 			r.add("role "+role.Name+" on "+e.Name, describeGrant(role.Grant(e)))
 		}
@@ -139,6 +142,9 @@ func (r ruleBook) addReview() {
 		if a.Entity != nil {
 			subject = a.Entity.Name
 		}
+		if a.Command != nil {
+			subject = "the command " + a.Command.Name
+		}
 		r.add("approval of "+subject, setClause("verbs", a.Verbs), setClause("transitions", a.Transitions), clause("when", a.When), setClause("by", a.By), clauseIf(a.FourEyes, "fourEyes"))
 	}
 	r.add("expiry of proposals", clauseIf(r.d.Expires > 0, r.d.Expires.String()))
@@ -156,6 +162,9 @@ func (r ruleBook) addEntity(e *ontology.Entity) {
 	}
 	for _, c := range e.Checks {
 		r.add("checks of "+e.Name, r.guardUse(c.Guard), setClause("on", c.On))
+	}
+	for verb, actions := range e.Then {
+		r.add("actions of "+e.Name, setClause(string(verb), actions))
 	}
 	if e.Lifecycle == nil {
 		return
@@ -198,6 +207,19 @@ func describeConstraints(p *ontology.Property) string {
 	return joinClauses(clauses...)
 }
 
+func describeParams(params []*ontology.Param) string {
+	var described []string
+	for _, p := range params {
+		typ := cmp.Or(describeParams(p.Fields), string(p.Type))
+		if p.Row != nil {
+			typ = p.Row.Name
+		}
+		items := clauseIf(p.Many, fmt.Sprintf("minItems: %d; maxItems: %d", p.MinItems, p.MaxItems))
+		described = append(described, p.Name+" ("+joinClauses(typ, items, describeConstraints(p.Property), clause("default", p.DefaultFrom), jsonClause("default", p.Default))+")")
+	}
+	return strings.Join(described, ", ")
+}
+
 // guardUse names a guard that is described by itself, and describes one that is written in place.
 func (r ruleBook) guardUse(g *ontology.Guard) string {
 	return cmp.Or(clause("guard", g.Name), r.guard(g))
@@ -219,7 +241,7 @@ func (r ruleBook) action(a *ontology.Action) string {
 	if a.Email != nil {
 		return setClause("mail to", a.Email.To)
 	}
-	return cmp.Or(jsonClause("operations", a.Operations), r.endpoint(a.Webhook), "a Go function")
+	return cmp.Or(jsonClause("operations", a.Steps), r.endpoint(a.Webhook), "a Go function")
 }
 
 func (r ruleBook) endpoint(e *ontology.Endpoint) string {

@@ -137,15 +137,24 @@ func (r graphRow) Value(p *ontology.Property) (sif.Value, error) {
 	return r.aggregate(p, rows)
 }
 
-func (r graphRow) Related(relation *ontology.Relation) (expr.Row, error) {
+func (r graphRow) Related(relation *ontology.Relation) (rows []expr.Row, _ error) {
 	if !r.rows.Holds(relation.To) {
 		*r.leftMemory = true
 		return nil, errors.New(relation.To.Name + " is not in the memory")
 	}
-	if related := r.related(relation); len(related) > 0 {
-		return related[0], nil
+	related := r.related(relation)
+	slices.SortFunc(related, func(a, b graphRow) int {
+		key := relation.To.Key[0].Name
+		x := r.rows.Value(a.entity, a.subject, key)
+		y := r.rows.Value(b.entity, b.subject, key)
+		m, _ := x.(int64)
+		n, _ := y.(int64)
+		return cmp.Or(cmp.Compare(m, n), cmp.Compare(sif.Format(x), sif.Format(y)))
+	})
+	for _, row := range related {
+		rows = append(rows, row)
 	}
-	return nil, nil
+	return rows, nil
 }
 
 func (r graphRow) related(relation *ontology.Relation) (related []graphRow) {

@@ -15,6 +15,8 @@ type ApprovalRule struct {
 	// Writes are the verbs and transitions that it is about, and Entity their subject. Each is empty for any.
 	Writes []string `json:"writes,omitempty"`
 	Entity string   `json:"entity,omitempty"`
+	// Command, if set, is what it is about in their place.
+	Command string `json:"command,omitempty"`
 	// When is its condition, which may name hidden properties.
 	When     string   `json:"when,omitempty"`
 	By       []string `json:"by,omitempty"`
@@ -43,6 +45,9 @@ func (r ApprovalRule) Show(detail Detail) sif.Rule {
 		shown.Why = "every change to the memory"
 	default:
 		shown.Why = cmp.Or(strings.Join(r.Writes, " or "), "any write") + " of " + cmp.Or(r.Entity, "any entity")
+		if r.Command != "" {
+			shown.Why = "a call of " + r.Command
+		}
 		if r.When != "" && detail == AllData {
 			shown.Why += " when " + r.When
 		}

@@ -84,6 +84,9 @@ func (v *Visibility) Authorize(ctx context.Context, named []sif.Use) (Restrictio
 // subtypeUses repeats each use for the concrete subtypes of its entity that the role has. A create is of one type only.
 func (v *Visibility) subtypeUses(named []sif.Use) (inherited []sif.Use) {
 	for _, use := range named {
+		if use.Op == sif.Call {
+			continue
+		}
 		e := v.policy.Ontology.Entity(use.Entity)
 		for _, subtype := range e.Concrete() {
 			if subtype == e || use.Op == sif.Create || v.role.Grant(subtype) == nil {

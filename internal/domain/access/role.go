@@ -19,6 +19,8 @@ type Role struct {
 	// user id is the value of its property By.
 	Identity *ontology.Entity
 	By       *ontology.Property
+	// Commands are those that it may call.
+	Commands []*ontology.Command
 	// What the role may do with the memory as a whole.
 	MemoryRead, MemoryPropose bool
 
@@ -51,7 +53,7 @@ func (g *Grant) Confined() bool { return g.Scoped || len(g.Where) > 0 }
 
 // Everything returns a role that may do everything.
 func Everything(name string, o *ontology.Ontology) *Role {
-	r := &Role{Name: name, MemoryRead: true, MemoryPropose: true}
+	r := &Role{Name: name, Commands: o.Commands, MemoryRead: true, MemoryPropose: true}
 	r.Allow(o, nil, &Grant{Verbs: sif.Verbs()}, nil)
 	return r
 }

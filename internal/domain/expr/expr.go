@@ -4,7 +4,6 @@ package expr
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -13,9 +12,7 @@ import (
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/types"
-	"cel.dev/cel-go/ext"
 
-	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 )
@@ -29,28 +26,43 @@ type Compiler struct {
 	ontology *ontology.Ontology
 	zone     *time.Location
 	programs sync.Map // by programKey
+	scopes   sync.Map // by scopeKey
+	// recordTypes holds the type of each parameter that is a record, and records those parameters by its name.
+	recordTypes map[*ontology.Param]*types.Type
+	records     map[string]*ontology.Param
 }
 
 // A programKey identifies a compiled expression in the cache.
 type programKey struct {
-	entity *ontology.Entity
-	text   string
+	scope *Scope
+	text  string
 }
 
 // NewCompiler returns a compiler for expressions over the entities of o. Days begin at midnight in the zone.
 func NewCompiler(o *ontology.Ontology, zone *time.Location) *Compiler {
-	return &Compiler{ontology: o, zone: zone, base: sync.OnceValues(func() (*cel.Env, error) {
+	c := &Compiler{ontology: o, zone: zone, recordTypes: map[*ontology.Param]*types.Type{}, records: map[string]*ontology.Param{}}
+	for _, command := range o.Commands {
+		for _, p := range ontology.AllParams(command.Params) {
+			if p.Fields != nil {
+				name := fmt.Sprintf("record%d.%s", len(c.records), p.Name)
+				c.recordTypes[p] = types.NewObjectType(name)
+				c.records[name] = p
+			}
+		}
+	}
+	c.base = sync.OnceValues(func() (*cel.Env, error) {
 		registry, err := types.NewRegistry()
 		if err != nil {
 			return nil, err
 		}
-		return cel.NewEnv(append(numberFunctions(),
-			cel.CustomTypeProvider(&provider{Registry: registry, ontology: o}),
-			cel.CrossTypeNumericComparisons(true), ext.Strings(), dateFunction,
+		return cel.NewEnv(slices.Concat([]cel.EnvOption{
+			cel.CustomTypeProvider(&provider{registry, c}), cel.CrossTypeNumericComparisons(true), dateFunction,
 			cel.Variable("caller", types.NewObjectType(callerType)),
 			cel.Variable("now", types.TimestampType),
-			cel.Variable("today", types.TimestampType))...)
-	})}
+			cel.Variable("today", types.TimestampType),
+		}, numberFunctions(), libraries())...)
+	})
+	return c
 }
 
 // A Mistake is what is wrong with an expression, and how to fix it.
@@ -63,25 +75,35 @@ type Program struct {
 	program cel.Program
 	result  *types.Type
 	zone    *time.Location
-	// Variables are those of row, old, caller, now and today that it mentions.
+	// Variables are the names of its scope that it mentions.
 	Variables []string
+	// Selects are the properties and relations that it reads, of any row.
+	Selects []Selection
 	// Reads are the names that it selects from row itself.
 	Reads []string
 	// Truncates is set if it divides two integers other than directly inside int(…), and so may drop a fraction unawares.
 	Truncates bool
 }
 
-// Compile checks an expression in which row and old are rows of the entity, or
-// do not exist if that is nil. The error is a *[Mistake].
+// A Selection is a property or a relation of an entity.
+type Selection struct {
+	Entity *ontology.Entity
+	Name   string
+}
+
+// Compile is [Scope.Compile] in the scope [Compiler.Over] an entity.
 func (c *Compiler) Compile(entity *ontology.Entity, text string) (*Program, error) {
-	key := programKey{entity, text}
+	return c.Over(entity).Compile(text)
+}
+
+// Compile checks an expression. The error is a *[Mistake].
+func (s *Scope) Compile(text string) (*Program, error) {
+	c := s.compiler
+	key := programKey{s, text}
 	if known, ok := c.programs.Load(key); ok {
 		return known.(*Program), nil
 	}
-	env, err := c.base()
-	if err == nil && entity != nil {
-		env, err = env.Extend(cel.Variable("row", rowType(entity)), cel.Variable("old", rowType(entity)))
-	}
+	env, err := s.env()
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +111,7 @@ func (c *Compiler) Compile(entity *ontology.Entity, text string) (*Program, erro
 	if issues.Err() != nil {
 		checked, _ = check(env, text, true)
 		if checked == nil {
-			return nil, c.explain(entity, text, issues)
+			return nil, s.explain(text, issues)
 		}
 	}
 	if err := c.checkEqualities(checked.NativeRep()); err != nil {
@@ -99,7 +121,7 @@ func (c *Compiler) Compile(entity *ontology.Entity, text string) (*Program, erro
 	if p.program, err = env.Program(checked, cel.CostLimit(costLimit), cel.CustomDecoratorV2(c.exactOperators)); err != nil {
 		return nil, &Mistake{Message: err.Error()}
 	}
-	if err := p.collectUses(checked.NativeRep(), entity); err != nil {
+	if err := p.collectUses(checked.NativeRep(), s); err != nil {
 		return nil, err
 	}
 	c.programs.Store(key, p)
@@ -115,9 +137,11 @@ func check(env *cel.Env, text string, widenBranches bool) (*cel.Ast, *cel.Issues
 	return env.Check(parsed)
 }
 
-// collectUses fills in Variables and Reads. Reads decides which computed properties are hidden along with
+// collectUses fills in Variables, Selects and Reads. Reads decides which computed properties are hidden along with
 // their inputs, so it must miss nothing: a kind of node that is not listed here is refused.
-func (p *Program) collectUses(tree *ast.AST, entity *ontology.Entity) (mistake error) {
+func (p *Program) collectUses(tree *ast.AST, s *Scope) (mistake error) {
+	entity := s.subject
+	variables := s.names()
 	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		switch e.Kind() {
 		case ast.IdentKind:
@@ -125,6 +149,9 @@ func (p *Program) collectUses(tree *ast.AST, entity *ontology.Entity) (mistake e
 				p.Variables = append(p.Variables, e.AsIdent())
 			}
 		case ast.SelectKind:
+			if owner := s.Entity(Type{tree.GetType(e.AsSelect().Operand().ID())}); owner != nil {
+				p.Selects = append(p.Selects, Selection{owner, e.AsSelect().FieldName()})
+			}
 			if entity != nil && mayBeRow(tree, e.AsSelect().Operand(), entity) {
 				p.Reads = append(p.Reads, e.AsSelect().FieldName())
 			}
@@ -147,47 +174,6 @@ func mayBeRow(tree *ast.AST, operand ast.Expr, entity *ontology.Entity) bool {
 	return !isRelation
 }
 
-var (
-	variables      = []string{"row", "old", "caller", "now", "today"}
-	undefinedField = regexp.MustCompile(`undefined field '(\w+)'`)
-	undeclared     = regexp.MustCompile(`undeclared reference to '(\w+)'`)
-)
-
-// explain rewords the type checker's first error in the ontology's terms.
-func (c *Compiler) explain(entity *ontology.Entity, text string, issues *cel.Issues) error {
-	message := issues.Errors()[0].Message
-	if m := undefinedField.FindStringSubmatch(message); m != nil {
-		owner, names := c.fieldOwner(entity, text, m[1])
-		return &Mistake{Message: fmt.Sprintf("%s has no property %q", owner, m[1]), Hint: nearest.Hint(m[1], names)}
-	}
-	if m := undeclared.FindStringSubmatch(message); m != nil {
-		mistake := &Mistake{Message: fmt.Sprintf("%q is not known here", m[1]), Hint: nearest.Hint(m[1], variables[2:])}
-		if entity != nil && entity.Property(m[1]) != nil {
-			mistake.Hint = "Did you mean row." + entity.Property(m[1]).Name + "?"
-		} else if entity != nil {
-			mistake.Hint = nearest.Hint(m[1], variables)
-		}
-		return mistake
-	}
-	return &Mistake{Message: strings.NewReplacer("wrapper", "", rowPrefix, "").Replace(message)}
-}
-
-// fieldOwner follows the path that ends in an unknown field, and returns what it reaches and the fields that this has.
-func (c *Compiler) fieldOwner(entity *ontology.Entity, text, field string) (string, []string) {
-	path := regexp.MustCompile(`(\w+)((?:\.\w+)*)\.` + field + `\b`).FindStringSubmatch(text)
-	if entity == nil || (path != nil && path[1] == "caller") {
-		return "caller", []string{"user", "role"}
-	}
-	if path != nil {
-		for name := range strings.SplitSeq(path[2], ".") {
-			if r := entity.Relation(name); r != nil {
-				entity = r.To
-			}
-		}
-	}
-	return entity.Name, nearest.Names(entity.Properties)
-}
-
 // Clock reports whether the value depends on the time.
 func (p *Program) Clock() bool {
 	return slices.Contains(p.Variables, "now") || slices.Contains(p.Variables, "today")
@@ -198,15 +184,26 @@ type Vars struct {
 	Row, Old Row // nil if there is none
 	Caller   sif.Caller
 	Now      time.Time // in the domain's time zone, which decides what today is
+	// Named gives the values of the names that [Scope.With] has added.
+	Named func(name string) (_ Value, found bool)
+}
+
+// Type returns that of the expression's values.
+func (p *Program) Type() Type { return Type{p.result} }
+
+// Value returns the expression's value as it is, for a name to stand for.
+func (p *Program) Value(v *Vars) (Value, error) {
+	out, _, err := p.program.Eval(activation{v})
+	return Value{out}, err
 }
 
 // Eval returns the expression's value as a [sif.Value]. A row yields its key.
 func (p *Program) Eval(v *Vars) (sif.Value, error) {
-	out, _, err := p.program.Eval(activation{v})
+	out, err := p.Value(v)
 	if err != nil {
 		return nil, err
 	}
-	return fromCEL(out, p.zone)
+	return fromCEL(out.cel, p.zone)
 }
 
 // Holds evaluates a condition.

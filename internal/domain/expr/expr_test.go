@@ -26,8 +26,11 @@ type testRow struct {
 
 func (r testRow) Entity() *ontology.Entity                      { return r.entity }
 func (r testRow) Value(p *ontology.Property) (sif.Value, error) { return r.values[p.Name], nil }
-func (r testRow) Related(rel *ontology.Relation) (Row, error) {
-	related, _ := r.values[rel.Name].(Row)
+func (r testRow) Related(rel *ontology.Relation) ([]Row, error) {
+	if one, ok := r.values[rel.Name].(Row); ok {
+		return []Row{one}, nil
+	}
+	related, _ := r.values[rel.Name].([]Row)
 	return related, nil
 }
 
@@ -86,7 +89,7 @@ func TestValues(t *testing.T) {
 		"${caller.user} owes ${row.price} on ${today}.": "ann owes 0.10 on 2024-03-01.",
 		"$${literal} ${'}'}":                            "${literal} }",
 	} {
-		template, err := c.Template(line, text)
+		template, err := c.Over(line).Template(text)
 		if err != nil {
 			t.Errorf("%s: %v", text, err)
 			continue
@@ -112,7 +115,7 @@ func TestMistakes(t *testing.T) {
 		"${row.price":                         "never closed",
 		"${env.HOME}":                         "URLs, headers and secrets only",
 	} {
-		if _, err := c.Template(line, text); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := c.Over(line).Template(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}

@@ -49,6 +49,17 @@ func jsonTree(v ref.Val, zone *time.Location) (_ any, err error) {
 		return json.Number(v.String()), nil
 	case types.Null, types.Bool, types.Int, types.Double, types.String, types.Timestamp:
 		return fromCEL(v, zone)
+	case object:
+		if r, isRecord := v.value.(*record); isRecord {
+			members := map[string]any{}
+			for i := 0; err == nil && i < len(r.fields); i++ {
+				members[r.param.Fields[i].Name], err = jsonTree(r.fields[i].cel, zone)
+			}
+			return members, err
+		}
+		if row, isRow := v.value.(Row); isRow && len(row.Entity().Key) == 1 {
+			return fromCEL(v, zone)
+		}
 	case traits.Mapper:
 		members := map[string]any{}
 		for keys := v.Iterator(); err == nil && keys.HasNext() == types.True; {

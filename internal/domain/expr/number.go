@@ -32,6 +32,14 @@ func (n number) Value() any                       { return n }
 func (n number) Equal(other ref.Val) ref.Val      { return equal(n, other) }
 func (n number) ConvertToType(t ref.Type) ref.Val { return types.NewErr("a decimal is not a %s", t) }
 
+// Compare lets lists of decimals be sorted.
+func (n number) Compare(other ref.Val) ref.Val {
+	if m, ok := toNumber(other); ok {
+		return types.Int(n.Cmp(m.Decimal))
+	}
+	return types.MaybeNoSuchOverloadErr(other)
+}
+
 func parseNumber(text string) ref.Val {
 	d, err := decimal.Parse(text)
 	if err != nil {
@@ -62,6 +70,13 @@ type operator struct {
 	result   *types.Type
 	exact    func(a, b *apd.Decimal) ref.Val
 	standard func(a, b ref.Val) ref.Val
+}
+
+func (op operator) apply(a, b ref.Val) ref.Val {
+	if x, y, ok := asDecimals(a, b); ok {
+		return op.exact(x.Decimal, y.Decimal)
+	}
+	return op.standard(a, b)
 }
 
 func arithmetic[T any](exact func(d, a, b *apd.Decimal) (apd.Condition, error), standard func(T, ref.Val) ref.Val) operator {
@@ -164,10 +179,7 @@ func (c *Compiler) exactOperators(i interpreter.InterpretableV2) (interpreter.In
 		return i, nil
 	}
 	return interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(), func(args ...ref.Val) ref.Val {
-		if x, y, ok := asDecimals(args[0], args[1]); ok {
-			return op.exact(x.Decimal, y.Decimal)
-		}
-		return op.standard(align(args[0], args[1], c.zone))
+		return op.apply(align(args[0], args[1], c.zone))
 	}), nil
 }
 

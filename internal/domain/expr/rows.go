@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,8 +22,8 @@ import (
 type Row interface {
 	Entity() *ontology.Entity
 	Value(p *ontology.Property) (sif.Value, error)
-	// Related returns the row that a to-one relation leads to, or nil.
-	Related(r *ontology.Relation) (Row, error)
+	// Related returns the rows that a relation leads to, in the order of their keys.
+	Related(r *ontology.Relation) ([]Row, error)
 }
 
 const (
@@ -35,7 +36,7 @@ func rowType(e *ontology.Entity) *types.Type { return types.NewObjectType(rowPre
 // A provider tells CEL that entities are struct types, and how to read their fields.
 type provider struct {
 	*types.Registry
-	ontology *ontology.Ontology
+	*Compiler
 }
 
 func entityOf(o *ontology.Ontology, typeName string) *ontology.Entity {
@@ -46,7 +47,7 @@ func entityOf(o *ontology.Ontology, typeName string) *ontology.Entity {
 }
 
 func (p *provider) FindStructType(name string) (*types.Type, bool) {
-	if name == callerType || entityOf(p.ontology, name) != nil {
+	if name == callerType || p.records[name] != nil || entityOf(p.ontology, name) != nil {
 		return types.NewTypeTypeWithParam(types.NewObjectType(name)), true
 	}
 	return p.Registry.FindStructType(name)
@@ -59,14 +60,18 @@ func (p *provider) FindStructFieldType(typeName, name string) (*types.FieldType,
 		return field(types.StringType, func(c sif.Caller) (ref.Val, error) { return types.String(c.User), nil }), true
 	case typeName == callerType && name == "role":
 		return field(types.StringType, func(c sif.Caller) (ref.Val, error) { return types.String(c.Role), nil }), true
+	case p.records[typeName] != nil:
+		fields := p.records[typeName].Fields
+		i := slices.IndexFunc(fields, func(f *ontology.Param) bool { return f.Name == name })
+		if i < 0 {
+			return nil, false
+		}
+		return field(p.paramType(fields[i]).cel, func(r *record) (ref.Val, error) { return r.fields[i].cel, nil }), true
 	case e == nil:
 		return p.Registry.FindStructFieldType(typeName, name)
 	}
-	if r := e.Relation(name); r != nil && r.Name == name && !r.Many {
-		return field(rowType(r.To), func(row Row) (ref.Val, error) {
-			related, err := row.Related(r)
-			return rowValue(related), err
-		}), true
+	if r := e.Relation(name); r != nil && r.Name == name {
+		return relationField(r), true
 	}
 	if prop := e.Property(name); prop != nil && prop.Name == name {
 		return field(celType(prop.Type), func(row Row) (ref.Val, error) {
@@ -75,6 +80,28 @@ func (p *provider) FindStructFieldType(typeName, name string) (*types.FieldType,
 		}), true
 	}
 	return nil, false
+}
+
+// relationField is a list of rows for a to-many relation, and otherwise one row or null.
+func relationField(r *ontology.Relation) *types.FieldType {
+	t := RowType(r.To)
+	if r.Many {
+		t = t.List()
+	}
+	return field(t.cel, func(row Row) (ref.Val, error) {
+		related, err := row.Related(r)
+		values := make([]Value, len(related))
+		for i, other := range related {
+			values[i] = RowValue(other)
+		}
+		switch {
+		case r.Many:
+			return ListValue(values).cel, err
+		case len(values) == 0:
+			return types.NullValue, err
+		}
+		return values[0].cel, err
+	})
 }
 
 func field[T any](t *types.Type, get func(T) (ref.Val, error)) *types.FieldType {
@@ -108,7 +135,7 @@ func celType(t ontology.Type) *types.Type {
 	return types.NewNullableType(types.StringType)
 }
 
-// An object is a row or the caller, as a CEL value.
+// An object is a row, a record or the caller, as a CEL value.
 type object struct {
 	typ   *types.Type
 	value any
@@ -128,8 +155,12 @@ func (o object) ConvertToType(t ref.Type) ref.Val { return types.NewErr("a row i
 func (o object) Type() ref.Type                   { return o.typ }
 func (o object) Value() any                       { return o.value }
 
-// Equal holds for two rows of one family with one key.
+// Equal holds for two rows of one family with one key, and for two records with equal fields.
 func (o object) Equal(other ref.Val) ref.Val {
+	if a, isRecord := o.value.(*record); isRecord {
+		b, _ := other.Value().(*record)
+		return types.Bool(b != nil && slices.EqualFunc(a.fields, b.fields, func(x, y Value) bool { return equal(x.cel, y.cel) == types.True }))
+	}
 	a, okA := o.value.(Row)
 	b, okB := other.Value().(Row)
 	if !okA || !okB || a.Entity().Root() != b.Entity().Root() {
@@ -166,7 +197,11 @@ func (a activation) ResolveName(name string) (any, bool) {
 	case "today":
 		return toCEL(sif.Date(a.Now.Format(time.DateOnly))), true
 	}
-	return nil, false
+	if a.Named == nil {
+		return nil, false
+	}
+	v, found := a.Named(name)
+	return v.cel, found
 }
 
 // dateZone marks a timestamp as a date, which is its midnight in this zone. The zone has UTC's offset,

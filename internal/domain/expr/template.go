@@ -15,8 +15,8 @@ type Template struct {
 	programs []*Program
 }
 
-// Template checks the expressions of a template, as [Compiler.Compile] does.
-func (c *Compiler) Template(entity *ontology.Entity, text string) (*Template, error) {
+// Template checks the expressions of a template, as [Scope.Compile] does.
+func (s *Scope) Template(text string) (*Template, error) {
 	t := &Template{texts: []string{""}}
 	for {
 		before, rest, found := strings.Cut(text, "${")
@@ -36,7 +36,7 @@ func (c *Compiler) Template(entity *ontology.Entity, text string) (*Template, er
 		if strings.HasPrefix(strings.TrimSpace(rest), "env.") {
 			return nil, &Mistake{Message: "${env.…} does not work here", Hint: "It is for URLs, headers and secrets only."}
 		}
-		p, err := c.Compile(entity, rest[:end])
+		p, err := s.Compile(rest[:end])
 		if err != nil {
 			return nil, err
 		}
@@ -70,6 +70,12 @@ func closingBrace(s string) int {
 	}
 	return -1
 }
+
+// Programs returns the template's expressions.
+func (t *Template) Programs() []*Program { return t.programs }
+
+// Blank returns the template with … for each expression.
+func (t *Template) Blank() string { return strings.Join(t.texts, "…") }
 
 // whole reports whether the template is one expression and nothing else.
 func (t *Template) whole() bool { return len(t.programs) == 1 && t.texts[0] == "" && t.texts[1] == "" }

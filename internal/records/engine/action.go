@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"net/mail"
 
@@ -13,33 +11,43 @@ import (
 // maxActionDepth ends actions that trigger each other in a cycle.
 const maxActionDepth = 16
 
-// runAction runs an action that follows a transition, or notes its delivery.
+// runActions runs the actions that follow a change, and notes their deliveries.
+func (t *Tx) runActions(actions []*ontology.Action, c *change) error {
+	for _, a := range actions {
+		if c.view.skipsRules() {
+			break
+		}
+		if err := t.runAction(a, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (t *Tx) runAction(a *ontology.Action, c *change) (err error) {
+	in := &interpreter{tx: t, vars: *c.vars(), subject: fmt.Sprintf("the action %s, after %s,", a.Name, c.occasion())}
+	if c.transition != nil {
+		in.path = "transition"
+	}
 	d := Delivery{Action: a.Name, Row: c.record.entity.Root().Name + " " + c.record.keyText()}
 	content := t.newContentLog(a, c)
 	switch {
-	case a.Operations != nil:
-		d.Batch, err = t.runOperations(a, c, content)
+	case a.Steps != nil && !t.engine.writesElsewhere(a, c.record.entity):
+		return in.runAction(a, c)
+	case a.Steps != nil:
+		d.Batch, err = t.freezeOperations(a, c, content)
 	case a.Email != nil:
 		d.Mail, err = composeMail(a.Email, content)
 	default:
 		d.Event, err = t.event(a.Name, c)
 	}
-	if t.storeErr != nil || errors.Is(err, ErrUnverified) {
-		return cmp.Or(t.storeErr, err)
-	}
-	if e := refusal(err); e != nil {
-		return t.actionRefused(a, c, e)
-	}
 	switch {
-	case err != nil:
-		return err
+	case err != nil || t.storeErr != nil:
+		return in.refused(nil, err)
 	case d.Event != nil:
 		content.addEvent(a, d.Event)
 	case d.Batch != nil:
-		content.addOperations(a.Operations)
-	case d.Mail == nil:
-		return nil // its operations have run in this transaction
+		content.addOperations(d.Batch.Batch.Operations)
 	}
 	d.Review = content.review
 	t.deliveryPins = append(t.deliveryPins, content.pins...)
@@ -47,31 +55,25 @@ func (t *Tx) runAction(a *ontology.Action, c *change) (err error) {
 	return nil
 }
 
-// actionRefused words the refusal of an action for the caller, who may not see what the action has read.
-// The messages of guards and checks are the author's own, and pass.
-func (t *Tx) actionRefused(a *ontology.Action, c *change, e *sif.Error) error {
-	if t.depth > 0 || e.Code == sif.GuardFailed || e.Code == sif.CheckFailed || e.Code == sif.LimitExceeded {
-		return refuse(e.Code, "transition", e.Hint, "%s", e.Message)
+// occasion names the transition, or else the write.
+func (c *change) occasion() string {
+	if c.transition != nil {
+		return c.transition.Name
 	}
-	t.engine.opts.Log.Warn("an action was refused", "domain", t.engine.domain.ID, "action", a.Name, "error", e)
-	return refuse(e.Code, "transition", "The row may lack something that the action needs. The cause is in the server's log.",
-		"%s runs the action %s, which was refused", c.transition.Name, a.Name)
+	return fmt.Sprintf("the %s of %s", c.verb, c.record.entity.Name)
 }
 
-// runOperations runs an action's operations, or returns them if they write to another source.
-func (t *Tx) runOperations(a *ontology.Action, c *change, content *contentLog) (*Request, error) {
+// writesElsewhere reports whether an action's steps write to another source than that of the row which it follows.
+func (e *Engine) writesElsewhere(a *ontology.Action, entity *ontology.Entity) bool {
+	first := e.actionOutline(a, entity).firstWrite
+	return first != nil && first.store != e.home(entity)
+}
+
+// runAction runs an action's steps in the transaction.
+func (in *interpreter) runAction(a *ontology.Action, c *change) error {
+	t := in.tx
 	if t.depth == maxActionDepth {
-		return nil, refuse(sif.LimitExceeded, "", "The domain's actions may form a circle.", "actions set each other off more than %d deep", maxActionDepth)
-	}
-	request := &Request{Rights: AuthorRights, Action: a.Name, Caller: c.view.caller, Batch: sif.Batch{
-		Reason: fmt.Sprintf("The action %s, after %s", a.Name, c.transition.Name), Operations: a.Operations,
-	}}
-	p := t.author.planner()
-	expand := func(text string, prop *ontology.Property) (literal, error) { return content.expand(text, text, prop) }
-	p.expand = recording(expand, &request.Values)
-	plan, err := p.authorBatch(request.Batch)
-	if err != nil || (plan.writes != nil && plan.writes != t.plan.writes) {
-		return request, err
+		return refuse(sif.LimitExceeded, in.path, "The domain's actions may form a circle.", "actions set each other off more than %d deep", maxActionDepth)
 	}
 	cause := t.cause
 	t.cause = a.Name
@@ -80,12 +82,20 @@ func (t *Tx) runOperations(a *ontology.Action, c *change, content *contentLog) (
 		t.cause = cause
 		t.depth--
 	}()
-	for _, op := range plan.ops {
-		if _, err := op.run(t); err != nil {
-			return nil, err
-		}
-	}
-	return nil, nil
+	_, err := in.run(a.Steps, names{scope: t.engine.domain.Exprs.Over(c.record.entity)})
+	return err
+}
+
+// freezeOperations returns the intents of an action that writes to another source, with the values that their templates have now.
+func (t *Tx) freezeOperations(a *ontology.Action, c *change, content *contentLog) (*Request, error) {
+	request := &Request{Rights: AuthorRights, Action: a.Name, Caller: c.view.caller, Batch: sif.Batch{
+		Reason: fmt.Sprintf("The action %s, after %s", a.Name, c.occasion()), Operations: ontology.Intents(a.Steps),
+	}}
+	p := t.author.planner()
+	expand := func(text string, prop *ontology.Property) (literal, error) { return content.expand(text, text, prop) }
+	p.expand = recording(expand, &request.Values)
+	_, err := p.authorBatch(request.Batch)
+	return request, err
 }
 
 func composeMail(e *ontology.Email, content *contentLog) (_ *Mail, err error) {

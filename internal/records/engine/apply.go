@@ -38,6 +38,11 @@ func (t *Tx) apply(c *change) error {
 	if err != nil {
 		return err
 	}
+	if c.before != nil || c.ends != nil {
+		if err := t.checkRuling(c); err != nil {
+			return err
+		}
+	}
 	if err := t.store(c); err != nil {
 		return err
 	}
@@ -52,7 +57,15 @@ func (t *Tx) apply(c *change) error {
 	} else if err := t.runChecks(c); err != nil {
 		return err
 	}
-	return t.matchApprovals(c, afterWrite)
+	if c.after != nil && c.ends == nil {
+		if err := t.checkRuling(c); err != nil {
+			return err
+		}
+	}
+	if err := t.matchApprovals(c, afterWrite); err != nil || !c.altersAny(r.entity.Properties) {
+		return err
+	}
+	return t.runActions(r.entity.Then[storeVerb(c.verb)], c)
 }
 
 // store sends a change to its source, and brings the record up to date.

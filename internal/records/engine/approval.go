@@ -5,6 +5,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/domain"
 	"github.com/ontogate/ontogate/internal/domain/access"
+	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
 )
@@ -65,7 +66,7 @@ func (t *Tx) evaluate(m match) (bool, error) {
 			vars.Row = m.subject
 			vars.Old = m.subject
 		}
-		holds, err := t.holds(m.rule.When, m.subject.entity, vars)
+		holds, err := t.holds(m.rule.When, t.engine.domain.Exprs.Over(m.subject.entity), vars)
 		if t.storeErr != nil || (err == nil && !holds) {
 			return false, t.storeErr
 		}
@@ -73,6 +74,24 @@ func (t *Tx) evaluate(m match) (bool, error) {
 	}
 	t.matched = append(t.matched, m)
 	return true, nil
+}
+
+// matchCall notes the rules that a call matches, before its steps run. A condition that cannot be evaluated counts as true.
+func (in *interpreter) matchCall(command *ontology.Command, params names) error {
+	t := in.tx
+	for _, rule := range t.engine.domain.Approvals {
+		if rule.Command != command {
+			continue
+		}
+		if rule.When != "" {
+			if holds, err := t.holds(rule.When, params.scope, in.varsOf(params)); err == nil && !holds {
+				continue
+			}
+			t.stepReads = append(t.stepReads, t.reads.values...)
+		}
+		t.calls = append(t.calls, rule)
+	}
+	return t.storeErr
 }
 
 // finishApprovals tries the conditions once more, as later writes may have made
@@ -104,7 +123,7 @@ func (t *Tx) finishApprovals() error {
 	}
 	for _, rule := range t.engine.domain.Approvals {
 		matches := func(effect sif.SideEffect) bool { return t.engine.matchesSideEffect(rule, effect) }
-		if !slices.Contains(rules, rule) && slices.ContainsFunc(o.SideEffects, matches) {
+		if !slices.Contains(rules, rule) && (slices.Contains(t.calls, rule) || slices.ContainsFunc(o.SideEffects, matches)) {
 			o.Rules = append(o.Rules, rule.Stored())
 		}
 	}

@@ -11,12 +11,12 @@ import (
 // A change is one write of one row. Whether an operation, a cascade or an action
 // asks for it, it takes effect through [Tx.apply] and in no other way.
 type change struct {
-	view       *view
-	verb       sif.Verb
-	record     *record
-	transition *ontology.Transition
-	ends       []*record // of a link or unlink
-	cause      string
+	view           *view
+	verb           sif.Verb
+	record         *record
+	transition     *ontology.Transition
+	ends           []*record // of a link or unlink
+	cause, command string
 
 	before, after source.Row // nil for no row
 	// volatileBefore and volatile are the record's placeholders before the change and after it.
@@ -31,7 +31,7 @@ type change struct {
 
 func (t *Tx) change(v *view, verb sif.Verb, r *record) *change {
 	return &change{
-		view: v, verb: verb, record: r, cause: t.cause,
+		view: v, verb: verb, record: r, cause: t.cause, command: t.command,
 		before: r.values, after: maps.Clone(r.values), volatileBefore: r.volatile, volatile: maps.Clone(r.volatile),
 	}
 }

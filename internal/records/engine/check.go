@@ -17,9 +17,13 @@ import (
 // Check finds the mistakes in a domain's expressions and in the intents that its
 // files hold. Actions lists the Go actions that are registered.
 func (e *Engine) Check(actions []string) doc.Problems {
-	c := checker{Engine: e, view: e.authorView(sif.Caller{}, e.now()), actions: actions}
+	c := e.newChecker()
+	c.actions = actions
 	for _, entity := range e.domain.Ontology.Entities {
 		c.entity(entity)
+	}
+	for _, command := range e.domain.Ontology.Commands {
+		c.command(command)
 	}
 	for _, a := range e.domain.Approvals {
 		c.approval(a)
@@ -27,7 +31,7 @@ func (e *Engine) Check(actions []string) doc.Problems {
 	for _, role := range e.domain.Roles {
 		for _, entity := range role.Entities() {
 			if g := role.Grant(entity); len(g.Where) > 0 && (entity.Parent == nil || role.Grant(entity.Parent) != g) {
-				c.intents(g.Pos, nil, func(p *planner) { p.rows(entity).filters(g.Where, "where") })
+				c.intents(g.Pos, c.over(nil), func(p *planner) { p.rows(entity).filters(g.Where, "where") })
 			}
 		}
 	}
@@ -47,6 +51,12 @@ type checker struct {
 	problems doc.Problems
 }
 
+func (e *Engine) newChecker() *checker {
+	return &checker{Engine: e, view: e.authorView(sif.Caller{}, e.now())}
+}
+
+func (c *checker) over(e *ontology.Entity) *expr.Scope { return c.domain.Exprs.Over(e) }
+
 func (c *checker) report(at doc.Position, err error) {
 	if m, ok := errors.AsType[*expr.Mistake](err); ok {
 		c.problems.Add(at, m.Hint, "%s", m.Message)
@@ -55,10 +65,10 @@ func (c *checker) report(at doc.Position, err error) {
 	}
 }
 
-// intents reports what plan finds wrong, with ${…} checked over rows of the subject.
-func (c *checker) intents(at doc.Position, subject *ontology.Entity, plan func(*planner)) {
+// intents reports what plan finds wrong, with ${…} checked in a scope.
+func (c *checker) intents(at doc.Position, scope *expr.Scope, plan func(*planner)) {
 	p := c.view.planner()
-	p.expand = c.templateChecker(subject)
+	p.expand = c.templateChecker(scope)
 	plan(p)
 	for _, e := range p.shownErrors() {
 		c.problems.Add(at, e.Hint, "%s", e.Message)
@@ -75,14 +85,14 @@ func (c *checker) entity(e *ontology.Entity) {
 		switch {
 		case p.Entity != e:
 		case p.DefaultFrom != "":
-			_, err := c.templateChecker(e)(p.DefaultFrom, p)
+			_, err := c.templateChecker(c.over(e))(p.DefaultFrom, p)
 			c.report(p.Pos, err)
 		case slices.Contains(circular, p):
 			c.problems.Add(p.Pos, "", "%s is computed from itself", p.Name)
 		case p.Compute != "":
 			c.compute(p)
 		case p.Rollup != nil:
-			c.intents(p.Pos, nil, func(planner *planner) { planner.field(e, p) })
+			c.intents(p.Pos, c.over(nil), func(planner *planner) { planner.field(e, p) })
 		}
 	}
 	for _, d := range e.Definitions {
@@ -93,6 +103,11 @@ func (c *checker) entity(e *ontology.Entity) {
 	for _, check := range e.Checks {
 		if !slices.Contains(inherited.Checks, check) {
 			c.guard(check.Guard, e)
+		}
+	}
+	for _, verb := range sif.Verbs() {
+		for _, a := range e.Then[verb][len(inherited.Then[verb]):] {
+			c.action(a, e)
 		}
 	}
 	if e.Lifecycle == nil || e.Lifecycle == inherited.Lifecycle {
@@ -113,7 +128,7 @@ func (c *checker) definition(d *ontology.Definition) {
 	op := &sif.Op{Op: sif.Find, Entity: d.Entity.Name, Fields: []string{d.Name}}
 	ofGroups := *op
 	ofGroups.Aggregate = &sif.Aggregate{Measures: []sif.Measure{{As: d.Name}}}
-	c.intents(d.Pos, nil, func(p *planner) {
+	c.intents(d.Pos, c.over(nil), func(p *planner) {
 		p.expand = nil
 		if d.OfRow() {
 			p.operation(op)
@@ -145,8 +160,8 @@ func (c *checker) compute(p *ontology.Property) {
 	}
 }
 
-func (c *checker) condition(at doc.Position, e *ontology.Entity, text string) {
-	program, err := c.domain.Exprs.Compile(e, text)
+func (c *checker) condition(at doc.Position, scope *expr.Scope, text string) {
+	program, err := scope.Compile(text)
 	c.report(at, err)
 	if err == nil && !program.Fits(ontology.Boolean) {
 		c.problems.Add(at, "Compare it with something.", "%s is not true or false", nearest.Clip(text))
@@ -154,18 +169,19 @@ func (c *checker) condition(at doc.Position, e *ontology.Entity, text string) {
 }
 
 func (c *checker) template(at doc.Position, e *ontology.Entity, text string) {
-	_, err := c.domain.Exprs.Template(e, text)
+	_, err := c.domain.Exprs.Over(e).Template(text)
 	c.report(at, err)
 }
 
 // guard checks a guard for the entity that uses it.
 func (c *checker) guard(g *ontology.Guard, e *ontology.Entity) {
+	c.template(g.Pos, e, g.Message)
 	switch {
 	case g.Check != "":
-		c.condition(g.Pos, e, g.Check)
+		c.condition(g.Pos, c.over(e), g.Check)
 	case g.Find != nil && g.Find.Op == "": // malformed, and reported as that
 	case g.Find != nil:
-		c.intents(g.Pos, e, func(p *planner) { p.guardFind(g) })
+		c.intents(g.Pos, c.over(e), func(p *planner) { p.guardFind(g) })
 	case g.Ask != "":
 		if c.domain.Memory == nil {
 			c.problems.Add(g.Pos, "Give the domain a memory.", "the guard asks a memory that the domain does not have")
@@ -188,8 +204,10 @@ func unregistered(name string, known []string, section, option string) string {
 
 func (c *checker) action(a *ontology.Action, e *ontology.Entity) {
 	switch {
-	case a.Operations != nil:
-		c.intents(a.Pos, e, func(p *planner) { _, _ = p.batch(sif.Batch{Operations: a.Operations}) })
+	case a.Steps != nil && c.writesElsewhere(a, e):
+		c.deliveredSteps(a, e)
+	case a.Steps != nil:
+		c.problems = append(c.problems, c.actionOutline(a, e).problems...)
 	case a.Email != nil:
 		for _, text := range append([]string{a.Email.Subject, a.Email.Body}, a.Email.To...) {
 			c.template(a.Pos, e, text)
@@ -201,9 +219,22 @@ func (c *checker) action(a *ontology.Action, e *ontology.Entity) {
 	}
 }
 
+// deliveredSteps checks an action that writes to another source, and so becomes a batch of its own.
+func (c *checker) deliveredSteps(a *ontology.Action, e *ontology.Entity) {
+	if i := slices.IndexFunc(a.Steps, func(s *ontology.Step) bool { return s.Op == nil || s.When != "" }); i >= 0 {
+		c.problems.Add(a.Steps[i].Pos, "Use intents alone.", "%s writes to another source than that of %s, so it cannot have when, check, let or for", a.Name, e.Name)
+		return
+	}
+	c.intents(a.Pos, c.over(e), func(p *planner) { _, _ = p.batch(sif.Batch{Operations: ontology.Intents(a.Steps)}) })
+}
+
 // approval checks a rule's condition. For any entity it must fit some; on the others it cannot be evaluated, and so matches.
 func (c *checker) approval(a *domain.Approval) {
 	if a.When == "" {
+		return
+	}
+	if a.Command != nil {
+		c.condition(a.Pos, c.domain.Exprs.Params(a.Command), a.When)
 		return
 	}
 	e := a.Entity
@@ -214,5 +245,5 @@ func (c *checker) approval(a *domain.Approval) {
 			return err == nil
 		}))]
 	}
-	c.condition(a.Pos, e, a.When)
+	c.condition(a.Pos, c.over(e), a.When)
 }

@@ -60,7 +60,7 @@ type plainRow struct {
 
 func (r plainRow) Entity() *ontology.Entity                      { return r.entity }
 func (r plainRow) Value(p *ontology.Property) (sif.Value, error) { return r.values[p.Name], nil }
-func (r plainRow) Related(rel *ontology.Relation) (expr.Row, error) {
+func (r plainRow) Related(rel *ontology.Relation) ([]expr.Row, error) {
 	return nil, fmt.Errorf("%s leads to another row", rel.Name)
 }
 

@@ -31,7 +31,7 @@ func (t *Tx) applyDefaults(c *change) (err error) {
 
 func (t *Tx) applyDefaultExpression(c *change, p *ontology.Property) error {
 	draft := &record{tx: t, entity: c.record.entity, values: c.after, volatile: c.volatile}
-	value, err := t.engine.evaluator(p.Entity, &expr.Vars{Row: draft, Caller: c.view.caller, Now: c.view.now}, &t.reads)(p.DefaultFrom, p)
+	value, err := t.engine.evaluator(t.engine.domain.Exprs.Over(p.Entity), &expr.Vars{Row: draft, Caller: c.view.caller, Now: c.view.now}, &t.reads)(p.DefaultFrom, p)
 	switch {
 	case t.storeErr != nil:
 		return t.storeErr

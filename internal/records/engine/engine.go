@@ -10,6 +10,7 @@ package engine
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -51,6 +52,7 @@ type Engine struct {
 	infersKeys bool
 	stored     map[*ontology.Entity][]source.Field       // the stored properties, by root
 	computed   map[*ontology.Entity][]*ontology.Property // each after those that it is computed from
+	outlines   sync.Map                                  // by outlineKey
 }
 
 // A store is an open source, with what the domain says about it.

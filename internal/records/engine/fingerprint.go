@@ -51,7 +51,7 @@ const (
 	PinKept       PinKind = "kept"       // a value that is shown and not written is Old
 	PinDelivery   PinKind = "delivery"   // an action is delivered, or a part of its content is New
 	PinSideEffect PinKind = "sideEffect" // the store does Effect by itself
-	PinRead       PinKind = "read"       // the condition of an approval rule read Old
+	PinRead       PinKind = "read"       // an approval rule read Old, or a volatile value was made from it
 )
 
 // The placeholders for volatile values. They are part of the stored format of proposals.
@@ -112,14 +112,22 @@ func (t *Tx) Fingerprint() (pins Fingerprint) {
 	}
 	// What made a rule match is what the reviewer decides about, so it must not change either.
 	pinned := map[Pin]bool{}
+	pinRead := func(r read) {
+		pin := Pin{Kind: PinRead, Row: r.record.ref(), Property: r.property.Name, Old: quote(r.value)}
+		if !pinned[pin] {
+			pinned[pin] = true
+			pins = append(pins, pin)
+		}
+	}
 	for _, m := range t.matched {
 		for _, r := range m.read {
-			pin := Pin{Kind: PinRead, Row: r.record.ref(), Property: r.property.Name, Old: quote(r.value)}
-			if m.change.volatile[r.property.Name] == "" && !pinned[pin] {
-				pinned[pin] = true
-				pins = append(pins, pin)
+			if m.change.volatile[r.property.Name] == "" {
+				pinRead(r)
 			}
 		}
+	}
+	for _, r := range t.stepReads {
+		pinRead(r)
 	}
 	return pins
 }

@@ -24,14 +24,18 @@ func (c *change) vars() *expr.Vars {
 }
 
 func (t *Tx) expander(c *change) expander {
-	return t.engine.evaluator(c.record.entity, c.vars(), &t.reads)
+	return t.engine.evaluator(t.engine.domain.Exprs.Over(c.record.entity), c.vars(), &t.reads)
 }
 
 func (t *Tx) event(name string, c *change) (*sif.Event, error) {
 	e := c.record.entity
 	rollups := source.Row{}
+	gone := c.record.deleted && t.records[c.record.id()] != c.record
+	if gone && c.after == nil {
+		rollups = c.rollupsBefore
+	}
 	for _, p := range e.Properties {
-		if p.Rollup == nil || (c.record.deleted && c.after != nil) { // an earlier action has deleted it
+		if p.Rollup == nil || gone {
 			continue
 		}
 		v, err := c.record.Value(p)
@@ -62,25 +66,27 @@ func (t *Tx) guard(g *ontology.Guard, c *change, code sif.Code, path string) err
 	if t.storeErr != nil {
 		return t.storeErr
 	}
-	message := cmp.Or(verdict.Message, g.Message, "the guard "+g.Name+" does not allow this")
-	if err != nil {
-		t.engine.opts.Log.Warn("a guard could not be evaluated, so it refuses", "domain", t.engine.domain.ID, "guard", cmp.Or(g.Name, g.Pos.String()), "error", err)
-		refusal := refuse(code, path, "This could not be verified, perhaps because a value is missing or a service is down.", "%s", message)
-		if g.Check == "" && g.Find == nil {
-			return errors.Join(refusal, ErrUnverified)
-		}
-		return refusal
+	if err == nil && verdict.Allow {
+		return nil
 	}
-	if !verdict.Allow {
-		return refuse(code, path, "", "%s", message)
+	why := cmp.Or(verdict.Message, message(g.Message, t.engine.domain.Exprs.Over(c.record.entity), c.vars()), "the guard "+g.Name+" does not allow this")
+	if err == nil {
+		return refuse(code, path, "", "%s", why)
 	}
-	return nil
+	t.engine.opts.Log.Warn("a guard could not be evaluated, so it refuses", "domain", t.engine.domain.ID, "guard", cmp.Or(g.Name, g.Pos.String()), "error", err)
+	refusal := refuse(code, path, unverifiedHint, "%s", why)
+	if g.Check == "" && g.Find == nil {
+		return errors.Join(refusal, ErrUnverified)
+	}
+	return refusal
 }
+
+const unverifiedHint = "This could not be verified, perhaps because a value is missing or a service is down."
 
 func (t *Tx) evaluateGuard(g *ontology.Guard, c *change) (v sif.Verdict, err error) {
 	switch {
 	case g.Check != "":
-		v.Allow, err = t.holds(g.Check, c.record.entity, c.vars())
+		v.Allow, err = t.holds(g.Check, t.engine.domain.Exprs.Over(c.record.entity), c.vars())
 	case g.Find != nil:
 		v.Allow, err = t.guardFinds(g, c)
 	case g.Ask != "":
@@ -95,8 +101,8 @@ func (t *Tx) evaluateGuard(g *ontology.Guard, c *change) (v sif.Verdict, err err
 	return v, err
 }
 
-func (t *Tx) holds(condition string, e *ontology.Entity, vars *expr.Vars) (bool, error) {
-	program, err := t.engine.domain.Exprs.Compile(e, condition)
+func (t *Tx) holds(condition string, scope *expr.Scope, vars *expr.Vars) (bool, error) {
+	program, err := scope.Compile(condition)
 	if err != nil {
 		return false, err
 	}

@@ -73,7 +73,7 @@ func (t *Tx) watch(inv invariant) error {
 		t.watched = map[invariant]bool{}
 	}
 	t.watched[inv] = true
-	holds, err := t.holds(inv.check.Guard.Check, inv.record.entity, &expr.Vars{Row: inv.record})
+	holds, err := t.holds(inv.check.Guard.Check, t.engine.domain.Exprs.Over(inv.record.entity), &expr.Vars{Row: inv.record})
 	if holds && err == nil {
 		t.invariants = append(t.invariants, inv)
 	}

@@ -24,11 +24,17 @@ func (t *Tx) query(rows *table, q source.Query) ([][]sif.Value, error) {
 
 // load returns the first rows of a table that match, in the order of their keys.
 func (t *Tx) load(from *table, where source.Cond, most int) ([]*record, error) {
-	e := from.entity
-	q := source.Query{Where: where, Fields: t.engine.stored[e.Root()], Limit: most}
-	for _, p := range e.Key {
+	q := source.Query{Where: where, Limit: most}
+	for _, p := range from.entity.Key {
 		q.Sort = append(q.Sort, source.Order{Field: source.Field{Property: p}})
 	}
+	return t.loadQuery(from, q)
+}
+
+// loadQuery returns the rows of a query, whatever its fields are.
+func (t *Tx) loadQuery(from *table, q source.Query) ([]*record, error) {
+	e := from.entity
+	q.Fields = t.engine.stored[e.Root()]
 	rows, err := t.query(from, q)
 	if err != nil {
 		return nil, err
@@ -46,7 +52,7 @@ func (t *Tx) load(from *table, where source.Cond, most int) ([]*record, error) {
 			}
 		}
 		r.original = r.values
-		if known := t.records[r.id()]; known != nil {
+		if known := t.records[r.id()]; known != nil && len(e.Key) > 0 {
 			r = known
 		}
 		t.records[r.id()] = r

@@ -30,7 +30,7 @@ func (t *Tx) describeChanges() {
 		if values == nil {
 			values = c.before
 		}
-		out := sif.Change{Op: c.verb, Entity: e.Name, Cause: c.cause}
+		out := sif.Change{Op: c.verb, Entity: e.Name, Cause: c.cause, Command: c.command}
 		for _, p := range e.Key {
 			out.Key.Names = append(out.Key.Names, p.Name)
 			out.Key.Values = append(out.Key.Values, values[p.Name])

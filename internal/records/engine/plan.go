@@ -203,12 +203,13 @@ var applicable = map[sif.Verb][]string{
 	sif.Transition: {"entity", "filters", "either", "relations", "ref", "expect", "transition"},
 	sif.Link:       {"relation", "from", "to"},
 	sif.Unlink:     {"relation", "from", "to"},
+	sif.Call:       {"command", "args"},
 }
 
 func (p *planner) operation(op *sif.Op) operation {
 	takes, known := applicable[op.Op]
 	if !known {
-		p.fail(sif.Malformed, "op", "Use one of: find, create, update, delete, transition, link, unlink.", "the operation needs a valid op")
+		p.fail(sif.Malformed, "op", "Use one of: find, create, update, delete, transition, link, unlink, call.", "the operation needs a valid op")
 		return nil
 	}
 	p.takesOnly(string(op.Op), takes, "", []givenField{
@@ -217,7 +218,8 @@ func (p *planner) operation(op *sif.Op) operation {
 		{"sort", len(op.Sort) > 0}, {"limit", op.Limit != nil}, {"offset", op.Offset != 0}, {"data", len(op.Data) > 0},
 		{"resolve", len(op.Resolve) > 0}, {"as", op.As != ""}, {"transition", op.Transition != ""},
 		{"relation", op.Relation != ""}, {"from", op.From != nil}, {"to", op.To != nil},
-		{"compute", len(op.Compute) > 0}, {"having", len(op.Having) > 0}, {"after", op.After != ""}, {"similar", op.Similar != nil},
+		{"compute", len(op.Compute) > 0}, {"having", len(op.Having) > 0}, {"after", op.After != ""},
+		{"command", op.Command != ""}, {"args", len(op.Args) > 0}, {"similar", op.Similar != nil},
 	})
 	p.blocks = 0
 	if op.Op != sif.Find {
@@ -228,6 +230,8 @@ func (p *planner) operation(op *sif.Op) operation {
 		return p.find(op)
 	case sif.Link, sif.Unlink:
 		return p.link(op)
+	case sif.Call:
+		return p.commandCall(op)
 	}
 	return p.write(op)
 }

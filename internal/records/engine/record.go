@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/domain/expr"
 	"github.com/ontogate/ontogate/ontology"
@@ -136,7 +137,10 @@ func (r *record) Value(p *ontology.Property) (sif.Value, error) {
 	return v, nil
 }
 
-func (r *record) Related(rel *ontology.Relation) (expr.Row, error) {
+func (r *record) Related(rel *ontology.Relation) ([]expr.Row, error) {
+	if rel.Many {
+		return r.relatedRows(rel)
+	}
 	r.tx.reads.others = append(r.tx.reads.others, read{r, rel.Local, r.values[rel.Local.Name]})
 	related, err := r.related(rel)
 	if err != nil {
@@ -146,7 +150,39 @@ func (r *record) Related(rel *ontology.Relation) (expr.Row, error) {
 		return nil, err
 	}
 	r.tx.reads.others = append(r.tx.reads.others, read{related, rel.Remote, related.values[rel.Remote.Name]})
-	return related, nil
+	return []expr.Row{related}, nil
+}
+
+// relatedRows returns the rows that a to-many relation leads to. Which they are counts as read.
+func (r *record) relatedRows(rel *ontology.Relation) ([]expr.Row, error) {
+	t := r.tx
+	where := related(rel.Inverse, r.identity())
+	if rel.Through == nil && rel.On == nil {
+		if r.values[rel.Local.Name] == nil {
+			return nil, nil
+		}
+		where = collatedEquals(rel.Remote, r.values[rel.Local.Name])
+	}
+	records, err := t.load(t.allRows(rel.To), where, t.session.Held+1)
+	if len(records) > t.session.Held {
+		err = limit.Exceeded("rowsHeld", "", "an expression reads more than %d rows of a relation", t.session.Held)
+	}
+	if err != nil {
+		t.storeErr = err
+		return nil, err
+	}
+	rows := make([]expr.Row, len(records))
+	for i, other := range records {
+		rows[i] = other
+		for _, p := range other.entity.Key {
+			if key := (read{other, p, other.values[p.Name]}); t.isVolatile(other, p) {
+				t.reads.others = append(t.reads.others, key)
+			} else {
+				t.reads.values = append(t.reads.values, key)
+			}
+		}
+	}
+	return rows, nil
 }
 
 // related returns the row that a to-one relation leads to, or nil.

@@ -49,7 +49,7 @@ func (e *Engine) PlanSeeds(seeds []domain.Seed) (plans []*Plan, problems doc.Pro
 		}
 	}
 	p := v.planner()
-	p.expand = e.evaluator(nil, &expr.Vars{Now: v.now}, nil)
+	p.expand = e.evaluator(e.domain.Exprs.Over(nil), &expr.Vars{Now: v.now}, nil)
 	for _, seed := range seeds {
 		for i := range seed.Operations {
 			node := seed.Node.Items[i]
@@ -59,7 +59,7 @@ func (e *Engine) PlanSeeds(seeds []domain.Seed) (plans []*Plan, problems doc.Pro
 				problems.Add(doc.Position{File: seed.File, Line: node.LineOf(e.Path)}, e.Hint, "%s", e.Message)
 			}
 			if len(p.errs) == 0 && !isWrite {
-				problems.Add(doc.Position{File: seed.File, Line: node.Line}, "Remove it.", "a seed has no use for a find")
+				problems.Add(doc.Position{File: seed.File, Line: node.Line}, "Remove it.", "a seed has no use for a %s", seed.Operations[i].Op)
 			} else if len(p.errs) == 0 {
 				if err := p.bind(w); err != nil {
 					problems.Add(doc.Position{File: seed.File, Line: node.Line}, "", "%v", err)

@@ -19,7 +19,7 @@ func (v *view) settings(store *exec.Store) (map[string]string, error) {
 	}
 	settings := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(session)) {
-		template, err := d.Exprs.Template(nil, session[name])
+		template, err := d.Exprs.Over(nil).Template(session[name])
 		if err != nil {
 			return nil, err
 		}

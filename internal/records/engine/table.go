@@ -99,7 +99,7 @@ func (v *view) grantFilter(t *ontology.Entity, grant *access.Grant) source.Cond 
 	if cond, known := v.grantFilters[grant]; known {
 		return cond
 	}
-	where, err := v.compileFilters(t, grant.Where, v.engine.evaluator(nil, &expr.Vars{Caller: v.caller, Now: v.now}, nil))
+	where, err := v.compileFilters(t, grant.Where, v.engine.evaluator(v.engine.domain.Exprs.Over(nil), &expr.Vars{Caller: v.caller, Now: v.now}, nil))
 	if err != nil {
 		v.engine.opts.Log.Error("a role's where cannot be evaluated, so it admits no rows", "role", v.role.Name, "entity", t.Name, "error", err)
 		where = noRows

@@ -22,10 +22,10 @@ type literal struct {
 // An expander works out a text with ${…} in it, as a value for a property.
 type expander func(text string, prop *ontology.Property) (literal, error)
 
-// evaluator expands templates over a row of the subject. What they read of it is noted in reads, if that is not nil.
-func (e *Engine) evaluator(subject *ontology.Entity, vars *expr.Vars, reads *readSet) expander {
+// evaluator expands templates. What they read of rows is noted in reads, if that is not nil.
+func (e *Engine) evaluator(scope *expr.Scope, vars *expr.Vars, reads *readSet) expander {
 	return func(text string, prop *ontology.Property) (literal, error) {
-		template, err := e.domain.Exprs.Template(subject, text)
+		template, err := scope.Template(text)
 		if err != nil {
 			return literal{}, err
 		}
@@ -52,10 +52,10 @@ func (e *Engine) inZone(v sif.Value, p *ontology.Property) sif.Value {
 	return v
 }
 
-// templateChecker checks templates over rows of the subject, without a row.
-func (e *Engine) templateChecker(subject *ontology.Entity) expander {
+// templateChecker checks templates without evaluating them.
+func (e *Engine) templateChecker(scope *expr.Scope) expander {
 	return func(text string, prop *ontology.Property) (literal, error) {
-		template, err := e.domain.Exprs.Template(subject, text)
+		template, err := scope.Template(text)
 		if err == nil && !template.Fits(prop.Type) {
 			err = fmt.Errorf("%s does not yield a value for %s, whose type is %s", text, prop.Name, prop.Type)
 		}

@@ -70,13 +70,8 @@ func (t *Tx) transition(w *write, r *record) error {
 	if t.storeErr != nil {
 		return t.storeErr
 	}
-	if err := t.apply(c); err != nil || w.view.skipsRules() {
+	if err := t.apply(c); err != nil {
 		return err
 	}
-	for _, a := range tr.Then {
-		if err := t.runAction(a, c); err != nil {
-			return err
-		}
-	}
-	return nil
+	return t.runActions(tr.Then, c)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ontogate/ontogate/internal/base/spans"
+	"github.com/ontogate/ontogate/internal/domain"
 	"github.com/ontogate/ontogate/internal/records/exec"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
@@ -31,6 +32,7 @@ type Tx struct {
 	author  *view // for guards, actions and the transaction's own reads
 	index   int   // of the operation that is running
 	written int   // rows, by that operation
+	steps   int   // of commands and actions, by that operation
 
 	records  map[rowID]*record // every row that it has loaded or written
 	created  map[*write]*record
@@ -41,11 +43,19 @@ type Tx struct {
 	// cause is what the changes that are being made follow from, and depth how many actions deep.
 	cause string
 	depth int
+	// command names the one whose steps are running, if any.
+	command string
+	// worded is the last refusal of a step that has been put into words for the caller.
+	worded *sif.Error
 
 	changes []*change
 	// matched holds the approval rules that apply; recheck, those whose condition a later write may still make true.
 	matched, recheck []match
-	newRows          int // numbers the generated keys, for their placeholders
+	// stepReads holds the stable values that went into the volatile ones of commands, and those that a rule about a call has read.
+	stepReads []read
+	// calls holds the rules about commands that apply.
+	calls   []*domain.Approval
+	newRows int // numbers the generated keys, for their placeholders
 	// generated holds the values that generators gave, and provisional the places in the results that show one.
 	generated   map[generatedValue]bool
 	provisional []*sif.Value
@@ -95,11 +105,7 @@ func (e *Engine) attempt(ctx context.Context, plan *Plan, trace *[]sif.Statement
 		if time.Now().UnixNano() < plan.writes.serializedUntil.Load() {
 			t.session.Mode = source.WriteAlone
 		}
-		t.author = e.authorView(plan.view.caller, plan.view.now)
-		t.records = map[rowID]*record{}
-		if t.created == nil {
-			t.created = map[*write]*record{}
-		}
+		t.prepareRecords()
 	case plan.single():
 		t.session.Writes = &plan.reads[0].Store
 		t.session.Mode = source.ReadOnce
@@ -113,6 +119,17 @@ func (e *Engine) attempt(ctx context.Context, plan *Plan, trace *[]sif.Statement
 		}
 	}
 	return work(t)
+}
+
+// prepareRecords readies the transaction to hold records, which one that only finds does without.
+func (t *Tx) prepareRecords() {
+	if t.records == nil {
+		t.author = t.engine.authorView(t.plan.view.caller, t.plan.view.now)
+		t.records = map[rowID]*record{}
+	}
+	if t.created == nil {
+		t.created = map[*write]*record{}
+	}
 }
 
 func (e *Engine) session(v *view) *exec.Session {
@@ -133,7 +150,7 @@ func (p *Plan) single() bool {
 	}
 	f, isFind := p.ops[0].(*find)
 	// A store that does not join is given a snapshot all the same.
-	return !isFind || (f.oneStatement && len(f.joinable()) == len(f.shape.steps) && !slices.ContainsFunc(f.shape.steps, func(s *step) bool { return len(s.shape.steps) > 0 }))
+	return isFind && (f.oneStatement && len(f.joinable()) == len(f.shape.steps) && !slices.ContainsFunc(f.shape.steps, func(s *step) bool { return len(s.shape.steps) > 0 }))
 }
 
 // Atomic reports whether the store that the plan writes to has transactions.
@@ -154,6 +171,7 @@ func (t *Tx) Run() (*Outcome, error) {
 	for i, op := range t.plan.ops {
 		t.index = i
 		t.written = 0
+		t.steps = 0
 		var err error
 		t.outcome.Results[i], err = op.run(t)
 		if err == nil && t.plan.writes != nil {
@@ -176,6 +194,7 @@ func (t *Tx) Run() (*Outcome, error) {
 		return nil, err
 	}
 	t.describeChanges()
+	t.withholdValues()
 	if memory := t.memory(); memory != nil {
 		return &t.outcome, memory.Validate(t.ctx)
 	}
@@ -230,7 +249,7 @@ func (t *Tx) Commit() error {
 	}
 	// Only a store without transactions generates this late, and it writes one row.
 	for _, result := range t.outcome.Results {
-		if result.Op != sif.Find && len(result.Rows) > 0 {
+		if result.Op != sif.Find && result.Op != sif.Call && len(result.Rows) > 0 {
 			fill(&result.Rows[0])
 		}
 	}

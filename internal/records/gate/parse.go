@@ -45,7 +45,7 @@ func (r *batchRun) parse(s Submission) (malformed sif.Errors) {
 		}
 	}
 	for i, op := range batch.Operations {
-		if s.ReadOnly && op.Op != sif.Find && op.Op != "" && len(malformed) < r.Limits.Operations {
+		if s.ReadOnly && op.Op != "" && r.Domain.Ontology.Writes(op.Op, op.Command) && len(malformed) < r.Limits.Operations {
 			malformed = append(malformed, &sif.Error{Index: &i, Path: "op", Code: sif.Forbidden, Message: fmt.Sprintf("this tool only finds, and cannot %s", op.Op), Hint: "Use submit_sif."})
 		}
 	}
@@ -53,7 +53,7 @@ func (r *batchRun) parse(s Submission) (malformed sif.Errors) {
 }
 
 // nameAndValueCodes are the planner's errors that hold even for an operation that was parsed only in part.
-var nameAndValueCodes = []sif.Code{sif.UnknownEntity, sif.UnknownField, sif.UnknownRelation, sif.UnknownTransition, sif.InvalidValue}
+var nameAndValueCodes = []sif.Code{sif.UnknownEntity, sif.UnknownField, sif.UnknownRelation, sif.UnknownTransition, sif.UnknownCommand, sif.InvalidValue}
 
 // mergeErrors adds the planner's errors to the parser's, apart from those that may only follow from what could not be parsed.
 func mergeErrors(malformed sif.Errors, planErr error) sif.Errors {

@@ -83,7 +83,7 @@ func rehearsalOf(tx *engine.Tx, plan *engine.Plan, outcome *engine.Outcome) *reh
 
 func (r *batchRun) draft(id string, b *proposalBody) (review.Draft, error) {
 	body, err := b.encode()
-	return review.Draft{ID: id, Kind: Kind, Caller: r.who.Caller, Reason: r.request.Batch.Reason, Summary: Summarize(r.Domain.Ontology, b.Changes), Body: body}, err
+	return review.Draft{ID: id, Kind: Kind, Caller: r.who.Caller, Reason: r.request.Batch.Reason, Summary: Summarize(r.Domain.Ontology, b.Changes, b.Request.Batch.Operations...), Body: body}, err
 }
 
 // propose stores a rehearsal for review, with its audit record.

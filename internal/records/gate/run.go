@@ -178,7 +178,7 @@ func (r *batchRun) write(callerCtx context.Context, plan *engine.Plan) (response
 // auditEntry returns the entry of the batch, without what it changed.
 func (r *batchRun) auditEntry(response sif.Response) audit.Entry {
 	kind := audit.Read
-	if slices.ContainsFunc(r.request.Batch.Operations, func(op sif.Op) bool { return op.Op != sif.Find }) {
+	if slices.ContainsFunc(r.request.Batch.Operations, func(op sif.Op) bool { return r.Domain.Ontology.Writes(op.Op, op.Command) }) {
 		kind = audit.Write
 	}
 	status := string(response.Status)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 )
@@ -21,7 +22,43 @@ type changeGroup struct {
 }
 
 // Summarize says in a line what some changes do, the riskiest first: "delete 3 Line (amount 90.00), Issue Invoice INV-7".
-func Summarize(o *ontology.Ontology, changes []sif.Change) string {
+// It leads with the commands that made them, and with their arguments if it is given the operations.
+func Summarize(o *ontology.Ontology, changes []sif.Change, operations ...sif.Op) string {
+	var calls []string
+	for _, op := range operations {
+		if op.Op == sif.Call {
+			calls = append(calls, describeCall(o, op))
+		}
+	}
+	if calls == nil {
+		for _, c := range changes {
+			if c.Command != "" && !slices.Contains(calls, c.Command) {
+				calls = append(calls, c.Command)
+			}
+		}
+	}
+	if len(calls) > maxSummaryParts {
+		calls = append(calls[:maxSummaryParts-1], fmt.Sprintf("and %d more calls", len(calls)-maxSummaryParts+1))
+	}
+	parts := []string{strings.Join(calls, ", "), summarizeChanges(o, changes)}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
+}
+
+// describeCall words a call with its arguments, in the order of the parameters: "cancel_order(order: W1, why: too late)".
+func describeCall(o *ontology.Ontology, op sif.Op) string {
+	command := cmp.Or(o.Command(op.Command), &ontology.Command{Name: op.Command})
+	var args []string
+	for _, p := range command.Params {
+		for name, v := range op.Args {
+			if strings.EqualFold(name, p.Name) && v != nil {
+				args = append(args, p.Name+": "+nearest.Clip(sif.Format(v)))
+			}
+		}
+	}
+	return command.Name + "(" + strings.Join(args, ", ") + ")"
+}
+
+func summarizeChanges(o *ontology.Ontology, changes []sif.Change) string {
 	changes = slices.SortedStableFunc(slices.Values(changes), func(a, b sif.Change) int { return riskRank(a) - riskRank(b) })
 	var groups []changeGroup
 	for _, c := range changes {

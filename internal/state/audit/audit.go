@@ -224,3 +224,13 @@ func RowName(entity string, key ...sif.Value) string {
 	}
 	return digest(texts...)[:32]
 }
+
+// Operations returns as much of the intent as can be read as a batch.
+func (p *Payload) Operations() []sif.Op {
+	batch, _ := sif.Parse(p.Intent) // a record of another kind has none
+	var yaml string
+	if json.Unmarshal(p.Intent, &yaml) == nil {
+		batch, _ = sif.Parser{}.YAML([]byte(yaml))
+	}
+	return batch.Operations
+}

@@ -77,7 +77,7 @@ func Headline(op sif.Op) string {
 	if op.Op == sif.Find && op.From != nil {
 		op.Entity = op.From.Ref
 	}
-	return cmp.Or(strings.TrimSpace(verb+" "+op.Entity+op.Relation), "unreadable operation")
+	return cmp.Or(strings.TrimSpace(verb+" "+op.Entity+op.Relation+op.Command), "unreadable operation")
 }
 
 // A Write is a call that has committed, has made a proposal, or may have committed.
@@ -99,12 +99,8 @@ func writeOf(s Step, r tools.Result) *Write {
 		_ = json.Unmarshal(r.JSON, &answer) // it has a status, so it is an object
 		w.Proposal = answer.Proposal
 		return w
-	case w.Status == sif.OK && r.Batch != nil && !r.Batch.DryRun:
-		for _, result := range r.Batch.Results {
-			if result.Op != sif.Find {
-				return w
-			}
-		}
+	case r.Committed:
+		return w
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/state/audit"
-	"github.com/ontogate/ontogate/sif"
 )
 
 func (p *program) audit() *cobra.Command {
@@ -95,20 +93,15 @@ func summarizeRecord(d *app.Domain, r audit.Record) string {
 	case len(r.Errors) > 0:
 		return r.Errors[0].Message
 	case len(r.Changes) > 0:
-		parts := []string{d.Summarize(r.Changes)}
+		parts := []string{d.Summarize(r.Changes, r.Operations()...)}
 		for _, effect := range r.SideEffects {
 			parts = append(parts, effect.String())
 		}
 		return strings.Join(parts, "; ")
 	}
 	var parts []string
-	batch, _ := sif.Parse(r.Intent) // a record of another kind has none
-	var yaml string
-	if json.Unmarshal(r.Intent, &yaml) == nil {
-		batch, _ = sif.Parser{}.YAML([]byte(yaml))
-	}
-	for _, op := range batch.Operations {
-		parts = append(parts, strings.TrimSpace(string(op.Op)+" "+op.Entity))
+	for _, op := range r.Operations() {
+		parts = append(parts, strings.TrimSpace(string(op.Op)+" "+op.Entity+op.Command))
 	}
 	return strings.TrimSpace(r.Proposal + " " + nearest.List(parts) + " " + r.Comment)
 }

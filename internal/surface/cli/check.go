@@ -44,7 +44,7 @@ func (p *program) check() *cobra.Command {
 				d, err := f.Check(name)
 				result := checkResult{Domain: name, OK: err == nil, Problems: app.ProblemsOf(name, err)}
 				if result.OK {
-					result.Warnings = app.MemoryWarnings(d)
+					result.Warnings = f.Warnings(d)
 				}
 				results = append(results, result)
 				ok = ok && err == nil

@@ -95,9 +95,14 @@ func (t *text) trace(statements []sif.Statement) {
 }
 
 func (t *text) result(r sif.Result) {
-	head := string(r.Op) + " " + cmp.Or(r.Relation, r.Entity)
+	head := string(r.Op) + " " + cmp.Or(r.Command, r.Relation, r.Entity)
 	switch {
-	case r.Op != sif.Find:
+	case r.Values != nil:
+		t.line("%s:", head)
+		r.Rows = []sif.Row{*r.Values}
+	case r.Op == sif.Call && r.Rows == nil:
+		t.line("%s", head)
+	case r.Op != sif.Find && r.Op != sif.Call:
 		t.line("%s: %s", head, plural(r.Count, "row"))
 	case r.Rows == nil && r.As != "":
 		t.line("%s: kept as %s", head, r.As)

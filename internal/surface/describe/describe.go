@@ -22,8 +22,9 @@ type Domain struct {
 	Entities    []Entity  `json:"entities,omitzero"`
 	Outline     []Outline `json:"outline,omitzero"`
 	// Cut counts the entities that the outline leaves out.
-	Cut   int       `json:"cut,omitempty"`
-	Rules []Section `json:"rules,omitempty"`
+	Cut      int       `json:"cut,omitempty"`
+	Commands []Command `json:"commands,omitempty"`
+	Rules    []Section `json:"rules,omitempty"`
 }
 
 // An Outline is the names that an entity has, without their details.
@@ -133,6 +134,7 @@ func heading(d *domain.Domain, role *access.Role) Domain {
 // Whole describes every entity that the role has, with all its business rules.
 func Whole(d *domain.Domain, role *access.Role) Domain {
 	v := Describe(d, role, role.Entities())
+	v.Commands = commands(role)
 	v.Rules = Rules(d, role)
 	return v
 }
@@ -201,7 +203,7 @@ func describe(d *domain.Domain, role *access.Role, e *ontology.Entity) Entity {
 	}
 	v := Entity{
 		Name: e.Name, Description: e.Description, Extends: visibleParent(role, e), Verbs: role.Verbs(e), Scoped: role.Grant(e).Scoped,
-		Key: visible(e.Key), Label: visible(e.Label), Properties: []Property{}, Lifecycle: lifecycle(role, e), Approval: approvals(d, role, e),
+		Key: visible(e.Key), Label: visible(e.Label), Properties: []Property{}, Lifecycle: lifecycle(d, role, e), Approval: approvals(d, role, e),
 	}
 	v.Derived, v.Measures = definitions(role, e)
 	for _, p := range valueProperties(role, e) {
@@ -214,8 +216,8 @@ func describe(d *domain.Domain, role *access.Role, e *ontology.Entity) Entity {
 		applies := func(verb sif.Verb) bool {
 			return role.Can(e, verb) || (verb == sif.Update && len(role.Transitions(e)) > 0)
 		}
-		if slices.ContainsFunc(c.On, applies) && c.Guard.Message != "" && !slices.Contains(v.Checks, c.Guard.Message) {
-			v.Checks = append(v.Checks, c.Guard.Message)
+		if message := refusal(d, e, c.Guard); slices.ContainsFunc(c.On, applies) && message != "" && !slices.Contains(v.Checks, message) {
+			v.Checks = append(v.Checks, message)
 		}
 	}
 	return v
@@ -263,7 +265,16 @@ func relation(role *access.Role, e *ontology.Entity, r *ontology.Relation) Relat
 	return v
 }
 
-func lifecycle(role *access.Role, e *ontology.Entity) *Lifecycle {
+// refusal returns the message of a guard with … for its expressions, which may name what is hidden.
+func refusal(d *domain.Domain, e *ontology.Entity, g *ontology.Guard) string {
+	template, err := d.Exprs.Over(e).Template(g.Message)
+	if err != nil { // which is a load error
+		return ""
+	}
+	return template.Blank()
+}
+
+func lifecycle(d *domain.Domain, role *access.Role, e *ontology.Entity) *Lifecycle {
 	if e.Lifecycle == nil || !role.Sees(e, e.Lifecycle.Property) {
 		return nil
 	}
@@ -272,7 +283,7 @@ func lifecycle(role *access.Role, e *ontology.Entity) *Lifecycle {
 		step := Transition{Name: t.Name, Description: t.Description, From: t.From, To: t.To, Then: nearest.Names(t.Then)}
 		for _, g := range t.Require {
 			if g.Message != "" {
-				step.Refusals = append(step.Refusals, g.Message)
+				step.Refusals = append(step.Refusals, refusal(d, e, g))
 			}
 		}
 		v.Transitions = append(v.Transitions, step)

@@ -50,8 +50,8 @@ func oneOf[T ~string](description string, members ...T) *Schema {
 
 // enums holds the names that a schema lists. Where a list is nil, the schema accepts any string.
 type enums struct {
-	verbs                                   []sif.Verb
-	entities, transitions, relations, links []string
+	verbs                                             []sif.Verb
+	entities, transitions, relations, links, commands []string
 	// rankable says that some property can be searched by similar.
 	rankable bool
 }
@@ -97,6 +97,9 @@ func enumsOf(role *access.Role, findOnly bool) (w enums) {
 		}
 	}
 	w.verbs = slices.DeleteFunc(sif.Verbs(), func(v sif.Verb) bool { return !slices.Contains(w.verbs, v) })
+	if !findOnly {
+		w.commands = nearest.Names(role.Commands)
+	}
 	for _, list := range []*[]string{&w.transitions, &w.relations, &w.links} {
 		slices.Sort(*list)
 		*list = slices.Compact(*list)
@@ -114,12 +117,19 @@ func (w enums) has(verbs ...sif.Verb) bool {
 // batch explains filters and finds only if it teaches.
 func (w enums) batch(teaches bool) *Schema {
 	fields := map[string]*Schema{"operations": List(w.operation(teaches), "")}
-	if w.has(sif.Verbs()[1:]...) {
-		fields["reason"] = Of("string", "Why. A reviewer reads it.")
-		fields["dryRun"] = Of("boolean", "Return the results and change nothing.")
-		fields["idempotencyKey"] = Of("string", "A repeat with the same key returns the first result.")
+	if w.has(sif.Verbs()[1:]...) || len(w.commands) > 0 {
+		maps.Copy(fields, BatchOptions(""))
 	}
 	return Object(fields, "operations")
+}
+
+// BatchOptions returns the fields that a batch which writes has besides its operations, with a prefix to their names.
+func BatchOptions(prefix string) map[string]*Schema {
+	return map[string]*Schema{
+		prefix + "reason":         Of("string", "Why. A reviewer reads it."),
+		prefix + "dryRun":         Of("boolean", "Return the results and change nothing."),
+		prefix + "idempotencyKey": Of("string", "A repeat with the same key returns the first result."),
+	}
 }
 
 func (w enums) operation(teaches bool) *Schema {
@@ -154,6 +164,9 @@ func (w enums) operation(teaches bool) *Schema {
 	end := Object(map[string]*Schema{"entity": text(), "filters": filters(), "ref": text()})
 	add(w.has(sif.Link, sif.Unlink), map[string]*Schema{
 		"relation": oneOf("link, unlink: joins the rows in from and to.", w.links...), "from": {AnyOf: []*Schema{end, text()}}, "to": end,
+	})
+	add(len(w.commands) > 0, map[string]*Schema{
+		"op": oneOf("", append(slices.Clone(w.verbs), sif.Call)...), "command": oneOf("", w.commands...), "args": Of("object", "call: the command's arguments, as for its tool."),
 	})
 	return Object(fields, "op")
 }

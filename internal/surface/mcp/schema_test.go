@@ -60,7 +60,7 @@ func (s portable) lint(t *testing.T, path string, depth int) {
 	}
 	for name, member := range s.Properties {
 		member.lint(t, path+"."+name, depth+1)
-		if !portableName.MatchString(name) {
+		if !portableName.MatchString(strings.TrimPrefix(name, "_")) {
 			t.Errorf("%s has the name %q", path, name)
 		}
 	}
@@ -89,7 +89,8 @@ func TestSchemasArePortableAndAdmitTheExamples(t *testing.T) {
 		d := testspace.Domain(t, w, name)
 		for _, role := range d.Roles {
 			tools := listTools(t, d, role.Name)
-			size := len(testspace.JSON(t, sdk.ListToolsResult{Tools: tools}))
+			isCommand := func(tool *sdk.Tool) bool { return d.Ontology.Command(tool.Name) != nil }
+			size := len(testspace.JSON(t, sdk.ListToolsResult{Tools: slices.DeleteFunc(slices.Clone(tools), isCommand)}))
 			t.Logf("%s as %s: %d bytes", name, role, size)
 			writes := slices.ContainsFunc(tools, func(tool *sdk.Tool) bool { return !tool.Annotations.ReadOnlyHint })
 			if size >= 16_000 || (size >= 8000 && !writes) {
@@ -97,14 +98,18 @@ func TestSchemasArePortableAndAdmitTheExamples(t *testing.T) {
 			}
 			for _, example := range d.ExamplesFor(t.Context(), testspace.As(d, role.Name, "someone")) {
 				takes := "read_sif"
-				if slices.ContainsFunc(example.Operations, func(op sif.Op) bool { return op.Op != sif.Find }) {
+				arguments := testspace.JSON(t, sif.Batch{Operations: example.Operations})
+				if first := example.Operations[0]; first.Op == sif.Call {
+					takes = first.Command
+					arguments = testspace.JSON(t, first.Args)
+				} else if slices.ContainsFunc(example.Operations, func(op sif.Op) bool { return op.Op != sif.Find }) {
 					takes = "submit_sif"
 				}
 				i := slices.IndexFunc(tools, func(tool *sdk.Tool) bool { return tool.Name == takes })
 				var schema jsonschema.Schema
 				var batch any
 				testspace.Must(t, json.Unmarshal([]byte(testspace.JSON(t, tools[i].InputSchema)), &schema))
-				testspace.Must(t, json.Unmarshal([]byte(testspace.JSON(t, sif.Batch{Operations: example.Operations})), &batch))
+				testspace.Must(t, json.Unmarshal([]byte(arguments), &batch))
 				resolved, err := schema.Resolve(nil)
 				testspace.Must(t, err)
 				if err := resolved.Validate(batch); err != nil {

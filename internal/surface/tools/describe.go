@@ -119,8 +119,9 @@ func (s *Set) Instructions() string {
 	say(records, "Call describe_domain first, and again with the entities that you will use: it has their properties, lifecycles and business rules. In a large domain, search by word. Never guess a name.")
 	say(records, "Read with read_sif. Let it work out the whole answer in one batch, with measures, computed values and finds that build on earlier ones. Prefer the measures that an entity declares.")
 	say(s.writes(), "Look before you write. Put what belongs together into one submit_sif batch, with a reason, and look rows up by name with resolve.")
-	say(s.writes(), `"pending" means that a person must approve, and nothing has changed yet. Say so, do not send it again, and ask proposal_status later.`)
-	say(s.writes(), `After "unknown" the write may have happened: do not send it again, unless it had an idempotencyKey.`)
+	say(len(s.Role.Commands) > 0, "Where a command does what is asked, call it: it works out the amounts and keeps the rules. Look up the keys that it takes with read_sif.")
+	say(s.changes(), `"pending" means that a person must approve, and nothing has changed yet. Say so, do not send it again, and ask proposal_status later.`)
+	say(s.changes(), `After "unknown" the write may have happened: do not send it again, unless it had an idempotencyKey.`)
 	reads := s.Memory() != nil && s.Role.MemoryRead
 	proposes := s.Memory() != nil && s.Role.MemoryPropose
 	say(reads || proposes, "The memory is a shared knowledge graph. describe_domain lists its prefixes, classes and properties: statements may use no others.")

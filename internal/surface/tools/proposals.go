@@ -10,7 +10,7 @@ import (
 )
 
 func (s *Set) proposals() []Tool {
-	if !s.writes() && (s.Domain.Memory == nil || !s.Role.MemoryPropose) {
+	if !s.changes() && (s.Domain.Memory == nil || !s.Role.MemoryPropose) {
 		return nil
 	}
 	return []Tool{{

@@ -24,7 +24,7 @@ const (
 // records returns the tools for records. Their schemas list as many names as fit beside the other tools.
 func (s *Set) records(others []Tool) (tools []Tool) {
 	room := readerBytes - size(others...)
-	if s.writes() || s.Role.MemoryPropose {
+	if s.changes() || s.Role.MemoryPropose {
 		room += writerBytes - readerBytes
 	}
 	read := Tool{
@@ -41,14 +41,17 @@ func (s *Set) records(others []Tool) (tools []Tool) {
 		room -= size(read)
 		tools = append(tools, read)
 	}
-	if !s.writes() {
-		return tools
-	}
 	submit := Tool{
-		Name: "submit_sif", Title: "Change records", Destructive: s.overwrites(), OpenWorld: s.hasExternalEffects(),
+		Name: "submit_sif", Title: "Change records", Destructive: slices.ContainsFunc(describe.Verbs(s.Role), overwrites) || s.calls(), OpenWorld: s.hasExternalEffects(),
 		Description: "Runs operations on the records as one transaction: all happen, or none. A state changes only by a transition. " +
 			`Status "ok" is done; "pending" waits for a person, and nothing is written yet; "refused" wrote nothing, and its errors say how to fix the batch.`,
 		run: func(ctx context.Context, c call) (Result, error) { return c.submit(ctx, false) },
+	}
+	if !s.writes() {
+		if len(s.Role.Commands) > 0 { // for the console, where a person writes the batch
+			s.unlisted = []Tool{submit}
+		}
+		return tools
 	}
 	submit.Schema = describe.WriteBatch(s.Role, room-size(submit))
 	return append([]Tool{submit}, tools...)
@@ -65,7 +68,7 @@ func size(tools ...Tool) (bytes int) {
 
 // ForBatch returns the name of the tool that takes any batch of the role.
 func (s *Set) ForBatch() string {
-	if s.writes() {
+	if s.writes() || len(s.Role.Commands) > 0 {
 		return "submit_sif"
 	}
 	return "read_sif"
@@ -75,14 +78,18 @@ func (s *Set) writes() bool {
 	return slices.ContainsFunc(describe.Verbs(s.Role), func(v sif.Verb) bool { return v != sif.Find })
 }
 
-func (s *Set) overwrites() bool {
-	return slices.ContainsFunc(describe.Verbs(s.Role), func(v sif.Verb) bool { return v != sif.Find && v != sif.Create && v != sif.Link })
-}
+// calls reports whether the role has a command that writes.
+func (s *Set) calls() bool { return slices.ContainsFunc(s.Role.Commands, (*ontology.Command).Writes) }
+
+// changes reports whether the role can change records, by verbs or by commands.
+func (s *Set) changes() bool { return s.writes() || s.calls() }
+
+func overwrites(v sif.Verb) bool { return v != sif.Find && v != sif.Create && v != sif.Link }
 
 // hasExternalEffects reports whether a write may trigger something outside the domain's databases.
 func (s *Set) hasExternalEffects() bool {
 	d := s.Domain
-	return s.writes() && (slices.ContainsFunc(d.Ontology.Actions, func(a *ontology.Action) bool { return a.Operations == nil }) ||
+	return s.changes() && (slices.ContainsFunc(d.Ontology.Actions, func(a *ontology.Action) bool { return a.Steps == nil }) ||
 		slices.ContainsFunc(d.Sources, func(src *domain.Source) bool { return !src.Database() && src.URL != domain.Graph }))
 }
 
@@ -94,7 +101,11 @@ func (c call) submit(ctx context.Context, readOnly bool) (Result, error) {
 		shown.Trace = nil
 		return shown.MarshalJSON()
 	})
-	return Result{JSON: text, IsError: response.Status != sif.OK && response.Status != sif.Pending, Batch: &response}, err
+	wrote := slices.ContainsFunc(response.Results, func(r sif.Result) bool { return c.Domain.Ontology.Writes(r.Op, r.Command) })
+	return Result{
+		JSON: text, IsError: response.Status != sif.OK && response.Status != sif.Pending,
+		Batch: &response, Committed: wrote && response.Status == sif.OK && !response.DryRun,
+	}, err
 }
 
 // truncateResults encodes a value that holds results in at most so many bytes, if dropping rows can

@@ -35,6 +35,8 @@ type Result struct {
 	IsError bool
 	// Batch is the whole answer to a batch, with the trace if that was asked for. It is nil for other tools.
 	Batch *sif.Response
+	// Committed says that a batch has written.
+	Committed bool
 }
 
 // A Set is the tools that one role has in one version of a domain. It is safe for concurrent use.
@@ -42,6 +44,8 @@ type Set struct {
 	Domain *app.Domain
 	Role   *access.Role
 	Tools  []Tool
+	// unlisted holds tools that a model is not offered.
+	unlisted []Tool
 }
 
 // setKey is the key of a role's set in [app.Domain.Derived].
@@ -54,16 +58,16 @@ func For(d *app.Domain, role *access.Role) *Set {
 	}
 	s := &Set{Domain: d, Role: role}
 	others := slices.Concat([]Tool{describeDomain()}, s.memory(), s.proposals())
-	s.Tools = append(s.records(others), others...)
+	s.Tools = slices.Concat(s.records(others), s.commands(), others)
 	d.Derived.Store(setKey{role}, s)
 	return s
 }
 
 // Has reports whether the set has a tool of that name.
-func (s *Set) Has(name string) bool { return s.index(name) >= 0 }
+func (s *Set) Has(name string) bool { return index(s.Tools, name) >= 0 }
 
-func (s *Set) index(name string) int {
-	return slices.IndexFunc(s.Tools, func(t Tool) bool { return t.Name == name })
+func index(tools []Tool, name string) int {
+	return slices.IndexFunc(tools, func(t Tool) bool { return t.Name == name })
 }
 
 // A call is one use of a tool by a principal.
@@ -82,7 +86,8 @@ func (s *Set) Call(ctx context.Context, who access.Principal, name string, argum
 			result = s.failure(fmt.Errorf("%s: panic: %v\n%s", name, cause, debug.Stack()))
 		}
 	}()
-	i := s.index(name)
+	tools := append(slices.Clip(s.Tools), s.unlisted...)
+	i := index(tools, name)
 	if i < 0 {
 		return s.failure(fault.New(fault.Malformed, nearest.Hint(name, nearest.Names(s.Tools)), "there is no tool %q", nearest.Clip(name)))
 	}
@@ -90,7 +95,7 @@ func (s *Set) Call(ctx context.Context, who access.Principal, name string, argum
 		arguments = json.RawMessage("{}")
 	}
 	who.Reviewer = false // a model reviews nothing, whoever it works for
-	result, err := s.Tools[i].run(ctx, call{s, who, arguments, trace})
+	result, err := tools[i].run(ctx, call{s, who, arguments, trace})
 	if err != nil {
 		return s.failure(err)
 	}
@@ -116,13 +121,19 @@ func answer(v any) (Result, error) {
 // maxProblems bounds the answer to arguments that are wrong throughout.
 const maxProblems = 100
 
+func (c call) parseArguments() (*doc.Node, error) {
+	root, err := c.Domain.Workspace.Config.Limits.ParseJSON(c.arguments)
+	if err != nil && !errors.Is(err, fault.TooLarge) {
+		err = fault.New(fault.Malformed, "Send one JSON object.", "the arguments cannot be read: %v", err)
+	}
+	return root, err
+}
+
 // read reads the arguments of a tool by the fields that it has.
 func (c call) read(fields func(doc.Reader) doc.Fields) error {
-	root, err := c.Domain.Workspace.Config.Limits.ParseJSON(c.arguments)
-	if errors.Is(err, fault.TooLarge) {
+	root, err := c.parseArguments()
+	if err != nil {
 		return err
-	} else if err != nil {
-		return fault.New(fault.Malformed, "Send one JSON object.", "the arguments cannot be read: %v", err)
 	}
 	r := doc.Reader{Problems: new(doc.Problems)}
 	r.Object(root, fields(r))

@@ -83,7 +83,7 @@ func (v *viewRequest) eventOf(r audit.Record) event {
 	case r.Kind == audit.Seed || r.Kind == audit.Provision:
 		e.Summary += " " + r.Source
 	case len(r.Changes) > 0:
-		e.Summary = v.d.Summarize(r.Changes)
+		e.Summary = v.d.Summarize(r.Changes, r.Operations()...)
 	case e.About != nil && intent.Member("edit") != nil:
 		e.Summary = "Edit of the proposal to " + e.About.Summary
 	case e.About != nil:

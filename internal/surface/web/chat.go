@@ -77,7 +77,7 @@ func (v *viewRequest) chat() (err error) {
 			}
 			text = pretty(parseJSON(batch))
 		}
-		view.Examples = append(view.Examples, example{e.Title, text, slices.ContainsFunc(e.Operations, func(op sif.Op) bool { return op.Op != sif.Find })})
+		view.Examples = append(view.Examples, example{e.Title, text, slices.ContainsFunc(e.Operations, func(op sif.Op) bool { return v.d.Ontology.Writes(op.Op, op.Command) })})
 	}
 	return v.renderPage(page{Title: "Chat", Section: "chat", Script: "chat", Fills: true}, "chat", view)
 }

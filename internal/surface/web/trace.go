@@ -55,7 +55,7 @@ func stepViewOf(id string, s chat.Step, zone *time.Location) stepView {
 	view := stepView{ID: id, Tool: s.Tool, Summary: s.Summary(), Status: s.Status(), Millis: s.Millis}
 	arguments := parseJSON(s.Arguments)
 	result := parseJSON(s.Result)
-	view.Reason = member(arguments, "reason").Text
+	view.Reason = cmp.Or(member(arguments, "reason").Text, member(arguments, "_reason").Text)
 	view.Proposal = member(result, "proposal").Text
 	view.DryRun = member(result, "dryRun").Text == "true"
 	for _, e := range slices.Concat(member(result, "errors").Items, member(result, "warnings").Items) {
@@ -68,6 +68,7 @@ func stepViewOf(id string, s chat.Step, zone *time.Location) stepView {
 	}
 	for i, n := range ops {
 		op := sif.Op{Op: sif.Verb(member(n, "op").Text), Entity: member(n, "entity").Text, Transition: member(n, "transition").Text, Relation: member(n, "relation").Text}
+		op.Command = member(n, "command").Text
 		if n := member(n, "aggregate"); n.Kind == doc.Object {
 			op.Aggregate = &sif.Aggregate{Fn: sif.Function(member(n, "fn").Text)}
 		}
@@ -93,7 +94,7 @@ func stepViewOf(id string, s chat.Step, zone *time.Location) stepView {
 		arguments = &doc.Node{Items: []*doc.Node{{Kind: arguments.Kind, Key: "arguments", Text: arguments.Text, Items: arguments.Items}}}
 	}
 	for _, n := range arguments.Items {
-		if text := n.Text; n.Key != "reason" {
+		if text := n.Text; n.Key != "reason" && n.Key != "_reason" {
 			if !n.Scalar() {
 				text = pretty(n)
 			}
@@ -109,6 +110,12 @@ func stepViewOf(id string, s chat.Step, zone *time.Location) stepView {
 func outcomeOf(result *doc.Node, rehearsed bool) (string, *table) {
 	if value := result.Member("value"); value != nil {
 		return "", tableOf([]*doc.Node{{Items: []*doc.Node{value}}})
+	}
+	if values := result.Member("values"); values != nil {
+		return "", tableOf([]*doc.Node{values})
+	}
+	if result.Member("command") != nil && result.Member("rows") == nil {
+		return "", nil
 	}
 	if name := result.Member("as"); name != nil && result.Member("rows") == nil {
 		return "Kept as " + name.Text, nil
