@@ -196,7 +196,7 @@ func (ns namespace) operand(raw sif.Value, path string) (term, bool) {
 	if !isText {
 		return ns.literalOperand(raw, path)
 	}
-	if text == "" || !strings.Contains("0123456789+-.", text[:1]) {
+	if text == "" || !strings.ContainsAny(text[:1], "0123456789+-.") {
 		return ns.resolve(text, path)
 	}
 	if t, ok := parseNumber(text); ok {

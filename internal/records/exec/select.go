@@ -125,7 +125,7 @@ func (s *Session) pushListed(ctx context.Context, block *source.Select, ordered 
 // hasMember reports whether a chain has a [source.Member].
 func hasMember(block *source.Select) (found bool) {
 	var r formula.Rewriter
-	r.Field = func(f source.Field) source.Field { return r.InField(f) }
+	r.Field = func(f source.Field) source.Field { return r.InField(f) } //nolint:gocritic // a method value would copy r before it is complete
 	r.Cond = func(cond source.Cond) source.Cond {
 		switch c := cond.(type) {
 		case source.Member:
