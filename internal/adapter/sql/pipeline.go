@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// A round trip costs both sides more than a short statement does. So a writer holds back the statements
+// A round trip costs both sides more than a short statement does. So a transaction holds back the statements
 // whose answers it does not need at once, and sends them with the next one whose answer it does.
 
 // A pipeliner is a driverConn that may be able to send several statements in one round trip.
@@ -78,13 +78,27 @@ func (t *tx) acquireForWrite(ctx context.Context) error {
 	return nil
 }
 
+// holdBackRead holds back the start of a reader's transaction, if the connection can pipeline. Its snapshot is taken by its first query either way.
+func (t *tx) holdBackRead(statements []string) {
+	p, ok := t.conn.Value().driverConn.(pipeliner)
+	if !ok {
+		return
+	}
+	if _, begin := p.writeStatements(); begin != nil {
+		for _, text := range statements {
+			t.holdBack(call{text: text})
+		}
+		t.unsent = true
+	}
+}
+
 func (p *pipeline) markSent() {
 	p.heldBack = nil
 	p.unsent = false
 	p.locked = p.pipelined
 }
 
-// holdBack has a statement sent with the next. The transaction must be pipelined.
+// holdBack has a statement sent with the next. The connection must be able to pipeline.
 func (t *tx) holdBack(c call) { t.heldBack = append(t.heldBack, c) }
 
 // send runs a statement, after those that were held back.

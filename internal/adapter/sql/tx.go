@@ -48,7 +48,10 @@ func (s *Source) begin(ctx context.Context, mode source.Mode, statements []strin
 	} else {
 		err = t.acquire(ctx)
 	}
-	if err == nil && !t.pipelined {
+	if err == nil && mode == source.Read {
+		t.holdBackRead(statements)
+	}
+	if err == nil && !t.unsent {
 		err = t.withReconnect(ctx, true, func(c *connection) error {
 			for _, text := range t.withLocalSettings(c, statements) {
 				if _, err := c.script(ctx, text); err != nil {
