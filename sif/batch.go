@@ -131,6 +131,16 @@ type Add struct {
 	Amount Value `json:"add"`
 }
 
+// MultiplyBy is a value in an update's [Data] that multiplies a number. The product is rounded to the property's scale.
+type MultiplyBy struct {
+	Factor Value `json:"multiply"`
+}
+
+// Now is a value in [Data] that stands for the time of the batch, or for its day. Now must be true.
+type Now struct {
+	Now Value `json:"now"`
+}
+
 // A Lookup names exactly one row: by Ref, or by what it matches.
 type Lookup struct {
 	Entity    string    `json:"entity,omitempty"`

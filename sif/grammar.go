@@ -192,8 +192,16 @@ func (r *reader) data(n *doc.Node, path string) Data {
 	data := Data{}
 	r.members(n, path, func(m *doc.Node, _ string) {
 		data[m.Key] = valueOf(m)
-		if m.Kind == doc.Object && len(m.Items) == 1 && m.Items[0].Key == "add" {
-			data[m.Key] = Add{Amount: valueOf(m.Items[0])}
+		if m.Kind != doc.Object || len(m.Items) != 1 {
+			return
+		}
+		switch only := m.Items[0]; only.Key {
+		case "add":
+			data[m.Key] = Add{valueOf(only)}
+		case "multiply":
+			data[m.Key] = MultiplyBy{valueOf(only)}
+		case "now":
+			data[m.Key] = Now{valueOf(only)}
 		}
 	})
 	return data

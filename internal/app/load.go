@@ -114,5 +114,5 @@ func isBroken(err error) bool {
 
 // Warnings lists what the files of a valid domain say that may not be meant.
 func (f *Folder) Warnings(d *domain.Domain) doc.Problems {
-	return append(inWorkspace(d, engine.New(d, nil, f.engineOptions(d)).Warnings()), memoryWarnings(d)...)
+	return append(inWorkspace(d, slices.Concat(d.Warnings, engine.New(d, nil, f.engineOptions(d)).Warnings())), memoryWarnings(d)...)
 }

@@ -2,6 +2,7 @@
 package domain
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,6 +44,9 @@ type Domain struct {
 	// Notify is sent for each new proposal, which expires after Expires unless that is zero.
 	Notify  []*ontology.Action
 	Expires time.Duration
+
+	// Warnings are what its files say that may not be meant.
+	Warnings doc.Problems
 
 	drafts       map[string][]byte
 	sourceOf     map[*ontology.Entity]*Source
@@ -112,9 +116,27 @@ type Approval struct {
 	Verbs       []sif.Verb
 	Transitions []string // if any, the only transitions that match
 	When        string   // a CEL condition, or empty
+	Over        *Amount  // nil if any row is enough
 	By          []string // the roles that may decide; empty for any
 	FourEyes    bool
 	Pos         doc.Position
+}
+
+// An Amount is how much a batch may write before a rule holds it: so many Rows or, if Sum is set, that property up to Limit.
+type Amount struct {
+	Rows  int
+	Sum   *ontology.Property
+	Limit sif.Decimal
+}
+
+func (a *Amount) String() string {
+	switch {
+	case a == nil:
+		return ""
+	case a.Sum != nil:
+		return fmt.Sprintf("%s over %s in all", a.Sum.Name, a.Limit)
+	}
+	return fmt.Sprintf("over %d rows", a.Rows)
 }
 
 // Matches reports whether the rule is about that verb or transition on rows of e.
@@ -125,7 +147,7 @@ func (a *Approval) Matches(e *ontology.Entity, verb sif.Verb, transition string)
 
 // Stored returns what a proposal keeps of the rule, which may be edited or removed while it waits.
 func (a *Approval) Stored() access.ApprovalRule {
-	r := access.ApprovalRule{When: a.When, By: a.By, FourEyes: a.FourEyes}
+	r := access.ApprovalRule{When: a.When, Over: a.Over.String(), By: a.By, FourEyes: a.FourEyes}
 	if a.Command != nil {
 		r.Command = a.Command.Name
 	}

@@ -2,9 +2,11 @@ package domain
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
+	"github.com/ontogate/ontogate/internal/base/decimal"
 	"github.com/ontogate/ontogate/internal/base/doc"
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/ontology"
@@ -15,7 +17,7 @@ func (l *loader) approval(n *doc.Node) {
 	a := &Approval{Pos: l.At(n)}
 	writes := sif.Verbs()[1:]
 	entities := l.Ontology.Entities
-	var transitions *doc.Node
+	var transitions, over *doc.Node
 	l.Object(n, doc.Fields{
 		"entity": func(m *doc.Node) {
 			if m.Text == "*" {
@@ -29,6 +31,7 @@ func (l *loader) approval(n *doc.Node) {
 		"command":     func(m *doc.Node) { a.Command = l.command(m) },
 		"verbs":       l.verbs(&a.Verbs, writes),
 		"transitions": doc.Keep(&transitions),
+		"over":        doc.Keep(&over),
 		"when":        l.Text(&a.When),
 		"fourEyes":    l.Bool(&a.FourEyes),
 		"by": l.Names(func(m *doc.Node) {
@@ -48,7 +51,7 @@ func (l *loader) approval(n *doc.Node) {
 	}
 	switch {
 	case isOfCommand:
-		l.OneOf(n, "an approval rule", "command", "entity", "verbs", "transitions")
+		l.OneOf(n, "an approval rule", "command", "entity", "verbs", "transitions", "over")
 		if a.Command == nil {
 			return
 		}
@@ -61,7 +64,38 @@ func (l *loader) approval(n *doc.Node) {
 	case a.Verbs == nil:
 		a.Verbs = slices.Clone(writes)
 	}
+	if over != nil && !isOfCommand {
+		a.Over = l.amount(a.Entity, over)
+	}
 	l.Approvals = append(l.Approvals, a)
+}
+
+// amount reads the over of a rule about an entity, which is nil for any.
+func (l *loader) amount(e *ontology.Entity, n *doc.Node) *Amount {
+	a := new(Amount)
+	var sum, limit *doc.Node
+	l.Object(n, doc.Fields{"rows": l.Int(&a.Rows, 0, math.MaxInt32), "sum": doc.Keep(&sum), "limit": doc.Keep(&limit)})
+	switch kind := l.OneOf(n, "over", "rows", "sum"); {
+	case kind == "":
+		l.Fail(n, "Write {rows: 50} or {sum: PROPERTY, limit: 500}.", "over has no amount")
+	case kind == "rows":
+		l.OneOf(n, "over", "rows", "limit")
+	case !l.Need(n, "over with sum", "limit"):
+	case e == nil:
+		l.Fail(sum, "Name it, or count rows.", "a sum needs one entity")
+	default:
+		numbers := slices.DeleteFunc(slices.Clone(e.Properties), func(p *ontology.Property) bool { return !p.Type.Numeric() || p.Relation != nil })
+		a.Sum = e.Property(sum.Text)
+		if !slices.Contains(numbers, a.Sum) {
+			l.Fail(sum, nearest.Hint(sum.Text, nearest.Names(numbers)), "%s has no number %q", e.Name, nearest.Clip(sum.Text))
+		}
+		if most, err := decimal.Parse(limit.Text); err == nil && most.Sign() >= 0 {
+			a.Limit = sif.Decimal(decimal.Pad(most, 0))
+		} else {
+			l.Fail(limit, "Write digits, such as 500.", "the limit %q is not a number of 0 or more", nearest.Clip(limit.Text))
+		}
+	}
+	return a
 }
 
 func (l *loader) review(n *doc.Node) {

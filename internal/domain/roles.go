@@ -60,16 +60,22 @@ func (l *loader) role(n *doc.Node) {
 		allow = nil // each scope would be reported as well
 	}
 	named := map[*ontology.Entity]*access.Grant{}
-	rest := (*access.Grant)(nil)
+	var rest *access.Grant
+	var restScope *doc.Node
 	when(allow, l.Each(func(m *doc.Node) {
 		if m.Key == "*" {
 			rest = l.grant(r, nil, m)
+			restScope = m.Member("scope")
 		} else if e := l.entity(m, m.Key); named[e] != nil {
 			l.Fail(m, "Keep one.", "%s is listed twice", e.Name)
 		} else if e != nil {
 			named[e] = l.grant(r, e, m)
 		}
 	}))
+	if rest != nil && r.Identity != nil && isPath(restScope) {
+		l.scopeRest(r, named, rest, restScope)
+		rest = nil
+	}
 	r.Allow(l.Ontology, named, rest, l.Inputs)
 	l.checkRole(r, n)
 }
@@ -148,11 +154,15 @@ func (l *loader) grant(r *access.Role, e *ontology.Entity, n *doc.Node) *access.
 	fields := doc.Fields{"verbs": l.verbs(&g.Verbs, sif.Verbs(), sif.Call), "scope": doc.Keep(&scope)}
 	if e != nil {
 		fields["hide"] = l.members(e, &g.Hide)
+		fields["show"] = func(m *doc.Node) { g.Hide = l.unshown(e, m) }
 		fields["readOnly"] = l.members(e, &g.ReadOnly)
 		fields["where"] = func(m *doc.Node) { g.Where = embedded.Filters(l.Reader, m) }
 		fields["transitions"] = func(m *doc.Node) { g.Transitions = l.transitions([]*ontology.Entity{e}, m) }
 	}
 	l.Object(n, fields)
+	if n.Member("hide") != nil && n.Member("show") != nil {
+		l.Fail(n, "Keep one.", "the entry for %s has both hide and show", n.Key)
+	}
 	l.Need(n, "the entry for "+n.Key, "verbs")
 	if g.Transitions != nil && !slices.Contains(g.Verbs, sif.Transition) {
 		l.Fail(n, "Add it to the verbs.", "transitions are listed, but the verb transition is not")
@@ -160,34 +170,15 @@ func (l *loader) grant(r *access.Role, e *ontology.Entity, n *doc.Node) *access.
 	switch {
 	case scope == nil && r.Identity != nil && len(g.Verbs) > 0:
 		l.Fail(n, "Add scope: self, all, or the relations that lead to "+r.Identity.Name+".", "the role %s has an identity, so %s needs a scope", r.Name, n.Key)
-	case scope == nil || strings.EqualFold(scope.Text, "all"):
+	case !isPath(scope):
 	case r.Identity == nil:
 		l.Fail(scope, "Add identity: ENTITY to the role.", "a scope needs an identity to lead to")
-	case e == nil:
-		l.Fail(scope, "List the entities by name.", `the scope of "*" can only be all`)
-	default:
-		l.scope(r, e, g, scope)
-	}
-	return g
-}
-
-func (l *loader) scope(r *access.Role, e *ontology.Entity, g *access.Grant, n *doc.Node) {
-	g.Scoped = true
-	if !strings.EqualFold(n.Text, "self") {
-		for name := range strings.SplitSeq(n.Text, ".") {
-			rel := e.Relation(name)
-			if rel == nil {
-				l.Fail(n, nearest.Hint(name, nearest.Names(e.Relations)), "%s has no relation %q", e.Name, nearest.Clip(name))
-				return
-			}
-			l.checkCertain(n, rel)
-			g.Scope = append(g.Scope, rel)
-			e = rel.To
+	case e != nil:
+		for _, path := range l.paths(scope) {
+			g.Scopes = append(g.Scopes, l.scope(r, e, path))
 		}
 	}
-	if !e.Is(r.Identity) && !r.Identity.Is(e) {
-		l.Fail(n, "Write the relations that lead there, joined by dots.", "the scope ends at %s, not at the identity %s", e.Name, r.Identity.Name)
-	}
+	return g
 }
 
 func (l *loader) members(e *ontology.Entity, to *[]string) func(*doc.Node) {
@@ -202,6 +193,20 @@ func (l *loader) members(e *ontology.Entity, to *[]string) func(*doc.Node) {
 			l.Fail(n, nearest.Hint(n.Text, slices.Compact(slices.Sorted(slices.Values(names)))), "%s has no property or relation %q", e.Name, nearest.Clip(n.Text))
 		}
 	})
+}
+
+// unshown returns the properties of e and its subtypes that n does not list, apart from those that identify a row.
+func (l *loader) unshown(e *ontology.Entity, n *doc.Node) (hidden []string) {
+	shown := append(nearest.Names(e.Key), ontology.TypeName)
+	l.members(e, &shown)(n)
+	for _, t := range e.Tree() {
+		for _, p := range t.Properties {
+			if !slices.Contains(shown, p.Name) && !slices.Contains(hidden, p.Name) {
+				hidden = append(hidden, p.Name)
+			}
+		}
+	}
+	return hidden
 }
 
 // transitions reads a list of the transitions that some entities have. It is not nil.
@@ -256,19 +261,5 @@ func (l *loader) checkRole(r *access.Role, n *doc.Node) {
 			l.Problems.Add(g.Pos, "Remove memory from the role, or scope, where and hide from the entity.",
 				"the role %s reaches the whole memory, so it cannot be confined on %s", r.Name, e.Name)
 		}
-	}
-}
-
-// checkCertain refuses to let a guess decide who sees a row.
-func (l *loader) checkCertain(n *doc.Node, rel *ontology.Relation) {
-	for _, end := range []*ontology.Entity{rel.From, rel.To} {
-		isTarget := rel.Through != nil || (end == rel.To) == rel.Stored()
-		if isTarget && end.Root().InferredKey {
-			l.Fail(n, "Remove inferredKey if you know that the key is unique.", "the key of %s is inferred, so no scope can lead through it", end.Name)
-			return
-		}
-	}
-	if rel.Inferred {
-		l.Fail(n, "Remove its inferred if you know that it is right.", "the relation %s is inferred, so it cannot be part of a scope", rel.Name)
 	}
 }

@@ -131,9 +131,12 @@ func (r ruleBook) addAccess() {
 }
 
 func describeGrant(g *access.Grant) string {
+	var scopes []string
+	for _, path := range g.Scopes {
+		scopes = append(scopes, cmp.Or(strings.Join(nearest.Names(path), "."), "self"))
+	}
 	return joinClauses(setClause("verbs", g.Verbs), clauseIf(g.Transitions != nil, cmp.Or(setClause("transitions", g.Transitions), "transitions: none")),
-		clauseIf(g.Scoped, clause("scope", cmp.Or(strings.Join(nearest.Names(g.Scope), "."), "self"))),
-		jsonClause("where", g.Where), setClause("hide", g.Hide), setClause("readOnly", g.ReadOnly))
+		setClause("scope", scopes), jsonClause("where", g.Where), setClause("hide", g.Hide), setClause("readOnly", g.ReadOnly))
 }
 
 func (r ruleBook) addReview() {
@@ -145,7 +148,7 @@ func (r ruleBook) addReview() {
 		if a.Command != nil {
 			subject = "the command " + a.Command.Name
 		}
-		r.add("approval of "+subject, setClause("verbs", a.Verbs), setClause("transitions", a.Transitions), clause("when", a.When), setClause("by", a.By), clauseIf(a.FourEyes, "fourEyes"))
+		r.add("approval of "+subject, setClause("verbs", a.Verbs), setClause("transitions", a.Transitions), clause("when", a.When), a.Over.String(), setClause("by", a.By), clauseIf(a.FourEyes, "fourEyes"))
 	}
 	r.add("expiry of proposals", clauseIf(r.d.Expires > 0, r.d.Expires.String()))
 	for _, a := range r.d.Notify {

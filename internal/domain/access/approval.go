@@ -17,7 +17,8 @@ type ApprovalRule struct {
 	Entity string   `json:"entity,omitempty"`
 	// Command, if set, is what it is about in their place.
 	Command string `json:"command,omitempty"`
-	// When is its condition, which may name hidden properties.
+	// When is its condition and Over its amount, which may name hidden properties.
+	Over     string   `json:"over,omitempty"`
 	When     string   `json:"when,omitempty"`
 	By       []string `json:"by,omitempty"`
 	FourEyes bool     `json:"fourEyes,omitempty"`
@@ -50,6 +51,9 @@ func (r ApprovalRule) Show(detail Detail) sif.Rule {
 		}
 		if r.When != "" && detail == AllData {
 			shown.Why += " when " + r.When
+		}
+		if r.Over != "" && detail == AllData {
+			shown.Why += " with " + r.Over
 		}
 	}
 	return shown

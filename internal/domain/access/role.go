@@ -38,18 +38,20 @@ type Grant struct {
 	Verbs []sif.Verb
 	// Transitions limits the transition verb; nil means all.
 	Transitions []*ontology.Transition
-	// Scoped confines the role to rows from which Scope leads to the caller's
-	// identity. An empty Scope is the identity's own row.
-	Scoped bool
-	Scope  []*ontology.Relation
+	// Scopes, if there are any, confine the role to rows from which one of these paths leads to the caller's
+	// identity. An empty path is the identity's own row.
+	Scopes [][]*ontology.Relation
 	Where  sif.Filters // its values may hold ${…}
 	// Hide and ReadOnly name properties and relations, and Hide also measures and derived values.
 	Hide, ReadOnly []string
 	Pos            ontology.Position
 }
 
+// Scoped reports whether the grant has only the caller's own rows.
+func (g *Grant) Scoped() bool { return len(g.Scopes) > 0 }
+
 // Confined reports whether the grant leaves out some rows.
-func (g *Grant) Confined() bool { return g.Scoped || len(g.Where) > 0 }
+func (g *Grant) Confined() bool { return g.Scoped() || len(g.Where) > 0 }
 
 // Everything returns a role that may do everything.
 func Everything(name string, o *ontology.Ontology) *Role {
@@ -244,8 +246,8 @@ func (r *Role) Verbs(e *ontology.Entity) []sif.Verb {
 
 // Owner returns the relation of e that a create fills in with the caller's identity, or nil.
 func (r *Role) Owner(e *ontology.Entity) *ontology.Relation {
-	if g := r.grants[e]; g != nil && len(g.Scope) == 1 && g.Scope[0].Stored() {
-		return g.Scope[0]
+	if g := r.grants[e]; g != nil && g.Scoped() && len(g.Scopes[0]) == 1 && g.Scopes[0][0].Stored() {
+		return g.Scopes[0][0]
 	}
 	return nil
 }

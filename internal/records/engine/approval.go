@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math/big"
 	"slices"
 
 	"github.com/ontogate/ontogate/internal/domain"
@@ -16,6 +17,8 @@ type match struct {
 	change  *change
 	subject *record
 	read    []read // by the rule's condition
+	// amount is what it adds to the sum of a rule that has one.
+	amount *big.Rat
 }
 
 // A phase is one of the two moments at which the condition of an approval rule is evaluated.
@@ -72,8 +75,11 @@ func (t *Tx) evaluate(m match) (bool, error) {
 		}
 		m.read = t.reads.values
 	}
+	if over := m.rule.Over; over != nil && over.Sum != nil {
+		m.amount = t.amountOf(m)
+	}
 	t.matched = append(t.matched, m)
-	return true, nil
+	return true, t.storeErr
 }
 
 // matchCall notes the rules that a call matches, before its steps run. A condition that cannot be evaluated counts as true.
@@ -104,6 +110,7 @@ func (t *Tx) finishApprovals() error {
 			}
 		}
 	}
+	t.dropMatchesWithinAmounts()
 	o := &t.outcome
 	if t.plan.writes.config.URL == domain.Graph && !t.plan.view.skipsRules() && len(t.changes) > 0 {
 		o.Rules = append(o.Rules, access.ApprovalRule{Memory: true})
@@ -122,7 +129,9 @@ func (t *Tx) finishApprovals() error {
 		}
 	}
 	for _, rule := range t.engine.domain.Approvals {
-		matches := func(effect sif.SideEffect) bool { return t.engine.matchesSideEffect(rule, effect) }
+		matches := func(effect sif.SideEffect) bool {
+			return t.engine.matchesSideEffect(rule, effect) && (rule.Over == nil || t.goesOver(rule))
+		}
 		if !slices.Contains(rules, rule) && (slices.Contains(t.calls, rule) || slices.ContainsFunc(o.SideEffects, matches)) {
 			o.Rules = append(o.Rules, rule.Stored())
 		}

@@ -46,7 +46,7 @@ func (p *planner) target(rows *table, op *sif.Op) *target {
 		return &target{ref: created[0], expect: 1}
 	case len(created) > 1:
 		p.fail(sif.TargetRequired, "", `Name one with "as" in its create, and give that name as "ref".`, "the batch has created %d rows of %s", len(created), e.Name)
-	case p.role.Grant(e).Scoped:
+	case p.role.Grant(e).Scoped():
 		return &target{table: rows, expect: 1, implied: true}
 	default:
 		p.needTarget(e, "")

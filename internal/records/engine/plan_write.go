@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/ontology"
@@ -25,13 +26,13 @@ type write struct {
 	shape      *shape  // of the rows in its result; nil if it returns none
 }
 
-// An assignment gives a property a value, an amount to add, or the key of a row.
+// An assignment gives a property a value, an amount to add, a factor, or the key of a row.
 type assignment struct {
 	path     string
 	property *ontology.Property
 	literal
-	add    bool
-	lookup *target
+	add, multiply bool
+	lookup        *target
 	// targets are the rows that the value may be the key of, if the property is a relation.
 	targets *table
 }
@@ -216,6 +217,27 @@ func (p *planner) settable(w *write, name, path string) *ontology.Property {
 
 func (p *planner) assignment(w *write, prop *ontology.Property, raw sif.Value, path string) assignment {
 	a := assignment{path: path, property: prop}
+	if now, ok := raw.(sif.Now); ok && prop.Type != ontology.JSON {
+		if now.Now != true || !prop.Type.Temporal() {
+			p.fail(sif.InvalidValue, path, "Give the value itself.", `{"now": true} works for a date or a datetime`)
+			return a
+		}
+		a.volatile = true
+		var err error
+		if a.value, err = fit(prop, p.engine.inZone(p.now.Truncate(time.Millisecond), prop), path); err != nil {
+			p.report(path, refusal(err))
+		}
+		return a
+	}
+	if multiply, ok := raw.(sif.MultiplyBy); ok && prop.Type != ontology.JSON {
+		a.multiply = true
+		if w.verb != sif.Update || !prop.Type.Numeric() || prop.Relation != nil || multiply.Factor == nil {
+			p.fail(sif.InvalidValue, path, "Give the value itself.", "multiply takes a factor, and works in an update of a number")
+			return a
+		}
+		a.literal, _ = p.value(&ontology.Property{Name: prop.Name, Type: ontology.Decimal, MorePlaces: true, Adopted: true}, multiply.Factor, path)
+		return a
+	}
 	if add, ok := raw.(sif.Add); ok && prop.Type != ontology.JSON {
 		raw = add.Amount
 		a.add = true

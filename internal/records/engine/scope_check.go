@@ -79,7 +79,7 @@ func (c *change) mayAffectScope(cond source.Cond, via *ontology.Relation) bool {
 	return true
 }
 
-// visibleKeys lists the caller's rows of exactly the type e, apart from the row that is being changed.
+// visibleKeys lists the caller's rows of exactly the type e, apart from the row that is being changed and the new ones that are not yet checked.
 func (t *Tx) visibleKeys(c *change, e *ontology.Entity) (map[string]bool, error) {
 	q := source.Query{Limit: t.session.Held + 1}
 	if len(e.Subtypes) > 0 {
@@ -106,20 +106,64 @@ func (t *Tx) visibleKeys(c *change, e *ontology.Entity) (map[string]bool, error)
 	if c.record.entity == e {
 		delete(keys, c.record.keyText())
 	}
+	for _, waiting := range t.unscoped {
+		if waiting.record.entity == e {
+			delete(keys, waiting.record.keyText())
+		}
+	}
 	return keys, nil
 }
 
+// An unscopedRow was outside its caller's scope when the operation at index created it. A later one may bring it in.
+type unscopedRow struct {
+	record *record
+	view   *view
+	index  int
+}
+
+func (t *Tx) isUnscoped(r *record) bool {
+	return slices.ContainsFunc(t.unscoped, func(waiting unscopedRow) bool { return waiting.record == r })
+}
+
+// checkInside refuses a row that is outside a view's scope.
+func (t *Tx) checkInside(v *view, r *record) error {
+	mine := v.table(r.entity, anyVerb)
+	if mine.rowFilter(r.entity) == nil {
+		return nil
+	}
+	if inside, err := t.exists(mine, r.identity()); inside || err != nil {
+		return err
+	}
+	return outsideScope(r)
+}
+
+func outsideScope(r *record) error {
+	return refuse(sif.Forbidden, "", "A row must stay one that the caller can find.", "this would put the %s outside the caller's rows", r.entity.Name)
+}
+
+// checkUnscoped refuses a batch that ends with a new row outside its caller's scope.
+func (t *Tx) checkUnscoped() error {
+	for _, waiting := range t.unscoped {
+		if err := t.checkInside(waiting.view, waiting.record); err != nil {
+			return &opError{index: waiting.index, err: err}
+		}
+	}
+	return nil
+}
+
 // checkScope refuses a change that has moved its own row out of the caller's scope, or another row into or out of it.
+// A new row has until the batch ends.
 func (t *Tx) checkScope(c *change, snapshots []scopeSnapshot) error {
 	r := c.record
-	mine := c.view.table(r.entity, anyVerb)
-	if c.after != nil && c.ends == nil && mine.rowFilter(r.entity) != nil {
-		inside, err := t.exists(mine, r.identity())
-		if err != nil {
+	switch {
+	case c.after == nil && t.isUnscoped(r): // or it would never be checked
+		return outsideScope(r)
+	case c.after != nil && c.ends == nil && !t.isUnscoped(r):
+		err := t.checkInside(c.view, r)
+		if e := refusal(err); e != nil && e.Code == sif.Forbidden && c.before == nil {
+			t.unscoped = append(t.unscoped, unscopedRow{r, c.view, t.index})
+		} else if err != nil {
 			return err
-		}
-		if !inside {
-			return refuse(sif.Forbidden, "", "A row must stay one that the caller can find.", "this would put the %s outside the caller's rows", r.entity.Name)
 		}
 	}
 	for _, before := range snapshots {

@@ -128,12 +128,23 @@ func (v *view) compileFilters(e *ontology.Entity, filters sif.Filters, expand ex
 	return cond, b.err
 }
 
-// ownerFilter returns the condition that a grant's scope path leads to the caller's identity.
+// ownerFilter returns the condition that one of a grant's scopes leads to the caller's identity, or nil if it has none.
 func (v *view) ownerFilter(grant *access.Grant) source.Cond {
-	if !grant.Scoped {
-		return nil
+	var alternatives source.Or
+	for _, scope := range grant.Scopes {
+		alternatives = append(alternatives, v.leadsToCaller(scope))
 	}
-	path := grant.Scope
+	switch len(alternatives) {
+	case 0:
+		return nil
+	case 1:
+		return alternatives[0]
+	}
+	return alternatives
+}
+
+func (v *view) leadsToCaller(scope []*ontology.Relation) source.Cond {
+	path := scope
 	by := v.role.By
 	cond := ofTypes(v.role.Identity, v.role.Identity.Concrete())
 	if len(path) > 0 {
@@ -147,7 +158,7 @@ func (v *view) ownerFilter(grant *access.Grant) source.Cond {
 	}
 	cond = source.All(source.Compare{Field: source.Field{Property: by}, Op: sif.Eq, Value: v.identity}, cond)
 	for i, r := range slices.Backward(path) {
-		if i < len(grant.Scope)-1 && !r.Stored() {
+		if i < len(scope)-1 && !r.Stored() {
 			cond = source.All(ofTypes(r.To, r.To.Concrete()), cond)
 		}
 		cond = related(r, source.All(cond, notDeleted(r.To)))

@@ -48,7 +48,8 @@ type Tx struct {
 	// worded is the last refusal of a step that has been put into words for the caller.
 	worded *sif.Error
 
-	changes []*change
+	changes  []*change
+	unscoped []unscopedRow
 	// matched holds the approval rules that apply; recheck, those whose condition a later write may still make true.
 	matched, recheck []match
 	// stepReads holds the stable values that went into the volatile ones of commands, and those that a rule about a call has read.
@@ -183,6 +184,9 @@ func (t *Tx) Run() (*Outcome, error) {
 	}
 	if t.plan.writes == nil {
 		return &t.outcome, nil
+	}
+	if err := t.checkUnscoped(); err != nil {
+		return nil, err
 	}
 	if err := t.checkInvariants(); err != nil {
 		return nil, err

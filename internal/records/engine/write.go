@@ -85,6 +85,8 @@ func (t *Tx) assign(c *change, data []assignment) (err error) {
 			}
 		case a.add:
 			err = c.redactError(p, c.add(a))
+		case a.multiply:
+			err = c.redactError(p, c.multiply(a))
 		case p.Relation != nil && a.value != nil:
 			err = t.point(c, a)
 		case a.volatile:
@@ -138,6 +140,30 @@ func (c *change) add(a assignment) error {
 	}
 	sum, err := fit(p, sum, a.path)
 	c.set(p, sum, relativeMark+" + "+sif.Format(a.value))
+	return err
+}
+
+// multiply pins its product, unlike an add: how much that changes depends on the value before.
+func (c *change) multiply(a assignment) error {
+	p := a.property
+	x, errBase := decimal.Parse(sif.Format(c.after[p.Name]))
+	y, errFactor := decimal.Parse(sif.Format(a.value))
+	if errBase != nil || errFactor != nil {
+		return refuse(sif.InvalidValue, a.path, "Set it to a value instead.", "%s of %s is null or not finite, or the factor is", p.Name, c.record.describe(c.view))
+	}
+	if _, err := decimal.Context.Mul(x, x, y); err != nil {
+		return err
+	}
+	text := decimal.Round(x, p.Scale)
+	if p.Type == ontology.Float || p.MorePlaces {
+		text = decimal.Pad(x, p.Scale)
+	}
+	placeholder := c.volatile[p.Name]
+	if placeholder != "" {
+		placeholder += " * " + sif.Format(a.value)
+	}
+	product, err := fit(p, text, a.path)
+	c.set(p, product, placeholder)
 	return err
 }
 

@@ -202,7 +202,7 @@ func describe(d *domain.Domain, role *access.Role, e *ontology.Entity) Entity {
 		return names(slices.DeleteFunc(slices.Clone(properties), func(p *ontology.Property) bool { return !role.Sees(e, p) }))
 	}
 	v := Entity{
-		Name: e.Name, Description: e.Description, Extends: visibleParent(role, e), Verbs: role.Verbs(e), Scoped: role.Grant(e).Scoped,
+		Name: e.Name, Description: e.Description, Extends: visibleParent(role, e), Verbs: role.Verbs(e), Scoped: role.Grant(e).Scoped(),
 		Key: visible(e.Key), Label: visible(e.Label), Properties: []Property{}, Lifecycle: lifecycle(d, role, e), Approval: approvals(d, role, e),
 	}
 	v.Derived, v.Measures = definitions(role, e)

@@ -151,7 +151,7 @@ func (w enums) operation(teaches bool) *Schema {
 		fields["filters"].Description = "This and all that a find takes are as in read_sif."
 	}
 	add(w.has(sif.Create, sif.Update), map[string]*Schema{
-		"data":    Of("object", `create, update: values by property. A to-one relation takes its target's key. In an update {"add": -3} changes a number.`),
+		"data":    Of("object", `create, update: values by property. A to-one relation takes its target's key. In an update {"add": -3} or {"multiply": 1.1} changes a number. {"now": true} is a date or a time.`),
 		"resolve": Of("object", `create, update: sets to-one relations by lookup: {"owner": {"filters": {"name": "x"}}} or {"owner": {"ref": "a"}}.`),
 	})
 	add(w.has(sif.Create), map[string]*Schema{
