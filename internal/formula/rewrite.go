@@ -14,7 +14,7 @@ type Rewriter struct {
 // Leaves returns a rewriter that goes through all conditions, and through the formulas of the row itself, to the fields in them.
 func Leaves(leaf func(source.Field) source.Field) Rewriter {
 	var r Rewriter
-	r.Cond = func(c source.Cond) source.Cond { return r.InCond(c) }
+	r.Cond = func(c source.Cond) source.Cond { return r.InCond(c) } //nolint:gocritic // a method value would copy r before it is complete
 	r.Field = func(f source.Field) source.Field {
 		if f.Formula == nil || f.Via != nil {
 			return leaf(f)

@@ -95,7 +95,7 @@ func roundTo(v, places ref.Val) ref.Val {
 // extreme returns the function that picks the least of some numbers for -1, and the greatest for 1.
 func extreme(wanted int) func(...ref.Val) ref.Val {
 	return func(values ...ref.Val) ref.Val {
-		var best ref.Val = types.NewErr("the list is empty")
+		best := types.NewErr("the list is empty")
 		for i, v := range values {
 			n, ok := toNumber(v)
 			if !ok {
