@@ -51,6 +51,18 @@ func TestFactsAreSeenOnceApproved(t *testing.T) {
 	}
 }
 
+func TestACommandTakesGoValues(t *testing.T) {
+	ctx := t.Context()
+	shop, err := open(t, testspace.Dir(t, "retail")).Domain("retail")
+	testspace.Must(t, err)
+	testspace.Must(t, errors.Join(shop.Install(ctx), shop.Seed(ctx)))
+	call := sif.Op{Op: sif.Call, Command: "return_items", Args: sif.Data{"order": "A-1001", "items": []string{"shoe-41"}, "method": "ines-card"}}
+	r := shop.Submit(ctx, sif.Caller{Role: "customer", User: "ines"}, sif.Batch{Operations: []sif.Op{call}})
+	if r.Status != sif.OK || r.Results[0].Rows[0].Get("status") != "returning" {
+		t.Error(testspace.JSON(t, r))
+	}
+}
+
 func TestErrorsCanBeToldApart(t *testing.T) {
 	dir := testspace.Dir(t)
 	testspace.Write(t, dir, "domains/broken/domain.yaml", "name: Broken\nontolgy: x")

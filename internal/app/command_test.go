@@ -326,32 +326,36 @@ func TestMistakesInCommandsAreFoundAtLoad(t *testing.T) {
 		return "x: {params: {a: Account, r: {properties: {size: integer}}}, steps: [" + text + "]}"
 	}
 	for commands, want := range map[string]string{
-		"read_sif: {returns: {values: {n: 1}}}":                          "ontogate's own tools",
-		"x: {description: y}":                                            "does nothing",
-		"x: {params: {a: Acount}, returns: {values: {n: a}}}":            `there is no type "Acount"`,
-		"x: {params: {list: integer}, returns: {values: {n: 1}}}":        "list cannot be a name",
-		"x: {params: {e: Entry}, returns: {values: {n: 1}}}":             "no rows of Entry to give it",
-		"x: {params: {a: Account}, returns: {ref: a, fields: rating}}":   "the role holder cannot read what x returns",
-		steps("{op: call, command: pay}"):                                "cannot call a command",
-		steps("{chek: 'true', message: m}"):                              "Did you mean check?",
-		steps("{check: a.balance, message: m}"):                          "is not true or false",
-		steps("{check: 'a.entries.all(e, e.amont > 0)', message: m}"):    `Entry has no property "amont"`,
-		steps("{check: r.sise > 0, message: m}"):                         "Did you mean size?",
-		steps("{check: 'true', message: '${b}'}"):                        `"b" is not known here`,
-		steps("{let: {a: 1}}"):                                           "a already has a value",
-		steps("{steps: [{let: {n: 1}}]}, {check: n > 0, message: m}"):    `"n" is not known here`,
-		steps("{for: e, in: a.holder, steps: [{let: {n: 1}}]}"):          "a.holder is not a list",
-		steps("{op: delete, ref: a.entries}"):                            "is not one row",
-		steps("{op: update, ref: a, data: {balance: '${true}'}}"):        "does not yield a value for balance",
-		steps("{op: update, ref: a, data: {status: closed}}"):            "changes only by a transition",
-		steps("{op: find, entity: Entry, as: g, aggregate: {by: note}}"): "as in a step names rows",
+		"read_sif: {returns: {values: {n: 1}}}":                                    "ontogate's own tools",
+		"x: {description: y}":                                                      "does nothing",
+		"x: {params: {a: Acount}, returns: {values: {n: a}}}":                      `there is no type "Acount"`,
+		"x: {params: {list: integer}, returns: {values: {n: 1}}}":                  "list cannot be a name",
+		"x: {params: {e: Entry}, returns: {values: {n: 1}}}":                       "no rows of Entry to give it",
+		"x: {params: {a: Account}, returns: {ref: a, fields: rating}}":             "the role holder cannot read what x returns",
+		"x: {returns: {entity: Entry, similar: {field: note, text: a}}}":           "similar do not apply",
+		steps("{op: find, entity: Entry, as: g, similar: {field: note, text: a}}"): "similar does not apply",
+		steps("{op: call, command: pay}"):                                          "cannot call a command",
+		steps("{chek: 'true', message: m}"):                                        "Did you mean check?",
+		steps("{check: a.balance, message: m}"):                                    "is not true or false",
+		steps("{check: 'a.entries.all(e, e.amont > 0)', message: m}"):              `Entry has no property "amont"`,
+		steps("{check: r.sise > 0, message: m}"):                                   "Did you mean size?",
+		steps("{check: 'true', message: '${b}'}"):                                  `"b" is not known here`,
+		steps("{let: {a: 1}}"):                                                     "a already has a value",
+		steps("{steps: [{let: {n: 1}}]}, {check: n > 0, message: m}"):              `"n" is not known here`,
+		steps("{for: e, in: a.holder, steps: [{let: {n: 1}}]}"):                    "a.holder is not a list",
+		steps("{op: delete, ref: a.entries}"):                                      "is not one row",
+		steps("{op: update, ref: a, data: {balance: '${true}'}}"):                  "does not yield a value for balance",
+		steps("{op: update, ref: a, data: {status: closed}}"):                      "changes only by a transition",
+		steps("{op: find, entity: Entry, as: g, aggregate: {by: note}}"):           "as in a step names rows",
 	} {
 		if problems, _ := check(commands); !strings.Contains(problems, want) || strings.Count(problems, ".yaml:") != 1 {
 			t.Errorf("%s: %s", commands, problems)
 		}
 	}
-	if problems, warnings := check(steps("{let: {n: a.rating + 1}}, {check: n > 3, message: 'Only ${n}'}")); !strings.Contains(warnings, "shows Account.rating, which the role holder cannot read") {
-		t.Error(problems, warnings)
+	for _, step := range []string{"{let: {n: a.rating + 1}}", "{op: find, entity: Account, aggregate: {fn: max, field: rating}, as: n}"} {
+		if problems, warnings := check(steps(step + ", {check: n > 3, message: 'Only ${n}'}")); !strings.Contains(warnings, "shows Account.rating, which the role holder cannot read") {
+			t.Error(step, problems, warnings)
+		}
 	}
 }
 

@@ -63,7 +63,8 @@ func (t *checkedDraft) checkInvariant(guard *ontology.Guard, was, now graphRow) 
 	if outside {
 		refuse(sif.Forbidden, "Use an intent for it, with submit_sif.", "a check over the rows that this writes also reads records outside the memory")
 	} else if held && !still {
-		refuse(sif.CheckFailed, "", cmp.Or(guard.Message, "the guard "+guard.Name+" does not allow this"))
+		message := t.opts.Domain.Exprs.Over(now.entity).Message(guard.Message, &expr.Vars{Row: now})
+		refuse(sif.CheckFailed, "", cmp.Or(message, "the guard "+guard.Name+" does not allow this"))
 	}
 }
 

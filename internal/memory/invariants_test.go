@@ -25,7 +25,7 @@ entities:
       client: {to: Client, inverse: orders}
       tags: {to: Tag, many: true, inverse: orders}
     checks:
-      - {check: "row.paid >= 0", message: More was refunded than paid., on: [update]}
+      - {check: "row.paid >= 0", message: "More was refunded than paid, by ${-row.paid}.", on: [update]}
       - {check: "row.tagged <= 1", message: One tag at most., on: [update]}
   Payment:
     key: number
@@ -48,7 +48,7 @@ func TestStatementsRespectChecksOverRollups(t *testing.T) {
 		order:1 a shop:Order ; shop:number 1 ; shop:client client:a ; shop:tags tag:x . order:2 a shop:Order ; shop:number 2 .`+payment(1, 1, 100)+payment(2, 1, -60), "")
 	const refunded = "More was refunded than paid"
 	for _, c := range [][3]string{
-		{payment(3, 1, -500), "", refunded},
+		{payment(3, 1, -500), "", refunded + ", by 460.00"},
 		{"payment:1 shop:amount 50.0 .", "payment:1 shop:amount 100.0 .", refunded},
 		{"", payment(1, 1, 100), refunded},
 		{"payment:1 shop:order order:2 .", "payment:1 shop:order order:1 .", refunded},

@@ -16,7 +16,7 @@ entities:
   Order: {properties: {placed: date}}
   Line:
     properties: {price: decimal, big: decimal, quantity: integer, weight: float, size: Size, note: string, extra: json, paid: boolean}
-    relations: {order: Order, gift: Order}
+    relations: {order: {to: Order, inverse: lines}, gift: {to: Order, inverse: gifts}}
 `
 
 type testRow struct {
@@ -95,6 +95,72 @@ func TestValues(t *testing.T) {
 			continue
 		}
 		if got, err := template.Eval(vars); err != nil || got != want {
+			t.Errorf("%s = %#v, %v; want %#v", text, got, err, want)
+		}
+	}
+}
+
+func TestListsAndMath(t *testing.T) {
+	c, line, vars := fixture(t)
+	order := vars.Row.(testRow).values["order"].(testRow)
+	order.values["lines"] = []Row{
+		testRow{line, map[string]sif.Value{"id": int64(1), "price": sif.Decimal("10.00"), "quantity": int64(2), "weight": 0.5, "big": sif.Decimal("1.10")}},
+		testRow{line, map[string]sif.Value{"id": int64(2), "price": sif.Decimal("9.50"), "weight": 0.25}},
+		testRow{line, map[string]sif.Value{"id": int64(3), "price": sif.Decimal("-0.25"), "quantity": int64(5)}},
+	}
+	const fails = "an error"
+	for text, want := range map[string]sif.Value{
+		"row.order.lines":                                sif.JSON("[1,2,3]"),
+		"row.order.gifts.size()":                         int64(0),
+		"row.order.lines[1] in row.order.lines":          true,
+		"(row.order.lines + row.order.lines).distinct()": sif.JSON("[1,2,3]"),
+		"row.order.gifts[0]":                             fails,
+		"sum(row.order.lines.map(l, l.price))":           sif.Decimal("19.25"),
+		"sum(row.order.lines.map(l, l.big))":             sif.Decimal("1.10"),
+		"sum(row.order.lines.map(l, l.quantity))":        int64(7),
+		"sum(row.order.lines.map(l, l.weight))":          0.75,
+		"sum(row.order.gifts.map(l, l.price))":           sif.Decimal("0"),
+		"sum(row.order.gifts.map(l, l.quantity))":        int64(0),
+		"sum([row.price, 1])":                            sif.Decimal("1.10"),
+		"sum([9223372036854775807, 1])":                  fails,
+		"sum(row.extra.tags)":                            fails,
+		"row.order.lines.map(l, l.price).sort()":         sif.JSON("[-0.25,9.50,10.00]"),
+		"row.order.gifts.map(l, l.price).sort()":         sif.JSON("[]"),
+		"row.order.lines.map(l, l.big).sort()":           fails,
+		"row.order.lines.sortBy(l, l.price)":             sif.JSON("[3,2,1]"),
+		"row.order.lines.sortBy(l, -l.price)[0].price":   sif.Decimal("10.00"),
+		"row.order.gifts.sortBy(l, l.price)":             sif.JSON("[]"),
+		"math.abs(-row.price)":                           sif.Decimal("0.10"),
+		"math.abs(row.order.lines[1].big)":               fails,
+		"math.ceil(row.price)":                           sif.Decimal("1"),
+		"math.ceil(-row.price)":                          sif.Decimal("0"),
+		"math.floor(-row.price)":                         sif.Decimal("-1"),
+		"math.floor(row.big)":                            sif.Decimal("9999999999999999"),
+		"math.round(2.5)":                                sif.Decimal("3"),
+		"math.round(-2.345, 2)":                          sif.Decimal("-2.35"),
+		"math.round(-0.004, 2)":                          sif.Decimal("0.00"),
+		"math.round(row.weight)":                         2.0,
+		"math.round(row.price, -1)":                      fails,
+		"math.least(row.price, 1)":                       sif.Decimal("0.10"),
+		"math.greatest(1, row.price)":                    sif.Decimal("1"),
+		"math.least(row.price, row.big, 0.05)":           sif.Decimal("0.05"),
+		"math.least(row.price, 5, row.quantity)":         sif.Decimal("0.10"),
+		"math.greatest(0, row.price, row.quantity)":      sif.Decimal("3"),
+		"math.greatest(0, 1, row.quantity)":              int64(3),
+		"math.greatest(row.order.lines.map(l, l.price))": sif.Decimal("10.00"),
+		"math.greatest(row.order.lines.map(l, l.big))":   fails,
+		"math.least(row.order.gifts.map(l, l.price))":    fails,
+	} {
+		p, err := c.Compile(line, text)
+		if err != nil {
+			t.Errorf("%s: %v", text, err)
+			continue
+		}
+		got, err := p.Eval(vars)
+		if err != nil {
+			got = fails
+		}
+		if got != want {
 			t.Errorf("%s = %#v, %v; want %#v", text, got, err, want)
 		}
 	}

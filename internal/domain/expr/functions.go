@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"slices"
+
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/decls"
 	"cel.dev/cel-go/common/operators"
@@ -40,14 +42,12 @@ func libraries() []cel.EnvOption {
 	}
 	options = append(options, cel.Function("math.round", cel.Overload("round_decimal", []*types.Type{dec}, dec,
 		cel.UnaryBinding(func(v ref.Val) ref.Val { return roundTo(v, types.IntZero) }))))
-	for name, wanted := range map[string]int{"math.@min": -1, "math.@max": 1} {
+	for name, wanted := range extremes {
 		for _, pair := range [][]*types.Type{{dec, dec}, {dec, types.IntType}, {types.IntType, dec}} {
 			id := name + pair[0].String() + pair[1].String()
 			options = append(options, cel.Function(name, cel.Overload(id, pair, dec, cel.FunctionBinding(extreme(wanted)))))
 		}
-		options = append(options, cel.Function(name, cel.Overload(name+"_decimals", []*types.Type{decimals}, dec, cel.UnaryBinding(func(list ref.Val) ref.Val {
-			return extreme(wanted)(itemsOf(list.(traits.Lister))...)
-		}))))
+		options = append(options, cel.Function(name, cel.Overload(name+"_decimals", []*types.Type{decimals}, dec, cel.FunctionBinding(extreme(wanted)))))
 	}
 	return options
 }
@@ -92,19 +92,31 @@ func roundTo(v, places ref.Val) ref.Val {
 	return number{d}
 }
 
-// extreme returns the function that picks the least of some numbers for -1, and the greatest for 1.
+// extremes are the functions that math.least and math.greatest stand for, with the order that each looks for.
+var extremes = map[string]int{"math.@min": -1, "math.@max": 1}
+
+// extreme returns the function that picks the least of some numbers, or of one list, for -1, and the greatest for 1.
+// The result is a decimal if any of them is.
 func extreme(wanted int) func(...ref.Val) ref.Val {
 	return func(values ...ref.Val) ref.Val {
-		best := types.NewErr("the list is empty")
+		if list, isList := values[0].(traits.Lister); isList && len(values) == 1 {
+			values = itemsOf(list)
+		}
+		var best number
+		picked := types.NewErr("the list is empty")
 		for i, v := range values {
 			n, ok := toNumber(v)
 			if !ok {
 				return types.MaybeNoSuchOverloadErr(v)
 			}
-			if i == 0 || n.Cmp(best.(number).Decimal) == wanted {
+			if i == 0 || n.Cmp(best.Decimal) == wanted {
 				best = n
+				picked = v
 			}
 		}
-		return best
+		if slices.ContainsFunc(values, func(v ref.Val) bool { return v.Type() == decimalType }) {
+			return best
+		}
+		return picked
 	}
 }

@@ -174,6 +174,10 @@ func (c *Compiler) exactOperators(i interpreter.InterpretableV2) (interpreter.In
 			return equal(align(args[0], args[1], c.zone))
 		}), nil
 	}
+	// With numbers of mixed types, CEL would choose the overload by the first alone.
+	if wanted, isExtreme := extremes[call.Function()]; isExtreme && call.OverloadID() == "" {
+		return interpreter.NewCall(call.ID(), call.Function(), "", call.Args(), extreme(wanted)), nil
+	}
 	op, ok := numberOperators[call.Function()]
 	if !ok {
 		return i, nil

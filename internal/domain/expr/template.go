@@ -46,6 +46,19 @@ func (s *Scope) Template(text string) (*Template, error) {
 	}
 }
 
+// Message fills in the message of a guard or a check. If that fails, it has … for each expression.
+func (s *Scope) Message(text string, vars *Vars) string {
+	template, err := s.Template(text)
+	if err != nil { // which is a load error
+		return text
+	}
+	v, err := template.Eval(vars)
+	if err != nil {
+		return template.Blank()
+	}
+	return sif.Format(v)
+}
+
 // closingBrace finds the end of an expression, skipping its strings and maps.
 func closingBrace(s string) int {
 	var quote byte

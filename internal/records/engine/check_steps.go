@@ -119,8 +119,9 @@ func (s *stepChecker) returns(c *ontology.Command, scope *expr.Scope) {
 		}
 		op.Ref = ""
 	}
-	if op.As != "" || op.After != "" {
-		s.problems.Add(c.Pos, "Remove it.", "as and after do not apply to what a command returns")
+	if op.As != "" || op.After != "" || op.Similar != nil {
+		s.problems.Add(c.Pos, "Remove it.", "as, after and similar do not apply to what a command returns")
+		return
 	}
 	s.outline.returns = &op
 	s.intents(c.Pos, scope, func(p *planner) { p.operation(&op) })
@@ -228,11 +229,19 @@ func (s *stepChecker) intent(step *ontology.Step, scope *expr.Scope) *expr.Scope
 	if _, taken := scope.Lookup(name); taken {
 		s.newName(step.Pos, name, scope)
 	}
+	delete(s.selects, name)
+	if e, a := s.domain.Ontology.Entity(step.Op.Entity), step.Op.Aggregate; e != nil && a != nil {
+		s.selects[name] = []expr.Selection{{Entity: e, Name: a.Field}}
+	}
 	return scope.With(name, typ)
 }
 
 // plan checks an intent, and returns the type of what its as names.
 func (s *stepChecker) plan(at doc.Position, op *sif.Op, scope *expr.Scope) expr.Type {
+	if op.Similar != nil {
+		s.problems.Add(at, "Use filters and sort.", "similar does not apply to a step")
+		return expr.Any
+	}
 	p := s.planner
 	p.errs = nil
 	p.expand = s.templateChecker(scope)

@@ -33,9 +33,14 @@ func (c *commandCall) run(t *Tx) (sif.Result, error) {
 		return c.find(in, names)
 	}
 	for _, b := range c.command.Values {
+		t.reads.reset()
 		v, err := in.eval(b.Expression, names)
 		if err != nil {
 			return result, in.refused(nil, err)
+		}
+		if slices.ContainsFunc(t.reads.values, read.awaitsCommit) {
+			return result, refuse(sif.Unsupported, in.path, "The domain's author can return the row by ref instead.",
+				"%s returns %s, which a store without transactions generates too late", c.command.Name, b.Name)
 		}
 		if result.Values == nil {
 			result.Values = new(sif.Row)

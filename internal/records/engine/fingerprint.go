@@ -86,6 +86,9 @@ func (p Pin) String() string {
 	case PinChanged:
 		return fmt.Sprintf("%s: %s goes from %s to %s", write, p.Property, p.Old, p.New)
 	case PinRead:
+		if p.Row == (RowRef{}) {
+			return fmt.Sprintf("%s is %s", p.Property, p.Old)
+		}
 		return fmt.Sprintf("%s: %s is %s", p.Row, p.Property, p.Old)
 	case PinSideEffect:
 		return p.Effect.String()
@@ -113,7 +116,10 @@ func (t *Tx) Fingerprint() (pins Fingerprint) {
 	// What made a rule match is what the reviewer decides about, so it must not change either.
 	pinned := map[Pin]bool{}
 	pinRead := func(r read) {
-		pin := Pin{Kind: PinRead, Row: r.record.ref(), Property: r.property.Name, Old: quote(r.value)}
+		pin := Pin{Kind: PinRead, Property: r.property.Name, Old: quote(r.value)}
+		if r.record != nil {
+			pin.Row = r.record.ref()
+		}
 		if !pinned[pin] {
 			pinned[pin] = true
 			pins = append(pins, pin)

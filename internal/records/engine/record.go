@@ -38,6 +38,9 @@ type rowID struct {
 
 func (r *record) id() rowID { return rowID{r.entity.Root(), r.keyText()} }
 
+// isBeingDeleted reports whether the row's delete has begun, and waits for its cascades.
+func (r *record) isBeingDeleted() bool { return r.deleted && r.tx.records[r.id()] == r }
+
 // quote spells a value so that text, numbers and null cannot be confused.
 func quote(v sif.Value) string {
 	switch v := v.(type) {
@@ -99,9 +102,18 @@ type readSet struct {
 
 // A read is one value that an expression has read.
 type read struct {
-	record   *record
+	record   *record // nil for the aggregate of a step, whose name the property has
 	property *ontology.Property
 	value    sif.Value
+}
+
+// awaitsCommit reports whether the value is one that a store without transactions has yet to generate.
+func (r read) awaitsCommit() bool {
+	if r.value != nil || r.property.Generate == "" || r.record.original != nil {
+		return false
+	}
+	atomic, _ := r.record.tx.Atomic() // the create has opened the store
+	return !atomic
 }
 
 func (r *readSet) reset() {
@@ -174,15 +186,22 @@ func (r *record) relatedRows(rel *ontology.Relation) ([]expr.Row, error) {
 	rows := make([]expr.Row, len(records))
 	for i, other := range records {
 		rows[i] = other
-		for _, p := range other.entity.Key {
-			if key := (read{other, p, other.values[p.Name]}); t.isVolatile(other, p) {
+	}
+	t.readKeys(records)
+	return rows, nil
+}
+
+// readKeys notes which rows a list holds.
+func (t *Tx) readKeys(records []*record) {
+	for _, r := range records {
+		for _, p := range r.entity.Key {
+			if key := (read{r, p, r.values[p.Name]}); t.isVolatile(r, p) {
 				t.reads.others = append(t.reads.others, key)
 			} else {
 				t.reads.values = append(t.reads.values, key)
 			}
 		}
 	}
-	return rows, nil
 }
 
 // related returns the row that a to-one relation leads to, or nil.

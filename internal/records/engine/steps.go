@@ -173,7 +173,7 @@ func (in *interpreter) check(s *ontology.Step, n names) error {
 		t.engine.opts.Log.Warn("a check could not be evaluated, so it refuses", "domain", t.engine.domain.ID, "check", s.Pos.String(), "error", err)
 		hint = unverifiedHint
 	}
-	return in.refused(nil, refuse(sif.CheckFailed, in.path, hint, "%s", message(s.Message, n.scope, in.varsOf(n))))
+	return in.refused(nil, refuse(sif.CheckFailed, in.path, hint, "%s", n.scope.Message(s.Message, in.varsOf(n))))
 }
 
 func (in *interpreter) let(bindings []ontology.Binding, n names) (names, error) {
@@ -209,7 +209,7 @@ func (in *interpreter) loop(s *ontology.Step, n names) error {
 }
 
 // intent plans and runs one operation.
-func (in *interpreter) intent(op *sif.Op, n names) (names, error) {
+func (in *interpreter) intent(op *sif.Op, n names) (_ names, err error) {
 	t := in.tx
 	p := t.author.planner()
 	p.expand = in.expander(n)
@@ -219,6 +219,9 @@ func (in *interpreter) intent(op *sif.Op, n names) (names, error) {
 		r, err := in.row(ref, n)
 		if err != nil {
 			return n, in.refused(nil, err)
+		}
+		if ref == op.Ref && op.Op != sif.Transition && r.isBeingDeleted() {
+			return n, nil // a cascade from that row has set this action off, and nothing of the write would last
 		}
 		p.refs[ref] = &write{entity: r.entity}
 		t.created[p.refs[ref]] = r
@@ -233,7 +236,14 @@ func (in *interpreter) intent(op *sif.Op, n names) (names, error) {
 	}
 	in.creates = p.creates
 	if f, isFind := planned.(*find); isFind {
-		return in.find(f, op, n)
+		n, err = in.find(f, op, n)
+		if refusal(err) != nil {
+			err = in.refused(nil, err)
+		}
+		return n, err
+	}
+	if err := t.checkVerbSupported(w); err != nil {
+		return n, in.refused(w, err)
 	}
 	if _, err := w.run(t); err != nil || op.As == "" {
 		return n, in.refused(w, err)
@@ -275,10 +285,14 @@ func (in *interpreter) row(ref string, n names) (_ *record, err error) {
 	} else if v, _, _, err = in.value(ref, n); err != nil {
 		return nil, fmt.Errorf("ref %s: %w", ref, err)
 	}
-	if r, isRow := v.Row().(*record); isRow {
-		return r, nil
+	r, isRow := v.Row().(*record)
+	if isRow && !r.deleted {
+		r = in.tx.records[r.id()] // old is a copy, and a write is to the row as it is now
 	}
-	return nil, refuse(sif.NotFound, "", "", "the ref %s is no row", ref)
+	if r == nil {
+		return nil, refuse(sif.NotFound, "", "", "the ref %s is no row", ref)
+	}
+	return r, nil
 }
 
 // find binds the name of a find: to its one value, or to all its rows unless it states a limit.
@@ -289,7 +303,8 @@ func (in *interpreter) find(f *find, op *sif.Op, n names) (names, error) {
 	}
 	if f.isValue {
 		result, err := f.run(t)
-		return n.with(op.As, f.stepType(), expr.ValueOf(result.Value), readSet{}), err
+		reads := readSet{values: []read{{property: &ontology.Property{Name: op.As}, value: result.Value}}}
+		return n.with(op.As, f.stepType(), expr.ValueOf(result.Value), reads), err
 	}
 	q := f.query
 	q.Limit--
@@ -304,7 +319,9 @@ func (in *interpreter) find(f *find, op *sif.Op, n names) (names, error) {
 	for i, r := range records {
 		rows[i] = expr.RowValue(r)
 	}
-	return n.with(op.As, f.stepType(), expr.ListValue(rows), readSet{}), err
+	t.reads.reset()
+	t.readKeys(records)
+	return n.with(op.As, f.stepType(), expr.ListValue(rows), t.reads), err
 }
 
 // stepType returns the type of the name that a step gives to the find.

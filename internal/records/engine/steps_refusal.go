@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ontogate/ontogate/internal/domain/expr"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 )
@@ -50,6 +49,8 @@ func (v *view) brokenRule(w *write, e *sif.Error) string {
 		return fmt.Sprintf("%s of %s is legal only from %s", w.transition.Name, entity.Name, strings.Join(w.transition.From, ", "))
 	case e.Code == sif.Conflict:
 		return fmt.Sprintf("its %s of %s conflicts with other rows", w.verb, entity.Name)
+	case e.Code == sif.Unsupported:
+		return fmt.Sprintf("the store of %s cannot take its %s", entity.Name, w.verb)
 	case prop == nil || !v.role.Sees(entity, prop):
 	case e.Code == sif.Required:
 		return fmt.Sprintf("it would leave %s of %s without a value", prop.Name, entity.Name)
@@ -69,17 +70,4 @@ func describeBounds(p *ontology.Property) string {
 		return ""
 	}
 	return " (" + strings.Join(bounds, ", ") + ")"
-}
-
-// message fills in the message of a guard or a check. If that fails, it has … for each expression.
-func message(text string, scope *expr.Scope, vars *expr.Vars) string {
-	template, err := scope.Template(text)
-	if err != nil { // which is a load error
-		return text
-	}
-	v, err := template.Eval(vars)
-	if err != nil {
-		return template.Blank()
-	}
-	return sif.Format(v)
 }

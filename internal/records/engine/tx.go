@@ -218,11 +218,21 @@ func (t *Tx) checkSupported() error {
 		return refuse(sif.Unsupported, "dryRun", "Send it without dryRun.", "this batch writes to a store without transactions, which cannot rehearse it")
 	}
 	for i, op := range t.plan.ops {
-		if w, ok := op.(*write); ok && can.Supports != nil && !can.Supports(w.entity.Root(), storeVerb(w.verb)) {
-			return &opError{index: i, err: refuse(sif.Unsupported, "op", "", "the store of %s does not support %s", w.entity.Name, w.verb)}
+		if w, ok := op.(*write); ok {
+			if err := t.checkVerbSupported(w); err != nil {
+				return &opError{index: i, err: err}
+			}
 		}
 	}
 	return nil
+}
+
+func (t *Tx) checkVerbSupported(w *write) error {
+	can, err := t.session.Open(t.ctx, t.session.Writes)
+	if err == nil && can.Supports != nil && !can.Supports(w.entity.Root(), storeVerb(w.verb)) {
+		return refuse(sif.Unsupported, "op", "", "the store of %s does not support %s", w.entity.Name, w.verb)
+	}
+	return err
 }
 
 // storeVerb returns what a verb does to a stored row.
@@ -256,6 +266,11 @@ func (t *Tx) Commit() error {
 		if result.Op != sif.Find && result.Op != sif.Call && len(result.Rows) > 0 {
 			fill(&result.Rows[0])
 		}
+		for i := range result.Rows {
+			if result.Op == sif.Call && t.awaitsKey(result.Entity, result.Rows[i]) {
+				fill(&result.Rows[i])
+			}
+		}
 	}
 	for i := range t.outcome.Changes {
 		if c := &t.outcome.Changes[i]; c.After != nil {
@@ -269,4 +284,11 @@ func (t *Tx) Commit() error {
 		}
 	}
 	return nil
+}
+
+// awaitsKey reports whether a row that a command returns is the new one, which alone has null for its key.
+func (t *Tx) awaitsKey(entity string, row sif.Row) bool {
+	return slices.ContainsFunc(t.engine.domain.Ontology.Entity(entity).Key, func(p *ontology.Property) bool {
+		return p.Generate != "" && slices.Contains(row.Names, p.Name) && row.Get(p.Name) == nil
+	})
 }

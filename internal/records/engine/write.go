@@ -35,10 +35,12 @@ func (w *write) run(t *Tx) (result sif.Result, err error) {
 		return result, err
 	}
 	for _, r := range records {
-		switch w.verb {
-		case sif.Update:
+		switch {
+		case r.deleted && !r.isBeingDeleted():
+			err = refuse(sif.NotFound, "filters", "Write the rows one at a time.", "an action has deleted one of the rows of %s before its turn", w.entity.Name)
+		case w.verb == sif.Update:
 			err = t.update(w, r)
-		case sif.Transition:
+		case w.verb == sif.Transition:
 			err = t.transition(w, r)
 		}
 		if err != nil {

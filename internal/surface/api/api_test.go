@@ -115,6 +115,14 @@ func TestStatuses(t *testing.T) {
 	s.want(200, `"value":9`, countMatters)
 }
 
+func TestACommandIsCalled(t *testing.T) {
+	t.Parallel()
+	s := newClient(t, noAuth, app.Options{}, "retail")
+	const cancel = `POST ~/sif [{"op": "call", "command": "cancel_order", "args": {"order": "A-1002", "reason": "no longer needed"}}]`
+	s.want(422, `"code":"not_found"`, cancel, "X-Role: customer", "X-User-Id: theo")
+	s.want(200, `"status":"cancelled"`, cancel, "X-Role: customer", "X-User-Id: ines")
+}
+
 func TestEveryRouteRefusesOtherMethodsAndParameters(t *testing.T) {
 	t.Parallel()
 	s := newClient(t, noAuth, app.Options{}, "team")

@@ -145,6 +145,19 @@ func TestParallelCalls(t *testing.T) {
 	})
 }
 
+func TestACommandIsCalled(t *testing.T) {
+	t.Parallel()
+	c := newChat(t, config.Anthropic, nil, testspace.Dir(t, "vet", "retail"))
+	c.d = testspace.Domain(t, c.d.Workspace, "retail")
+	c.who = testspace.As(c.d, "customer", "ines")
+	cancel := standin.Call{Name: "cancel_order", Arguments: `{"order":"A-1002","reason":"no longer needed"}`}
+	outcome := c.say("Cancel A-1002.", model.Finished, reply{Calls: calls{cancel}}, reply{Text: "Done."})
+	c.holds(c.last().Messages[2].Text, `"status":"cancelled"`)
+	if len(outcome.Writes) != 1 {
+		c.Errorf("got %s", testspace.JSON(c, outcome))
+	}
+}
+
 func TestARefusedIntentIsFixed(t *testing.T) {
 	withEach(t, nil, func(c *session) {
 		misspelt := standin.Call{Name: "submit_sif", Arguments: strings.Replace(addClover.Arguments, "species", "speceis", 1)}

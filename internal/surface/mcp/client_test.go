@@ -131,6 +131,14 @@ func TestAgentWorksOnLegal(t *testing.T) {
 	})
 }
 
+func TestAgentCallsACommand(t *testing.T) {
+	t.Parallel()
+	d := testspace.Domain(t, testspace.Open(t, testspace.Dir(t, "retail"), app.Options{}), "retail")
+	a := way{"http", "2026-07-28"}.connect(t, d, sif.Caller{Role: "customer", User: "ines"})
+	a.call("cancel_order", `{"order": "A-1003", "reason": "no longer needed"}`, "not_found")
+	a.call("cancel_order", `{"order": "A-1002", "reason": "no longer needed", "_reason": "She asked"}`, `"status":"cancelled"`, `"kind":"refund"`)
+}
+
 func TestAgentSeesOnlyItsOwnProposals(t *testing.T) {
 	t.Parallel()
 	eachWay(t, func(t *testing.T, way way, d *app.Domain) {
