@@ -341,7 +341,7 @@ func (ns namespace) follow(e *ontology.Entity, via []source.Hop, parts []string,
 			ns.report(path, limit.Exceeded("relationDepth", "Use a shorter path.", "the path follows more than %d relations", ns.limits.RelationDepth))
 			return term{}, false
 		}
-		hops := ns.hops(r, path)
+		hops := ns.hops(e, r, path)
 		if hops == nil {
 			return term{}, false
 		}
@@ -361,14 +361,12 @@ func (ns namespace) follow(e *ontology.Entity, via []source.Hop, parts []string,
 }
 
 // hops returns the way along a relation to the caller's rows at its far end, or nil if it may not find them.
-func (p *planner) hops(r *ontology.Relation, path string) []source.Hop {
+func (p *planner) hops(from *ontology.Entity, r *ontology.Relation, path string) []source.Hop {
 	targets := p.table(r.To, sif.Find, path)
 	if targets == nil {
 		return nil
 	}
-	if r.Through != nil {
-		p.recordRead(r.Through[0].To, nil)
-	}
+	p.recordJoin(from, r, r.To)
 	return append([]source.Hop{firstHop(r, targets)}, throughLink(r, source.Field{}).Via...)
 }
 
@@ -399,6 +397,7 @@ func (p *planner) field(e *ontology.Entity, prop *ontology.Property) source.Fiel
 	}
 	// A role that cannot find the rows does not have the rollup, so this reports nothing.
 	if rows := p.table(r.Relation.To, sif.Find, ""); rows != nil {
+		p.recordJoin(e, r.Relation, r.Relation.To)
 		f.Rollup = &source.Rollup{Over: firstHop(r.Relation, source.All(p.rows(r.Relation.To).filters(r.Filters, "filters").Cond, rows)), Fn: r.Fn}
 		if r.Of != nil {
 			f.Rollup.Of = new(throughLink(r.Relation, p.field(r.Relation.To, r.Of)))

@@ -95,6 +95,23 @@ func TestACursorShowsNoKeyThatTheAuthorizerWasNotAskedAbout(t *testing.T) {
 	}
 }
 
+func TestFollowingARelationUsesThePropertyThatRefers(t *testing.T) {
+	d := openClinic(t, "")
+	d.Authorizers = append(d.Authorizers, func(_ context.Context, plan sif.Plan) (sif.Ruling, error) {
+		return sif.Ruling{Allow: !slices.ContainsFunc(plan.Uses, func(u sif.Use) bool { return u.Entity == "Visit" && slices.Contains(u.Fields, "patient") })}, nil
+	})
+	d.Limit(limit.Defaults())
+	d.Must(t, `[{"op": "find", "entity": "Visit", "fields": ["fee"]}, {"op": "find", "entity": "Patient"}]`)
+	for _, find := range []string{
+		`"Visit", "fields": ["patient.ssn"]`,
+		`"Visit", "fields": ["fee"], "relations": ["patient"]`,
+		`"Patient", "relations": [{"rel": "visits", "fields": ["fee"]}]`,
+		`"Patient", "aggregate": {"by": ["name"], "fn": "sum", "field": "visits.fee"}`,
+	} {
+		d.Expect(t, `[{"op": "find", "entity": `+find+`}]`, "refused forbidden")
+	}
+}
+
 func TestNoPartOfAQuestionReadsAHiddenProperty(t *testing.T) {
 	d := openClinic(t, `defaultRole: staff
 roles:

@@ -74,9 +74,7 @@ func (p *planner) step(parent *ontology.Entity, given *sif.Step, path, above str
 	if scope == nil {
 		return nil, nil
 	}
-	if r.Through != nil {
-		p.recordRead(r.Through[0].To, nil)
-	}
+	p.recordJoin(parent, r, e)
 	rows := p.rows(e)
 	filters := rows.selection(given.Filters, given.Either, path).Cond
 	nested, steps := p.steps(e, given.Relations, path, above+r.Name+".")

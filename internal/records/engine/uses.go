@@ -27,6 +27,21 @@ func (p *planner) recordRead(e *ontology.Entity, prop *ontology.Property) {
 	}
 }
 
+// recordJoin notes that the plan follows a relation. That tells which row refers to which, as reading the properties that refer would.
+func (p *planner) recordJoin(from *ontology.Entity, r *ontology.Relation, to *ontology.Entity) {
+	if r.Through != nil {
+		p.recordRead(r.Through[0].To, nil)
+		return
+	}
+	if !r.Refers() {
+		from = to
+		r = r.Inverse
+	}
+	for _, prop := range r.Reads() {
+		p.recordRead(from, prop)
+	}
+}
+
 // recordWrite notes a write, with the values that it gives outright.
 func (p *planner) recordWrite(w *write) {
 	if !p.recordsUses {
