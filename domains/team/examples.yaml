@@ -27,3 +27,11 @@
   prompt: How many services does each team own?
   operations:
     - {op: find, entity: Service, aggregate: {fn: count, by: [owner]}}
+
+- title: Outages by team
+  prompt: Whose services have had the most serious incidents, and when was the last?
+  operations:
+    - op: find
+      entity: Incident
+      aggregate: {by: [service.owner], measures: [outages, {as: latest, fn: max, field: date}]}
+      sort: {field: outages, dir: desc}

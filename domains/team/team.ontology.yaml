@@ -66,6 +66,8 @@ entities:
       lesson: {type: text, description: What to do differently}
     relations:
       service: {to: Service, required: true, inverse: incidents, description: Where it began}
+    measures:
+      outages: {fn: count, filters: {severity: {lte: sev2}}, description: Incidents of sev1 or sev2}
 
 guards:
   hasRationale: {check: "row.rationale != null", message: A decision is accepted with its rationale.}
