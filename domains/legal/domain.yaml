@@ -24,6 +24,7 @@ defaultRole: manager
 roles:
   manager:
     description: Runs the practice
+    commands: "*"
     allow: {"*": {verbs: ["*"]}}
     memory: [read, propose]
   client:

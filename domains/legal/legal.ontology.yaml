@@ -251,3 +251,16 @@ actions:
         It is due within 30 days.
 
         Hartwell & Okafor LLP
+
+commands:
+  bill_matter:
+    description: Put a matter's unbilled time on a new draft invoice.
+    params:
+      matter: Matter
+      until: {type: date, default: "${today}", description: The last day to bill. Today if it is left out.}
+    steps:
+      - {op: find, entity: TimeEntry, as: unbilled, filters: {matter: "${matter}", invoice: null, date: {lte: "${until}"}}}
+      - {check: unbilled.size() > 0, message: "${matter.matterNumber} has no unbilled time up to ${until}."}
+      - {op: create, entity: Invoice, as: invoice, data: {matter: "${matter}"}}
+      - {for: entry, in: unbilled, steps: [{op: update, ref: entry, data: {invoice: "${invoice}"}}]}
+    returns: {ref: invoice, relations: [{rel: timeEntries, fields: [date, hours, amount]}]}

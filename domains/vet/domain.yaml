@@ -15,6 +15,7 @@ defaultRole: staff
 roles:
   staff:
     description: Works at the clinic
+    commands: "*"
     allow: {"*": {verbs: ["*"]}}
   owner:
     description: Looks after their own pets

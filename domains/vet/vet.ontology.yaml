@@ -119,3 +119,15 @@ actions:
     operations: [{op: create, entity: Visit, data: {appointment: "${row.id}", pet: "${row.pet.id}", vet: "${row.vet.email}"}}]
   stampDate:
     operations: [{op: update, entity: Invoice, filters: {number: "${row.number}"}, data: {issuedOn: "${today}"}}]
+
+commands:
+  bill_visit:
+    description: Issue an invoice to the pet's owner for all of a visit's treatments that are on none.
+    params: {visit: Visit}
+    steps:
+      - {op: create, entity: Invoice, as: invoice, data: {owner: "${visit.pet.owner}"}}
+      - for: treatment
+        in: visit.treatments.filter(t, t.invoice == null)
+        steps: [{op: update, ref: treatment, data: {invoice: "${invoice}"}}]
+      - {op: transition, ref: invoice, transition: Issue}
+    returns: {ref: invoice}
