@@ -157,7 +157,7 @@ func TestDescriptorMistakes(t *testing.T) {
 		buyer + "{Order: {verbs: [find]}}}}":                                 "needs a scope",
 		buyer + "{Line: {verbs: [find], scope: order}}}}":                    "ends at Order",
 		buyer + "{Line: {verbs: [find], scope: order.owner}}}}":              `no relation "owner"`,
-		buyer + "{'*': {verbs: [find], scope: self}}}}":                      "can only be all",
+		buyer + "{'*': {verbs: [find], scope: nobody}}}}":                    "no entity has",
 
 		"approvals: [{verbs: [delete]}]":                   "entity",
 		"approvals: [{entity: Order, verbs: []}]":          "verbs is empty",

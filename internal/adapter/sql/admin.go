@@ -138,6 +138,9 @@ func (t *tx) RunFixture(ctx context.Context, name string, data []byte) (int, err
 	if t.conn == nil || t.mode < source.Write {
 		return 0, errors.New("a fixture needs a transaction that writes")
 	}
+	if err := t.flush(ctx); err != nil {
+		return 0, err
+	}
 	t.discardConn = true // the file may have changed the session's settings
 	c := t.conn.Value()
 	script := strings.TrimPrefix(string(data), "\uFEFF")

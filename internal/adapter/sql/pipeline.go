@@ -101,6 +101,14 @@ func (p *pipeline) markSent() {
 // holdBack has a statement sent with the next. The connection must be able to pipeline.
 func (t *tx) holdBack(c call) { t.heldBack = append(t.heldBack, c) }
 
+// flush sends what is held back, which must come before any use of the connection that passes [tx.send] by.
+func (t *tx) flush(ctx context.Context) (err error) {
+	if len(t.heldBack) > 0 {
+		_, err = t.query(ctx, nil, "SELECT 1", nil, nil)
+	}
+	return err
+}
+
 // send runs a statement, after those that were held back.
 func (t *tx) send(ctx context.Context, c *connection, last call) (execResult, error) {
 	if len(t.heldBack) == 0 {

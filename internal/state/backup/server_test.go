@@ -48,7 +48,7 @@ func TestServersBackUpAtShutdownAndRestoreAtStart(t *testing.T) {
 	throwaway := newWorkspace(t, s3, restoreOn, map[string]string{"ONTOGATE_STATE": "memory"})
 	check("a throwaway store", throwaway.serveOnce(""), "First", "Second")
 	throwaway.want(2, "none of a server's state", "", "backup")
-	throwaway.want(1, "They outlast `state: memory`", "", "serve", "--addr", "127.0.0.1:0")
+	throwaway.want(2, "They outlast `state: memory`", "", "serve", "--addr", "127.0.0.1:0")
 	check("a throwaway store again", throwaway.with(map[string]string{"ONTOGATE_RESTORE_WHEN": "always"}).serveOnce(""), "First", "Second")
 
 	idle := newWorkspace(t, s3, backupOn).Serve(t)
