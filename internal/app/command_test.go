@@ -359,6 +359,17 @@ func TestMistakesInCommandsAreFoundAtLoad(t *testing.T) {
 	}
 }
 
+func TestCheckWarnsOfAGuardThatShowsAHiddenValue(t *testing.T) {
+	files := bankFiles("")
+	if problems, warnings := checkBank(t, files); strings.Contains(problems+warnings, ".yaml") {
+		t.Error(problems, warnings)
+	}
+	files["bank.yaml"] = strings.Replace(files["bank.yaml"], "Over by ${row.balance}", "Rated ${row.rating}", 1)
+	if _, warnings := checkBank(t, files); !strings.Contains(warnings, "shows Account.rating, which the role holder cannot read") {
+		t.Error(warnings)
+	}
+}
+
 func TestAMalformedActionIsReportedOnce(t *testing.T) {
 	for _, malformed := range []string{"{operations: [{op: update, ref: row, expect: many}]}", "{operations: 5}", "5"} {
 		files := bankFiles("")

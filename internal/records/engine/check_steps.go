@@ -289,22 +289,3 @@ func (c *checker) command(command *ontology.Command) {
 		}
 	}
 }
-
-// Warnings lists the messages of commands that show what is hidden from a role that has them.
-func (e *Engine) Warnings() (warnings doc.Problems) {
-	for _, role := range e.domain.Roles {
-		for _, command := range role.Commands {
-			for _, m := range e.commandOutline(command).messages {
-				hidden := func(s expr.Selection) bool {
-					p := s.Entity.Property(s.Name)
-					return p != nil && !role.Reads(s.Entity, p)
-				}
-				if i := slices.IndexFunc(m.selects, hidden); i >= 0 {
-					warnings.Add(m.at, "Leave it out, unless that is meant.", "this message of %s shows %s.%s, which the role %s cannot read",
-						command.Name, m.selects[i].Entity.Name, m.selects[i].Name, role.Name)
-				}
-			}
-		}
-	}
-	return warnings
-}
