@@ -192,5 +192,5 @@ func TestTheExamplesOfTeamRun(t *testing.T) {
 	for _, e := range s.d.Examples {
 		statuses = append(statuses, testspace.Run(s.d, s.agent, testspace.JSON(t, e.Operations)).Status)
 	}
-	equal(t, "statuses", fmt.Sprint(statuses), "[ok ok pending ok]")
+	equal(t, "statuses", fmt.Sprint(statuses), "[ok ok pending ok ok]")
 }

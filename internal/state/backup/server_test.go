@@ -61,7 +61,7 @@ func TestServersBackUpAtShutdownAndRestoreAtStart(t *testing.T) {
 	second.want(0, "Fourth", `[{"op": "find", "entity": "Ticket"}]`, "run", "desk", "-")
 
 	testspace.Must(t, os.Remove(filepath.Join(second.Dir, ".ontogate/state.db")))
-	second.want(1, "the embedded sources are not", "", "serve", "--addr", "127.0.0.1:0")
+	second.want(2, "the embedded sources are not", "", "serve", "--addr", "127.0.0.1:0")
 }
 
 func TestReplicasRestoreOnceAndTakeTurns(t *testing.T) {
