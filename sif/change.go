@@ -24,6 +24,8 @@ type Change struct {
 	// Provisional names the values of After that may come out differently when a
 	// proposal is approved: generated ones, the time, and the outcome of an add.
 	Provisional []string `json:"provisional,omitempty"`
+	// Erased says that an erasure has removed some or all of its values, so that it can be neither replayed nor undone.
+	Erased bool `json:"erased,omitempty"`
 }
 
 // A SideEffect is what a store wrote by itself during a batch: by a trigger, a rule or a foreign key.
