@@ -2,12 +2,14 @@ package app
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/memory"
 	"github.com/ontogate/ontogate/internal/records/gate"
 	"github.com/ontogate/ontogate/internal/state/audit"
+	"github.com/ontogate/ontogate/sif"
 )
 
 // An AuditPage is part of the audit log.
@@ -34,6 +36,7 @@ func (d *Domain) auditWhere(ctx context.Context, who access.Principal, f audit.F
 		return page, err
 	}
 	d.catchUp(ctx)
+	f.OnlyReadsOf = vis.OnlyReadsOf(ctx)
 	pageSize := f.Limit
 	position := &f.Before
 	f.Limit++
@@ -99,6 +102,7 @@ func (d *Domain) redact(ctx context.Context, vis *access.Visibility, r *audit.Re
 		kept.Intent = r.Intent
 		kept.Errors = r.Errors
 		kept.Clipped = r.Clipped
+		kept.Seen = slices.DeleteFunc(r.Seen, func(s sif.Seen) bool { return !vis.SeesOwnSeenKeys(d.Ontology.Entity(s.Entity)) })
 	}
 	if own {
 		kept.Comment = r.Comment

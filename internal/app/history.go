@@ -60,21 +60,50 @@ func (s AuditSubject) Includes(c sif.Change) bool {
 	return ofEntity && (s.Key == nil || (c.Relation == "" && audit.RowName(c.Entity, c.Key.Values...) == audit.RowName(c.Entity, s.Key...)))
 }
 
-// AuditOf is [Domain.Audit] for the records in which the principal can see a change to the subject.
+// SeenIn reports whether a record's batch was shown the subject: the row, or without a key some row of the entity's family.
+func (s AuditSubject) SeenIn(r *audit.Record) bool {
+	return r.Payload != nil && slices.ContainsFunc(r.Seen, func(seen sif.Seen) bool {
+		return seen.Entity == s.Entity.Root().Name && (s.Key == nil || slices.Contains(seen.Keys, sif.KeyText(s.Key...)))
+	})
+}
+
+// ChangedIn reports whether a record has a change to the subject.
+func (s AuditSubject) ChangedIn(r *audit.Record) bool {
+	return r.Payload != nil && slices.ContainsFunc(r.Changes, s.Includes)
+}
+
+// AuditOf is [Domain.Audit] for the records in which the principal can see that the subject was changed or seen.
 func (d *Domain) AuditOf(ctx context.Context, who access.Principal, s AuditSubject, f audit.Filter) (AuditPage, error) {
 	if s.Entity == nil {
 		return d.Audit(ctx, who, f)
 	}
+	return d.auditWhere(ctx, who, s.withReaders(s.withWriters(f)), func(r *audit.Record) bool { return s.ChangedIn(r) || s.SeenIn(r) })
+}
+
+// WritesOf is [Domain.AuditOf] for the records that changed the subject, which must have an entity.
+func (d *Domain) WritesOf(ctx context.Context, who access.Principal, s AuditSubject, f audit.Filter) (AuditPage, error) {
 	f.SkipKind = audit.Read
+	return d.auditWhere(ctx, who, s.withWriters(f), s.ChangedIn)
+}
+
+// ReadsOf is [Domain.AuditOf] for the records whose batches were shown the subject, which must have an entity.
+// A role that does not see every row gets only its caller's own.
+func (d *Domain) ReadsOf(ctx context.Context, who access.Principal, s AuditSubject, f audit.Filter) (AuditPage, error) {
+	return d.auditWhere(ctx, who, s.withReaders(f), s.SeenIn)
+}
+
+func (s AuditSubject) withWriters(f audit.Filter) audit.Filter {
 	if s.Key != nil {
 		for _, e := range s.Entity.Concrete() {
 			f.Rows = append(f.Rows, audit.RowName(e.Name, s.Key...))
 		}
 	}
-	return d.auditWhere(ctx, who, f, func(r *audit.Record) bool {
-		if r.Payload == nil { // only the index still says what it was about
-			return s.Key != nil
-		}
-		return slices.ContainsFunc(r.Changes, s.Includes)
-	})
+	return f
+}
+
+func (s AuditSubject) withReaders(f audit.Filter) audit.Filter {
+	if s.Key != nil {
+		f.Seen = append(f.Seen, audit.NameSeen(s.Entity.Root().Name, sif.KeyText(s.Key...)))
+	}
+	return f
 }

@@ -3,13 +3,13 @@ package domain
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/ontogate/ontogate/internal/base/doc"
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/ontology"
@@ -99,7 +99,7 @@ func setClause[T any](key string, items []T) string {
 
 // jsonClause is [clause] for a value that was read from the domain's files.
 func jsonClause(key string, value any) string {
-	text, _ := json.Marshal(value)
+	text, _ := doc.Marshal(value)
 	if slices.Contains([]string{"null", "{}", "[]"}, string(text)) {
 		return ""
 	}
@@ -217,7 +217,7 @@ func describeParams(params []*ontology.Param) string {
 		if p.Row != nil {
 			typ = p.Row.Name
 		}
-		items := clauseIf(p.Many, fmt.Sprintf("minItems: %d; maxItems: %d", p.MinItems, p.MaxItems))
+		items := joinClauses(clauseIf(p.Many, fmt.Sprint("minItems: ", p.MinItems)), clauseIf(p.MaxItems > 0, fmt.Sprint("maxItems: ", p.MaxItems)))
 		described = append(described, p.Name+" ("+joinClauses(typ, items, describeConstraints(p.Property), clause("default", p.DefaultFrom), jsonClause("default", p.Default))+")")
 	}
 	return strings.Join(described, ", ")

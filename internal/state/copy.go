@@ -72,7 +72,7 @@ func Empty(ctx context.Context, q Querier) (bool, error) {
 	for _, name := range tableNames() {
 		query := "SELECT 1 FROM " + name
 		switch name {
-		case "ontogate_settings", "ontogate_sessions", "ontogate_audit_heads":
+		case "ontogate_settings", "ontogate_sessions", "ontogate_audit_heads", "ontogate_audit_times":
 			continue
 		case "ontogate_audit":
 			query += " WHERE kind <> 'domain'" // the record of a version that was loaded

@@ -7,7 +7,7 @@ import (
 )
 
 // Tabulate calls send, once or more often, with a query that gives some of the rows, and its arguments.
-// Each column is of strings or of int64s. It needs few distinct statements, however many rows there are.
+// Each column is of strings, of int64s or of byte slices. It needs few distinct statements, however many rows there are.
 func Tabulate(q Querier, rows [][]any, send func(table string, args []any) error) error {
 	if q.Postgres() && len(rows) > 1 {
 		return send(asArrays(rows))
@@ -41,10 +41,14 @@ func asValues(rows [][]any) (table string, args []any) {
 func asArrays(rows [][]any) (table string, args []any) {
 	var arrays []string
 	for i, first := range rows[0] {
-		if _, isText := first.(string); isText {
+		switch first.(type) {
+		case string:
 			args = append(args, columnOf[string](rows, i))
 			arrays = append(arrays, fmt.Sprintf("$%d::text[]", i+1))
-		} else {
+		case []byte:
+			args = append(args, columnOf[[]byte](rows, i))
+			arrays = append(arrays, fmt.Sprintf("$%d::bytea[]", i+1))
+		default:
 			args = append(args, columnOf[int64](rows, i))
 			arrays = append(arrays, fmt.Sprintf("$%d::bigint[]", i+1))
 		}

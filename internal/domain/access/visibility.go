@@ -141,6 +141,20 @@ func (v *Visibility) SeesWholeAuditRecord(ctx context.Context, aboutFacts bool) 
 	return v.SeesAllRecords(ctx) && (!aboutFacts || v.SeesMemory(ctx))
 }
 
+// OnlyReadsOf returns the one caller whose reads the principal may learn of from the audit log, or nil for all.
+// A read keeps only the keys of its rows, from which no scope can be worked out once a row has changed or is gone.
+func (v *Visibility) OnlyReadsOf(ctx context.Context) *sif.Caller {
+	if v.SeesAllRecords(ctx) {
+		return nil
+	}
+	return &v.Caller
+}
+
+// SeesOwnSeenKeys reports whether the principal may learn which rows of a family its own batches were shown: only while its role finds those.
+func (v *Visibility) SeesOwnSeenKeys(root *ontology.Entity) bool {
+	return v.roleErr == nil && root != nil && slices.ContainsFunc(root.Tree(), func(e *ontology.Entity) bool { return v.role.Can(e, sif.Find) })
+}
+
 // MayReadOutbox returns an error unless the principal may list and retry deliveries, which hold whole rows.
 func (v *Visibility) MayReadOutbox(ctx context.Context) error {
 	if err := v.MayAdminister("see the outbox"); err != nil {

@@ -153,6 +153,7 @@ var emptyNest = nest{rows: []sif.Row{}}
 // project turns the values of a query into rows. It runs each step once for all
 // of them, and also returns the size of each row: itself and those nested in it.
 func (t *Tx) project(s *shape, values [][]sif.Value, joined map[*step]int, truncated *[]string) ([]sif.Row, []int, error) {
+	t.noteSeen(s, values)
 	nests := make([]map[sif.Value]*nest, len(s.steps))
 	for i, st := range s.steps {
 		var found [][]sif.Value

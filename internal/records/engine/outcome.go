@@ -16,6 +16,8 @@ type Outcome struct {
 	Results    []sif.Result
 	Changes    []sif.Change
 	Deliveries []Delivery
+	// Seen lists the rows that the results of finds and calls show, and Echoed those that the results of writes do.
+	Seen, Echoed []sif.Seen
 	// SideEffects are what the store wrote by itself.
 	SideEffects []sif.SideEffect
 	// Rules are the approval rules that it matched. If there are any, it needs a person.

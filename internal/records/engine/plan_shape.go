@@ -24,6 +24,9 @@ type shape struct {
 	steps      []*step
 	// inferredKey holds the columns of the key, if nothing keeps that unique.
 	inferredKey []int
+	// shown holds the keys of the rows that it shows to the caller whose view is shownTo.
+	shown   []shownKey
+	shownTo *view
 }
 
 // A layout names the values of a row. A column that is negative stands for step -1-column.
@@ -126,6 +129,7 @@ func (ns namespace) shape(out output, depth int) *shape {
 			}
 		}
 	}
+	s.show(out)
 	return s.shape
 }
 

@@ -96,6 +96,7 @@ func (r *batchRun) apply(ctx context.Context, b *proposalBody, d sif.Decision) (
 func (r *batchRun) approvalReceipt(s *domain.Source, outcome *engine.Outcome, d sif.Decision) *receipt {
 	entry := audit.New(audit.Decision, string(sif.StateApproved), r.who, r.Now())
 	entry.Proposal = r.approving.ID
+	entry.Proposer = r.approving.Caller
 	entry.Comment = d.Comment
 	entry.Intent = r.intent
 	entry.Trace = r.trace

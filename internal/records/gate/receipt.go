@@ -65,6 +65,7 @@ func decodeReceipt(payload []byte) (*receipt, error) {
 func (r *batchRun) newReceipt(entry audit.Entry, s *domain.Source, outcome *engine.Outcome, response sif.Response) *receipt {
 	entry.Source = s.Name
 	entry.Changes = outcome.Changes
+	entry.Seen = outcome.Seen // the rows that it wrote are among its changes
 	entry.SideEffects = outcome.SideEffects
 	var messages []outbox.Message
 	for _, d := range outcome.Deliveries {

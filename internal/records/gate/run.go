@@ -26,6 +26,8 @@ type batchRun struct {
 	// intent is the batch as the audit log keeps it.
 	intent json.RawMessage
 	trace  []sif.Statement
+	// seen lists the rows that the results show, if nothing is committed.
+	seen []sif.Seen
 	// idempotencyID is the name under which the answer is stored, or empty; batchHash tells the batch from any other.
 	idempotencyID, batchHash string
 	// audited says that the audit entry has been written with the commit or the proposal.
@@ -97,6 +99,7 @@ func (r *batchRun) read(ctx context.Context, plan *engine.Plan) (sif.Response, e
 		outcome, err := tx.Run()
 		if err == nil {
 			response.Results = outcome.Results
+			r.seen = outcome.Seen
 		}
 		return err
 	})
@@ -141,6 +144,7 @@ func (r *batchRun) write(callerCtx context.Context, plan *engine.Plan) (response
 		}
 		r.Step("ran")
 		response = sif.Response{Status: sif.OK, DryRun: r.request.Batch.DryRun, Results: outcome.Results}
+		r.seen = slices.Concat(outcome.Seen, outcome.Echoed)
 		needsApproval := len(outcome.Rules) > 0
 		switch {
 		case response.DryRun:
@@ -190,6 +194,9 @@ func (r *batchRun) auditEntry(response sif.Response) audit.Entry {
 	e.Intent = r.intent
 	e.Errors = response.Errors
 	e.Trace = r.trace
+	if len(response.Results) > 0 {
+		e.Seen = r.seen
+	}
 	r.withholdCredential(&e)
 	return e
 }

@@ -6,11 +6,13 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/ontogate/ontogate/internal/base/doc"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/state"
 	"github.com/ontogate/ontogate/sif"
@@ -39,6 +41,8 @@ type Entry struct {
 	Surface      string     `json:"surface,omitempty"`
 	Conversation string     `json:"conversation,omitempty"`
 	Proposal     string     `json:"proposal,omitempty"`
+	// Proposer is whose proposal a decision is on. Caller is then who decided.
+	Proposer sif.Caller `json:"proposer,omitzero"`
 	// Payload is hashed apart from the rest, so that it can be erased. It is then nil.
 	*Payload
 	// Sealed, unless it is nil, stands for Payload on the entry's way to the log.
@@ -50,21 +54,62 @@ type Sealed struct {
 	Text json.RawMessage `json:"text"`
 	// Rows holds the [RowName] of each change.
 	Rows []string `json:"rows,omitempty"`
+	// Seen holds the name of each row that was seen.
+	Seen []SeenName `json:"seen,omitempty"`
 }
 
 // Seal sets Sealed. The payload must not change afterwards.
 func (e *Entry) Seal() error {
-	text, err := json.Marshal(e.Payload)
+	rest := *e.Payload
+	rest.Seen = nil
+	text, err := json.Marshal(&rest)
 	if err != nil {
 		return err
 	}
-	e.Sealed = &Sealed{Text: text}
-	for _, c := range e.Changes {
-		if c.Relation == "" {
-			e.Sealed.Rows = append(e.Sealed.Rows, RowName(c.Entity, c.Key.Values...))
+	e.Sealed = &Sealed{Text: appendSeen(text, e.Seen), Rows: rowNames(e.Changes), Seen: seenNames(e.Seen)}
+	return nil
+}
+
+func rowNames(changes []sif.Change) (names []string) {
+	for _, c := range changes {
+		if c.Relation == "" && !slices.Contains(c.Key.Values, nil) {
+			names = append(names, RowName(c.Entity, c.Key.Values...))
 		}
 	}
-	return nil
+	return names
+}
+
+// appendSeen adds [Payload.Seen] to the JSON of the rest, in a third of the time that reflection takes.
+func appendSeen(object []byte, seen []sif.Seen) []byte {
+	if len(seen) == 0 {
+		return object
+	}
+	size := 0
+	for _, s := range seen {
+		size += 32 + len(s.Entity)
+		for _, key := range s.Keys {
+			size += len(key) + len(`"",`)
+		}
+	}
+	b := slices.Grow(object[:len(object)-1], size)
+	if len(b) > len("{") {
+		b = append(b, ',')
+	}
+	b = append(b, `"seen":[`...)
+	for i, s := range seen {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = append(doc.AppendString(append(b, `{"entity":`...), s.Entity), `,"keys":[`...)
+		for j, key := range s.Keys {
+			if j > 0 {
+				b = append(b, ',')
+			}
+			b = doc.AppendString(b, key)
+		}
+		b = append(b, "]}"...)
+	}
+	return append(b, "]}"...)
 }
 
 // A Payload is the part of an entry that may hold people's data.
@@ -75,6 +120,8 @@ type Payload struct {
 	Comment string          `json:"comment,omitempty"`
 	Source  string          `json:"source,omitempty"` // that was written, seeded or provisioned
 	Changes []sif.Change    `json:"changes,omitempty"`
+	// Seen lists the rows that the results showed, but for those in Changes. An entity may come more than once.
+	Seen []sif.Seen `json:"seen,omitempty"`
 	// SideEffects are what the source wrote by itself, by triggers and foreign keys.
 	SideEffects []sif.SideEffect `json:"sideEffects,omitempty"`
 	// Deliveries holds the action of each delivery that it set off, by the delivery's id.
@@ -117,7 +164,12 @@ type Head struct {
 
 // digest hashes a list of texts. Each has a length prefix, so that moving a boundary changes the hash.
 func digest(texts ...string) string {
+	size := 0
+	for _, text := range texts {
+		size += len(text) + 12
+	}
 	joined := make([]byte, 0, 1024)
+	joined = slices.Grow(joined, size)
 	for _, text := range texts {
 		joined = append(strconv.AppendInt(joined, int64(len(text)), 10), ':')
 		joined = append(joined, text...)
@@ -127,14 +179,30 @@ func digest(texts ...string) string {
 }
 
 func (h Head) next(domain string, e *Entry, payloadHash string) Head {
-	return Head{Seq: h.Seq + 1, Hash: digest(h.Hash, domain, strconv.FormatInt(h.Seq+1, 10), e.ID, strconv.FormatInt(state.Millis(e.Time), 10),
-		e.Kind, e.Status, e.Caller.User, e.Caller.Role, e.Surface, e.Conversation, e.Proposal, payloadHash)}
+	texts := []string{
+		h.Hash, domain, strconv.FormatInt(h.Seq+1, 10), e.ID, strconv.FormatInt(state.Millis(e.Time), 10),
+		e.Kind, e.Status, e.Caller.User, e.Caller.Role, e.Surface, e.Conversation, e.Proposal, payloadHash, e.Proposer.User, e.Proposer.Role,
+	}
+	if e.Proposer == (sif.Caller{}) {
+		texts = texts[:len(texts)-2]
+	}
+	return Head{Seq: h.Seq + 1, Hash: digest(texts...)}
 }
 
-func head(ctx context.Context, q state.Querier, domain string) (h Head, err error) {
-	_, err = q.Get(ctx, "SELECT seq, hash FROM ontogate_audit_heads WHERE domain = $1", state.Args(domain), &h.Seq, &h.Hash)
+// A storedHead is a head with what else an append must know. Its times are in milliseconds.
+type storedHead struct {
+	Head
+	// latest is the greatest time of any record, and erasedAt when the last erasure began.
+	latest, erasedAt int64
+}
+
+func head(ctx context.Context, q state.Querier, domain string) (h storedHead, err error) {
+	_, err = q.Get(ctx, "SELECT seq, hash, latest, erased_at FROM ontogate_audit_heads WHERE domain = $1", state.Args(domain), &h.Seq, &h.Hash, &h.latest, &h.erasedAt)
 	return h, err
 }
+
+// timeInterval is how many records lie between two rows of ontogate_audit_times.
+const timeInterval = 256
 
 // Continues returns the head of a domain's chain in one store, and whether that chain passes through its head in an earlier one.
 func Continues(ctx context.Context, later, earlier state.Querier, domain string) (_ Head, continues bool, _ error) {
@@ -147,7 +215,7 @@ func Continues(ctx context.Context, later, earlier state.Querier, domain string)
 		return Head{}, false, err
 	}
 	h, err := head(ctx, later, domain)
-	return h, continues, err
+	return h.Head, continues, err
 }
 
 // Has reports whether the entry with that id is in the log.
@@ -182,7 +250,9 @@ func Append(ctx context.Context, tx *state.Tx, domain string, entries ...Entry) 
 	if err != nil {
 		return err
 	}
-	var records, changed [][]any
+	var records, changed, times [][]any
+	var seen postings
+	first := h.Seq + 1
 	for _, e := range entries {
 		if e.Sealed == nil {
 			if err := e.Seal(); err != nil {
@@ -191,11 +261,19 @@ func Append(ctx context.Context, tx *state.Tx, domain string, entries ...Entry) 
 		}
 		payload := state.Text(string(e.Sealed.Text))
 		payloadHash := digest(e.ID, payload)
-		h = h.next(domain, &e, payloadHash)
+		e.Proposer.User = state.Text(e.Proposer.User)
+		h.Head = h.next(domain, &e, payloadHash)
+		h.latest = max(h.latest, state.Millis(e.Time))
 		records = append(records, state.Args(domain, h.Seq, e.ID, state.Millis(e.Time), e.Kind, e.Status, e.Caller.User, e.Caller.Role,
-			e.Surface, e.Conversation, e.Proposal, payloadHash, h.Hash, payload))
+			e.Surface, e.Conversation, e.Proposal, e.Proposer.User, e.Proposer.Role, payloadHash, h.Hash, payload))
 		for _, row := range e.Sealed.Rows {
 			changed = append(changed, state.Args(domain, row, h.Seq))
+		}
+		for _, name := range e.Sealed.Seen {
+			seen = seen.with(name, h.Seq-first)
+		}
+		if h.Seq%timeInterval == 0 {
+			times = append(times, state.Args(domain, h.latest, h.Seq))
 		}
 	}
 	if err := insert(ctx, tx, "ontogate_audit (domain, "+columns+")", records, ""); err != nil {
@@ -204,8 +282,14 @@ func Append(ctx context.Context, tx *state.Tx, domain string, entries ...Entry) 
 	if err := insert(ctx, tx, "ontogate_audit_rows (domain, row_hash, seq)", changed, " ON CONFLICT DO NOTHING"); err != nil {
 		return err
 	}
-	_, err = tx.Exec(ctx, `INSERT INTO ontogate_audit_heads (domain, seq, hash) VALUES ($1, $2, $3)
-		ON CONFLICT (domain) DO UPDATE SET seq = excluded.seq, hash = excluded.hash`, domain, h.Seq, h.Hash)
+	if err := insert(ctx, tx, "ontogate_audit_times (domain, latest, seq)", times, ""); err != nil {
+		return err
+	}
+	if err := addRun(ctx, tx, domain, first, h.Seq, seen); err != nil {
+		return err
+	}
+	_, err = tx.Exec(ctx, `INSERT INTO ontogate_audit_heads (domain, seq, hash, latest) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (domain) DO UPDATE SET seq = excluded.seq, hash = excluded.hash, latest = excluded.latest`, domain, h.Seq, h.Hash, h.latest)
 	return err
 }
 

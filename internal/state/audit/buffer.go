@@ -23,7 +23,12 @@ const maxBufferBytes = 8 << 20
 
 // Add queues an entry, clipped if it is large. It fails if the buffer is full and cannot be flushed, so that no read is served unlogged.
 func (b *Buffer) Add(ctx context.Context, e Entry) error {
-	size := 512 + e.clip()
+	e.clip()
+	if err := e.Seal(); err != nil {
+		return err
+	}
+	e.Payload = nil
+	size := 512 + len(e.Sealed.Text) + postingBytes*len(e.Sealed.Seen)
 	b.mu.Lock()
 	full := b.size > maxBufferBytes
 	b.mu.Unlock()

@@ -29,11 +29,8 @@ type Clipped struct {
 	Statements int `json:"statements,omitempty"`
 }
 
-// clip bounds the payload of an entry that has changed nothing, and returns about how large it then is.
-func (e *Entry) clip() int {
-	if e.Payload == nil {
-		return 0
-	}
+// clip bounds the payload of an entry that has changed nothing.
+func (e *Entry) clip() {
 	p := *e.Payload
 	var clipped Clipped
 	most := MaxReadBytes
@@ -52,13 +49,11 @@ func (e *Entry) clip() int {
 			break
 		}
 	}
-	var traceBytes int
-	p.Trace, clipped.Statements, traceBytes = clipTrace(p.Trace)
+	p.Trace, clipped.Statements = clipTrace(p.Trace)
 	if clipped != (Clipped{}) {
 		p.Clipped = &clipped
 	}
 	e.Payload = &p
-	return len(p.Intent) + min(errorBytes, maxRefusedBytes) + traceBytes
 }
 
 // clipIntent drops white space first, which could otherwise push what was asked out of the log.
@@ -79,7 +74,8 @@ func clipIntent(intent json.RawMessage, most int) (json.RawMessage, Clipped) {
 }
 
 // clipTrace leaves out the arguments that do not fit, and then the statements.
-func clipTrace(trace []sif.Statement) (kept []sif.Statement, clipped, size int) {
+func clipTrace(trace []sif.Statement) (kept []sif.Statement, clipped int) {
+	size := 0
 	for _, s := range trace {
 		text := 64 + len(s.Query)
 		args := 0
@@ -97,5 +93,5 @@ func clipTrace(trace []sif.Statement) (kept []sif.Statement, clipped, size int) 
 			kept = append(kept, s)
 		}
 	}
-	return kept, clipped, size
+	return kept, clipped
 }

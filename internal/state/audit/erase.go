@@ -59,6 +59,9 @@ func eraseBatch(ctx context.Context, tx *state.Tx, domain string, before, now ti
 	if _, err := tx.Exec(ctx, "DELETE FROM ontogate_audit_rows WHERE domain = $1 AND seq <= $2", domain, through); err != nil {
 		return false, err
 	}
+	if err := deleteRuns(ctx, tx, domain, "<=", through); err != nil {
+		return false, err
+	}
 	if err := tx.Set(ctx, setting, fmt.Sprint(through)); err != nil {
 		return false, err
 	}

@@ -1,21 +1,19 @@
 package audit
 
 import (
-	"context"
 	"database/sql"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/ontogate/ontogate/internal/base/doc"
 	"github.com/ontogate/ontogate/internal/base/fault"
-	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/state"
+	"github.com/ontogate/ontogate/sif"
 )
 
-const columns = "seq, id, at, kind, status, caller_user, caller_role, surface, conversation, proposal, payload_hash, hash, payload"
+const columns = "seq, id, at, kind, status, caller_user, caller_role, surface, conversation, proposal, proposer_user, proposer_role, payload_hash, hash, payload"
 
 // A storedRecord is a record whose payload is still the stored text, which is what was hashed.
 type storedRecord struct {
@@ -27,7 +25,7 @@ type storedRecord struct {
 func scan(row state.Scanner) (s storedRecord, err error) {
 	var at int64
 	err = row.Scan(&s.Seq, &s.ID, &at, &s.Kind, &s.Status, &s.Caller.User, &s.Caller.Role, &s.Surface, &s.Conversation, &s.Proposal,
-		&s.payloadHash, &s.Hash, &s.payload)
+		&s.Proposer.User, &s.Proposer.Role, &s.payloadHash, &s.Hash, &s.payload)
 	s.Time = state.Time(at)
 	s.Bytes = len(s.payload.String)
 	s.Erased = !s.payload.Valid
@@ -52,9 +50,16 @@ func Kinds() []string {
 
 // A Filter selects records. A field that is not set selects all.
 type Filter struct {
-	Kind, Status, User, Role, Proposal, Conversation string
-	Rows                                             []string // any of these, each a [RowName]
-	Since                                            time.Time
+	Kind, Status, Proposal, Conversation string
+	// User and Role are those of a record's caller or, if User is set, of its proposer.
+	User, Role string
+	// Rows, each a [RowName], and Seen select the records that have changed any of the one or seen any of the other.
+	// Seen may select a few more, whose payloads then show that.
+	Rows  []string
+	Seen  []SeenName
+	Since time.Time
+	// OnlyReadsOf, unless it is nil, leaves out the reads of all other callers.
+	OnlyReadsOf *sif.Caller
 	// SkipBrowsing leaves out the reads of that surface, except for those of a conversation.
 	SkipBrowsing string
 	// SkipKind leaves out the records of that kind.
@@ -76,52 +81,4 @@ func Since(text string, now time.Time) (time.Time, error) {
 		}
 	}
 	return time.Time{}, fault.New(fault.Malformed, "Write 2024-03-01, 2024-03-01T09:00:00Z, or an age such as 2h or 7d.", "%q is not a time", nearest.Clip(text))
-}
-
-// List returns a page of a domain's records. It ends early with the one that takes it past [limit.PageBytes].
-func List(ctx context.Context, q state.Querier, domain string, f Filter) ([]Record, error) {
-	if f.Kind != "" && !slices.Contains(Kinds(), f.Kind) {
-		return nil, fault.New(fault.Malformed, nearest.Hint(f.Kind, Kinds()), "there is no kind of record %q", nearest.Clip(f.Kind))
-	}
-	var w state.Where
-	w.And(true, "domain = ?", domain)
-	w.And(f.Kind != "", "kind = ?", state.Text(f.Kind))
-	w.And(f.SkipKind != "", "kind <> ?", f.SkipKind)
-	w.And(f.Status != "", "status = ?", state.Text(f.Status))
-	w.And(f.User != "", "caller_user = ?", state.Text(f.User))
-	w.And(f.Role != "", "caller_role = ?", state.Text(f.Role))
-	w.And(f.Proposal != "", "proposal = ?", state.Text(f.Proposal))
-	w.And(f.Conversation != "", "conversation = ?", state.Text(f.Conversation))
-	if len(f.Rows) > 0 {
-		others := ""
-		for _, name := range f.Rows[1:] {
-			w.Args = append(w.Args, name)
-			others += fmt.Sprintf(", $%d", len(w.Args))
-		}
-		w.And(true, "seq IN (SELECT seq FROM ontogate_audit_rows WHERE domain = $1 AND row_hash IN (?"+others+"))", f.Rows[0])
-	}
-	w.And(f.SkipBrowsing != "", "(kind <> 'read' OR conversation <> '' OR surface <> ?)", f.SkipBrowsing)
-	w.And(!f.Since.IsZero(), "at >= ?", state.Millis(f.Since))
-	w.And(f.Before > 0, "seq < ?", f.Before)
-	w.And(f.After > 0, "seq > ?", f.After)
-	order := "DESC"
-	if f.Oldest {
-		order = "ASC"
-	}
-	var records []Record
-	size := 0
-	query := fmt.Sprintf("SELECT %s FROM ontogate_audit%s ORDER BY seq %s LIMIT $%d", columns, &w, order, len(w.Args)+1)
-	err := q.Query(ctx, query, append(w.Args, f.Limit), func(row state.Scanner) error {
-		s, err := scan(row)
-		if err == nil {
-			err = s.decode()
-		}
-		records = append(records, s.Record)
-		size += s.Bytes
-		if err == nil && size > limit.PageBytes {
-			return state.ErrEnough
-		}
-		return err
-	})
-	return records, err
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ontogate/ontogate/internal/state"
+	"github.com/ontogate/ontogate/sif"
 )
 
 // A BrokenError says where a log differs from what was written.
@@ -20,13 +21,22 @@ func broken(format string, args ...any) error { return &BrokenError{fmt.Sprintf(
 func Verify(ctx context.Context, db *state.DB, domain, known string) (h Head, err error) {
 	var lastErased, erasedByRetention int64
 	sawKnown := known == ""
+	// A migration has added the proposers of the oldest decisions, so their hashes are without them.
+	coversProposers := false
 	err = db.Read(ctx, func(tx *state.Tx) error {
 		err := tx.Query(ctx, "SELECT "+columns+" FROM ontogate_audit WHERE domain = $1 ORDER BY seq", state.Args(domain), func(row state.Scanner) error {
 			s, err := scan(row)
 			if err != nil {
 				return err
 			}
-			h = h.next(domain, &s.Entry, s.payloadHash)
+			before := h
+			h = before.next(domain, &s.Entry, s.payloadHash)
+			if named := s.Proposer != (sif.Caller{}); named && s.Hash == h.Hash {
+				coversProposers = true
+			} else if named && s.Kind == Decision && !coversProposers {
+				s.Proposer = sif.Caller{}
+				h = before.next(domain, &s.Entry, s.payloadHash)
+			}
 			switch {
 			case s.Seq != h.Seq:
 				return broken("record %d is missing", h.Seq)
@@ -45,12 +55,12 @@ func Verify(ctx context.Context, db *state.DB, domain, known string) (h Head, er
 		if err != nil {
 			return err
 		}
-		storedHead, err := head(ctx, tx, domain)
+		stored, err := head(ctx, tx, domain)
 		switch {
 		case err != nil:
 			return err
-		case storedHead != h:
-			return broken("it ends at record %d, but its head is at record %d", h.Seq, storedHead.Seq)
+		case stored.Head != h:
+			return broken("it ends at record %d, but its head is at record %d", h.Seq, stored.Seq)
 		case lastErased > erasedByRetention:
 			return broken("the payload of record %d was removed, and not by retention", lastErased)
 		case !sawKnown:

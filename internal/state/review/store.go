@@ -266,6 +266,7 @@ func (st *Store) end(ctx context.Context, tx *state.Tx, s *Stored, to sif.State,
 	}
 	e.Entry.Status = string(to)
 	e.Entry.Proposal = s.ID
+	e.Entry.Proposer = s.Caller
 	if e.Decision != nil {
 		e.Entry.Comment = e.Decision.Comment
 	}

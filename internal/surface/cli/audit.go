@@ -9,6 +9,7 @@ import (
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/state/audit"
+	"github.com/ontogate/ontogate/sif"
 )
 
 func (p *program) audit() *cobra.Command {
@@ -21,7 +22,7 @@ func (p *program) auditList() *cobra.Command {
 	cmd := p.onDomain(&cobra.Command{
 		Use: "list DOMAIN", Short: "List records, newest first",
 		Long:    "List records, newest first. With --json each has its intent, its rows before and after, and its trace.",
-		Example: "  ontogate audit list legal --kind write --since 7d",
+		Example: "  ontogate audit list legal --kind write --since 7d\n  ontogate audit list legal --entity Client --key 42",
 	}, func(v invocation) (err error) {
 		if since != "" {
 			if f.Since, err = audit.Since(since, v.d.Workspace.Now().In(v.d.Location)); err != nil {
@@ -39,7 +40,7 @@ func (p *program) auditList() *cobra.Command {
 		return p.print(page, func(t *text) {
 			table := [][]string{{"SEQ", "TIME", "KIND", "STATUS", "CALLER", "VIA", "WHAT"}}
 			for _, r := range page.Records {
-				table = append(table, []string{fmt.Sprint(r.Seq), formatTime(r.Time), r.Kind, r.Status, formatCaller(r.Caller), r.Surface, summarizeRecord(v.d, r)})
+				table = append(table, []string{fmt.Sprint(r.Seq), formatTime(r.Time), r.Kind, r.Status, formatCallers(r), r.Surface, summarizeRecord(v.d, r)})
 			}
 			t.table("", table)
 			if f.Kind == audit.Domain {
@@ -53,15 +54,26 @@ func (p *program) auditList() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&f.Kind, "kind", "", "only this kind: "+strings.Join(audit.Kinds(), ", "))
 	flags.StringVar(&f.Status, "status", "", "only this outcome, such as ok, refused or approved")
-	flags.StringVar(&f.User, "by", "", "only what this user did")
+	flags.StringVar(&f.User, "by", "", "only what this user did, proposed or decided")
 	flags.StringVar(&f.Proposal, "proposal", "", "only what concerns this proposal")
-	flags.StringVar(&entity, "entity", "", "only the writes to this entity")
-	flags.StringVar(&key, "key", "", "only those to its row with this key, whose parts have commas between them")
+	flags.StringVar(&entity, "entity", "", "only what changed or saw rows of this entity")
+	flags.StringVar(&key, "key", "", "only its row with this key, whose parts have commas between them")
 	flags.StringVar(&since, "since", "", "only from this time on: 2024-03-01, or an age such as 2h")
 	flags.Int64Var(&f.Before, "before", 0, "continue a list from this position")
 	addLimitFlag(cmd, &f.Limit)
 	completeFlag(cmd, "kind", audit.Kinds()...)
 	return cmd
+}
+
+// formatCallers names who made a record and, for a decision, whose proposal it was.
+func formatCallers(r audit.Record) string {
+	switch {
+	case r.Proposer == (sif.Caller{}):
+		return formatCaller(r.Caller)
+	case r.Caller == (sif.Caller{}): // it expired
+		return formatCaller(r.Proposer)
+	}
+	return formatCaller(r.Proposer) + ", decided by " + formatCaller(r.Caller)
 }
 
 // printRuleChanges shows each rule before and after. It leaves out a first version, all of whose rules are new.

@@ -26,7 +26,7 @@ func (v *viewRequest) history(e *ontology.Entity, key []string) (*history, error
 	if err != nil {
 		return nil, err
 	}
-	log, err := v.d.AuditOf(v.Context(), v.who, subject, audit.Filter{Limit: historyRows})
+	log, err := v.d.WritesOf(v.Context(), v.who, subject, audit.Filter{Limit: historyRows})
 	h := &history{All: linkWith("audit", url.Values{"entity": {e.Name}, "key": key})}
 	for _, r := range log.Records {
 		entry := v.eventOf(r)
