@@ -24,6 +24,10 @@ type Change struct {
 	// Provisional names the values of After that may come out differently when a
 	// proposal is approved: generated ones, the time, and the outcome of an add.
 	Provisional []string `json:"provisional,omitempty"`
+	// Added names the values that an add has changed, which an undo takes back by subtraction.
+	Added []string `json:"added,omitempty"`
+	// Automatic names the values that the store has set by itself, which an undo leaves to it. Of a new row, it names only times.
+	Automatic []string `json:"automatic,omitempty"`
 	// Erased says that an erasure has removed some or all of its values, so that it can be neither replayed nor undone.
 	Erased bool `json:"erased,omitempty"`
 }

@@ -50,6 +50,9 @@ type Proposal struct {
 	Deliveries []Delivery `json:"deliveries,omitempty"`
 	// SideEffects are what the store writes by itself. Only reviewers get them.
 	SideEffects []SideEffect `json:"sideEffects,omitempty"`
+	// Undoes holds the audit records of the writes that it takes back, and Irreversible says what of them it cannot.
+	Undoes       []int64  `json:"undoes,omitempty"`
+	Irreversible []string `json:"irreversible,omitempty"`
 	// Basis lists the values that the rules' conditions have read.
 	Basis []string `json:"basis,omitempty"`
 	// Current says whether approving a pending proposal now would do what it shows.

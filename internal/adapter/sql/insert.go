@@ -2,6 +2,7 @@ package sql
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,6 +21,8 @@ type insertion struct {
 	row    source.Row
 	// names and values are the statement's columns, and the SQL for each.
 	names, values []string
+	// overridesIdentity says that a column which is GENERATED ALWAYS AS IDENTITY is given a value.
+	overridesIdentity bool
 	// defaults holds the values of key columns whose defaults were evaluated beforehand, as the database
 	// spells them, and serials what finds the value of each that counts up.
 	defaults map[*column]string
@@ -44,7 +47,7 @@ func (t *tx) Insert(ctx context.Context, e *ontology.Entity, row source.Row) (_ 
 	} else if in.row, err = layout.Generate(ctx, t.config, t, e, row); err != nil {
 		return nil, err
 	}
-	names, values := q.assignments(ctx, in.target, in.row)
+	names, values := q.assignments(ctx, in.target, in.writable())
 	for i, name := range names {
 		in.set(name, values[i])
 	}
@@ -84,6 +87,24 @@ func (t *tx) commitOrderKey(target *table, e *ontology.Entity) *column {
 	return target.columns[e.Key[0].Name]
 }
 
+// writable returns the row without the values that the database computes. Those of read-only
+// properties come from a row that is being restored, which also keeps its number.
+func (in *insertion) writable() source.Row {
+	row := in.row
+	for _, p := range in.entity.Stored() {
+		c := in.target.columns[p.Name]
+		switch {
+		case !p.ReadOnly || c == nil || c.existing == nil || !c.existing.Computed:
+		case c.existing.Serial:
+			in.overridesIdentity = in.overridesIdentity || row[p.Name] != nil
+		default:
+			row = maps.Clone(row)
+			delete(row, p.Name)
+		}
+	}
+	return row
+}
+
 func (in *insertion) set(name, value string) {
 	in.names = append(in.names, name)
 	in.values = append(in.values, value)
@@ -93,7 +114,11 @@ func (in *insertion) text() string {
 	if len(in.names) == 0 {
 		return "INSERT INTO " + in.target.name + " " + in.dialect.traits().defaultValues
 	}
-	return "INSERT INTO " + in.target.name + " (" + strings.Join(in.names, ", ") + ") VALUES (" + strings.Join(in.values, ", ") + ")"
+	overriding := ""
+	if in.overridesIdentity {
+		overriding = " OVERRIDING SYSTEM VALUE"
+	}
+	return "INSERT INTO " + in.target.name + " (" + strings.Join(in.names, ", ") + ")" + overriding + " VALUES (" + strings.Join(in.values, ", ") + ")"
 }
 
 // runAsGiven inserts a row whose key is all ours to make.

@@ -12,6 +12,8 @@ import (
 type ApprovalRule struct {
 	// Memory marks the built-in rule that every change to the memory needs review.
 	Memory bool `json:"memory,omitempty"`
+	// Undo marks the built-in rule that every undo needs review, with who could decide the write that it undoes.
+	Undo bool `json:"undo,omitempty"`
 	// Writes are the verbs and transitions that it is about, and Entity their subject. Each is empty for any.
 	Writes []string `json:"writes,omitempty"`
 	Entity string   `json:"entity,omitempty"`
@@ -44,6 +46,8 @@ func (r ApprovalRule) Show(detail Detail) sif.Rule {
 	case detail == PartOfDiff:
 	case r.Memory:
 		shown.Why = "every change to the memory"
+	case r.Undo:
+		shown.Why = "every undo"
 	default:
 		shown.Why = cmp.Or(strings.Join(r.Writes, " or "), "any write") + " of " + cmp.Or(r.Entity, "any entity")
 		if r.Command != "" {

@@ -120,6 +120,14 @@ func (v *Visibility) MayDecide() error {
 	return fault.New(fault.Forbidden, "A person decides with a token that was created with --reviewer.", "this credential cannot decide proposals")
 }
 
+// MayUndo returns an error unless the principal may propose to undo the writes that it can see whole.
+func (v *Visibility) MayUndo() error {
+	if v.Reviewer {
+		return v.roleErr
+	}
+	return fault.New(fault.Forbidden, "That takes a token that was created with --reviewer.", "this credential cannot undo writes")
+}
+
 // MayAdminister returns an error, which says what was attempted, unless the principal is an administrator.
 func (p Principal) MayAdminister(what string) error {
 	if p.Admin {

@@ -14,7 +14,7 @@ const maxActionDepth = 16
 // runActions runs the actions that follow a change, and notes their deliveries.
 func (t *Tx) runActions(actions []*ontology.Action, c *change) error {
 	for _, a := range actions {
-		if c.view.skipsRules() {
+		if c.view.skipsRules() || c.view.rights == undoRights {
 			break
 		}
 		if err := t.runAction(a, c); err != nil {

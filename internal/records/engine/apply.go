@@ -74,7 +74,7 @@ func (t *Tx) store(c *change) error {
 	if err := t.retireNumbers(r.entity, c.before, c.after); err != nil {
 		return err
 	}
-	generated, err := t.session.Write(t.ctx, r.entity, c.before, c.storedImage())
+	generated, err := t.session.Write(t.ctx, r.entity, c.storedBefore(), c.storedImage())
 	if err != nil || c.after == nil {
 		return err
 	}
@@ -105,6 +105,9 @@ func (t *Tx) takeGenerated(c *change, stored source.Row) {
 			continue
 		}
 		assigned := c.assigned
+		if !slices.Contains(assigned, p.Name) && (c.before != nil || p.Type.Temporal()) {
+			c.automatic = append(c.automatic, p.Name)
+		}
 		t.generate(c, p, v)
 		// A timestamp such as updated_at may change in one run of the batch but not in another, so it is not pinned at all.
 		if c.before != nil && p.Type.Temporal() {

@@ -19,6 +19,10 @@ type change struct {
 	cause, command string
 
 	before, after source.Row // nil for no row
+	// marked is what the store holds of a row that is restored after a soft delete.
+	marked source.Row
+	// added and automatic are those of the [sif.Change].
+	added, automatic []string
 	// volatileBefore and volatile are the record's placeholders before the change and after it.
 	volatileBefore, volatile map[string]string
 	assigned                 []string // the properties that it sets, to a new value or not

@@ -34,6 +34,14 @@ func (t *Tx) everyRow(e *ontology.Entity) *table {
 // deletesSoftly reports whether a delete only marks the row.
 func (r *record) deletesSoftly() bool { return r.entity.SoftDelete != nil && !r.orphaned }
 
+// storedBefore returns what the store holds before a change.
+func (c *change) storedBefore() source.Row {
+	if c.marked != nil {
+		return c.marked
+	}
+	return c.before
+}
+
 // storedImage returns what the store holds after a change: for a soft delete, the row with its mark.
 func (c *change) storedImage() source.Row {
 	e := c.record.entity
@@ -62,7 +70,7 @@ func (c *change) now(p *ontology.Property) sif.Value {
 // applyConventions gives a new row a mark that is not set, and a new or altered row the time of the change.
 func (c *change) applyConventions() {
 	e := c.record.entity
-	if mark := e.SoftDelete; mark != nil && c.before == nil && mark.Type == ontology.Boolean {
+	if mark := e.SoftDelete; mark != nil && c.before == nil && mark.Type == ontology.Boolean && c.view.rights != undoRights {
 		c.set(mark, false, "")
 	}
 	for _, p := range e.Properties {

@@ -46,6 +46,8 @@ func (t *Tx) describeChanges() {
 			out.Before = rowImage(e, with(c.before, c.rollupsBefore))
 			out.After = rowImage(e, with(c.after, c.rollupsAfter))
 			out.Provisional = c.provisional()
+			out.Added = c.added
+			out.Automatic = c.automatic
 		}
 		if c.transition != nil {
 			out.Transition = c.transition.Name

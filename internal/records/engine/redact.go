@@ -178,6 +178,8 @@ func (v *view) redact(r *recordedChange, c sif.Change) (_ sif.Change, complete b
 	c.Before = selectValues(c.Before, seen)
 	c.After = selectValues(c.After, seen)
 	c.Provisional = slices.DeleteFunc(slices.Clone(c.Provisional), unseen)
+	c.Added = slices.DeleteFunc(slices.Clone(c.Added), unseen)
+	c.Automatic = slices.DeleteFunc(slices.Clone(c.Automatic), unseen)
 	c.Label = label(e, func(name string) sif.Value { return values[name] }, func(p *ontology.Property) bool { return !hidden[p.Name] })
 	return c, complete
 }

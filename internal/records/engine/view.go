@@ -23,6 +23,8 @@ const (
 	// AuthorRights are for the intents in the domain's own files: actions and guards. They reach
 	// every row and write what is readOnly. Lifecycles, checks and approval rules still apply.
 	AuthorRights Rights = "author"
+	// undoRights are the author's, but no action runs.
+	undoRights Rights = "undo"
 	// seedRights are for seeds and replays, which state how things are, and so skip those too.
 	seedRights Rights = "seed"
 )

@@ -141,6 +141,7 @@ func (c *change) add(a assignment) error {
 		sum = x.Text('f')
 	}
 	sum, err := fit(p, sum, a.path)
+	c.added = append(c.added, p.Name)
 	c.set(p, sum, relativeMark+" + "+sif.Format(a.value))
 	return err
 }

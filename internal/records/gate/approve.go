@@ -35,7 +35,7 @@ func (g *Gate) Approve(ctx context.Context, s *review.Stored, who access.Princip
 		return err
 	}
 	g.Step("claimed")
-	run := &batchRun{Gate: g, who: who, request: b.Request, approving: s}
+	run := &batchRun{Gate: g, who: who, request: b.Request, approving: s, undo: b.Undo}
 	run.intent, _ = json.Marshal(b.Request.Batch) // it was read from JSON
 	differs, err := run.apply(ctx, b, d)
 
@@ -64,7 +64,7 @@ func (g *Gate) Approve(ctx context.Context, s *review.Stored, who access.Princip
 
 // apply commits the batch of the proposal that is being approved, unless it returns a difference or an error.
 func (r *batchRun) apply(ctx context.Context, b *proposalBody, d sif.Decision) (differs *difference, _ error) {
-	plan, err := r.Engine.Plan(ctx, b.Request)
+	plan, err := r.planProposal(ctx, b)
 	if err != nil {
 		return r.differenceOfRefusal(err)
 	}
@@ -100,6 +100,7 @@ func (r *batchRun) approvalReceipt(s *domain.Source, outcome *engine.Outcome, d 
 	entry.Comment = d.Comment
 	entry.Intent = r.intent
 	entry.Trace = r.trace
+	entry.Undoes = r.undo.records()
 	receipt := r.newReceipt(entry, s, outcome, sif.Response{})
 	receipt.Decision = &d
 	receipt.Results = outcome.Results

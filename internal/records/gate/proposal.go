@@ -25,6 +25,8 @@ type proposalBody struct {
 	Changes     []sif.Change       `json:"changes"`
 	Deliveries  []proposedDelivery `json:"deliveries,omitempty"`
 	SideEffects []sif.SideEffect   `json:"sideEffects,omitempty"`
+	// Undo, unless it is nil, takes the place of the request's operations.
+	Undo *undoBody `json:"undo,omitempty"`
 	// Statements are what a batch for the memory amounted to when it was rehearsed.
 	Statements *sif.FactsDiff `json:"statements,omitempty"`
 	// Fingerprint is what approval must do again, exactly. Difference says how it did not.
@@ -88,7 +90,7 @@ func (r *batchRun) draft(id string, b *proposalBody) (review.Draft, error) {
 
 // propose stores a rehearsal for review, with its audit record.
 func (r *batchRun) propose(ctx context.Context, done *rehearsal) (sif.Response, error) {
-	body := &proposalBody{Request: r.request, Changes: done.Changes, SideEffects: done.SideEffects, Statements: done.statements, Fingerprint: done.fingerprint}
+	body := &proposalBody{Request: r.request, Undo: r.undo, Changes: done.Changes, SideEffects: done.SideEffects, Statements: done.statements, Fingerprint: done.fingerprint}
 	for _, d := range done.Deliveries {
 		body.Deliveries = append(body.Deliveries, proposedDelivery{d, &d.Review})
 	}
@@ -101,6 +103,9 @@ func (r *batchRun) propose(ctx context.Context, done *rehearsal) (sif.Response, 
 	r.advise(ctx, &pending, done.statements)
 	response, first, err := r.answerOnce(ctx, pending, func(tx *state.Tx) error {
 		if err := r.Proposals.Add(ctx, tx, draft); err != nil {
+			return err
+		}
+		if err := r.reserveUndone(ctx, tx, draft.ID); err != nil {
 			return err
 		}
 		return audit.Append(ctx, tx, r.Domain.ID, r.auditEntry(pending))

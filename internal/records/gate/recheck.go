@@ -35,7 +35,7 @@ func (g *Gate) Recheck(ctx context.Context, s *review.Stored, vis *access.Visibi
 
 // rehearseAgain returns how the batch of a proposal would now differ, or nil.
 func (g *Gate) rehearseAgain(ctx context.Context, b *proposalBody) (differs *difference, _ error) {
-	plan, err := g.Engine.Plan(ctx, b.Request)
+	plan, err := g.planProposal(ctx, b)
 	if err != nil {
 		return g.differenceOfRefusal(err)
 	}

@@ -34,11 +34,18 @@ type batchRun struct {
 	audited bool
 	// approving is the proposal that the batch is run for, or nil.
 	approving *review.Stored
+	// undo, unless it is nil, takes the place of the batch's operations.
+	undo *undoBody
 }
 
-// answer runs the batch, and logs it unless its write has done that. What cannot be logged is not served.
+// answer runs the batch, and logs it.
 func (r *batchRun) answer(ctx context.Context, s Submission) sif.Response {
 	response, err := r.run(ctx, s)
+	return r.logged(ctx, response, err)
+}
+
+// logged returns the answer to a run, and logs it unless its write has done that. What cannot be logged is not served.
+func (r *batchRun) logged(ctx context.Context, response sif.Response, err error) sif.Response {
 	if err != nil {
 		proposal := response.Proposal // of a write whose outcome is unknown
 		response = r.Engine.Answer(err)
@@ -182,7 +189,7 @@ func (r *batchRun) write(callerCtx context.Context, plan *engine.Plan) (response
 // auditEntry returns the entry of the batch, without what it changed.
 func (r *batchRun) auditEntry(response sif.Response) audit.Entry {
 	kind := audit.Read
-	if slices.ContainsFunc(r.request.Batch.Operations, func(op sif.Op) bool { return r.Domain.Ontology.Writes(op.Op, op.Command) }) {
+	if r.undo != nil || slices.ContainsFunc(r.request.Batch.Operations, func(op sif.Op) bool { return r.Domain.Ontology.Writes(op.Op, op.Command) }) {
 		kind = audit.Write
 	}
 	status := string(response.Status)
@@ -197,6 +204,7 @@ func (r *batchRun) auditEntry(response sif.Response) audit.Entry {
 	if len(response.Results) > 0 {
 		e.Seen = r.seen
 	}
+	e.Undoes = r.undo.records()
 	r.withholdCredential(&e)
 	return e
 }

@@ -41,7 +41,11 @@ func (g *Gate) Show(ctx context.Context, s *review.Stored, vis *access.Visibilit
 	}
 	// The operations of an action are the author's, although they run in a caller's name.
 	sentByReader := vis.Owns(s.Caller) && b.Request.Rights == engine.CallerRights
-	if sentByReader || detail == access.AllData {
+	p.Undoes = b.Undo.records()
+	if b.Undo != nil && detail >= access.WholeDiff {
+		p.Irreversible = g.showIrreversible(ctx, vis, b.Undo.Irreversible)
+	}
+	if b.Undo == nil && (sentByReader || detail == access.AllData) {
 		p.Operations = b.Request.Batch.Operations
 		p.Results = b.Results
 	}

@@ -124,6 +124,8 @@ type Payload struct {
 	Seen []sif.Seen `json:"seen,omitempty"`
 	// SideEffects are what the source wrote by itself, by triggers and foreign keys.
 	SideEffects []sif.SideEffect `json:"sideEffects,omitempty"`
+	// Undoes holds the records whose writes it takes back.
+	Undoes []int64 `json:"undoes,omitempty"`
 	// Deliveries holds the action of each delivery that it set off, by the delivery's id.
 	Deliveries map[string]string `json:"deliveries,omitempty"`
 	Trace      []sif.Statement   `json:"trace,omitempty"`

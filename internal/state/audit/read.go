@@ -82,3 +82,15 @@ func Since(text string, now time.Time) (time.Time, error) {
 	}
 	return time.Time{}, fault.New(fault.Malformed, "Write 2024-03-01, 2024-03-01T09:00:00Z, or an age such as 2h or 7d.", "%q is not a time", nearest.Clip(text))
 }
+
+// At returns the record at a place in a domain's chain.
+func At(ctx context.Context, q state.Querier, domain string, seq int64) (Record, error) {
+	records, err := List(ctx, q, domain, Filter{After: seq - 1, Oldest: true, Limit: 1})
+	if err != nil {
+		return Record{}, err
+	}
+	if len(records) == 0 || records[0].Seq != seq {
+		return Record{}, fault.New(fault.NotFound, "List the audit log to see the numbers.", "there is no record %d", seq)
+	}
+	return records[0], nil
+}

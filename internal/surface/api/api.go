@@ -38,7 +38,7 @@ type Route struct {
 
 // Routes lists the routes of a domain.
 func Routes() []Route {
-	return slices.Concat(recordRoutes(), reviewRoutes(), memoryRoutes(), chatRoutes(), adminRoutes())
+	return slices.Concat(recordRoutes(), reviewRoutes(), undoRoutes(), memoryRoutes(), chatRoutes(), adminRoutes())
 }
 
 // A request is an HTTP request with its authenticated caller, and the version of the domain that it holds.

@@ -49,7 +49,6 @@ func memoryRoutes() []Route {
 		{Method: post, Path: "/sparql", Summary: "Query the memory, or propose an update, by the SPARQL 1.1 Protocol", Query: append(protocol, "reason"), handle: withMemory(sparqlProtocol)},
 		{Method: get, Path: "/proposals/{id}/statements", Summary: "All the statements of a proposal, by subject", Query: []string{"offset", "limit"}, handle: withMemory(statements)},
 		{Method: post, Path: "/proposals/{id}/edit", Summary: "Change the statements of a proposal", handle: withMemory(edit)},
-		{Method: post, Path: "/proposals/{id}/revert", Summary: "Propose the inverse of an approved change of the memory", handle: withMemory(revert)},
 	}
 }
 
@@ -174,12 +173,4 @@ func edit(r *request, m *memory.Memory) (any, error) {
 		return factsReply(sif.FactsResponse{Status: sif.Refused, Errors: findings}, nil)
 	}
 	return r.decisionReply(p, err)
-}
-
-func revert(r *request, m *memory.Memory) (any, error) {
-	var d sif.Decision
-	if err := r.read(func(in doc.Reader) doc.Fields { return decisionFields(in, &d) }); err != nil {
-		return nil, err
-	}
-	return factsReply(m.Revert(r.Context(), r.who, r.PathValue("id"), d.Comment))
 }

@@ -65,6 +65,7 @@ func routeSpecs() map[string]routeSpec {
 	uploads := mediaTypes(graphFormats)
 	staged := map[int]any{http.StatusAccepted: sif.FactsResponse{}, http.StatusUnprocessableEntity: sif.FactsResponse{}}
 	decided := map[int]any{http.StatusConflict: app.Outcome{}}
+	undone := map[int]any{http.StatusAccepted: app.Undone{}, http.StatusUnprocessableEntity: app.Undone{}}
 	several := map[int]any{}
 	for _, status := range []int{http.StatusForbidden, http.StatusNotFound, http.StatusConflict, http.StatusTooManyRequests, http.StatusServiceUnavailable} {
 		several[status] = outcomeList{}
@@ -81,6 +82,8 @@ func routeSpecs() map[string]routeSpec {
 		"POST /proposals/{id}/settle":  {id: "settleProposal", request: settleRequest{}, response: sif.Proposal{}, otherStatuses: decided},
 		"POST /proposals/approve":      {id: "approveProposals", request: decisionsRequest{}, response: outcomeList{}, otherStatuses: several},
 		"POST /proposals/reject":       {id: "rejectProposals", request: decisionsRequest{}, response: outcomeList{}, otherStatuses: several},
+		"POST /audit/{seq}/undo":       {id: "undoWrite", request: undoRequest{}, optional: true, response: app.Undone{}, otherStatuses: undone},
+		"POST /audit/undo":             {id: "undoWritesOfUser", request: undoByUserRequest{}, response: app.Undone{}, otherStatuses: undone},
 		"GET /audit":                   {id: "listAuditRecords", response: app.AuditPage{}},
 
 		"POST /memory/lint":              {id: "lintFacts", request: sif.Facts{}, requestTypes: uploads, response: sif.FactsResponse{}, otherStatuses: map[int]any{http.StatusUnprocessableEntity: sif.FactsResponse{}}},

@@ -13,7 +13,7 @@ import (
 )
 
 func (p *program) audit() *cobra.Command {
-	return group("audit", "Read, verify and replay the audit log", p.auditList(), p.auditVerify(), p.auditReplay())
+	return group("audit", "Read, verify and replay the audit log, and undo writes", p.auditList(), p.auditUndo(), p.auditVerify(), p.auditReplay())
 }
 
 func (p *program) auditList() *cobra.Command {

@@ -51,6 +51,7 @@ func (t *text) proposal(v invocation, p sif.Proposal) {
 		effects = append(effects, effect.String())
 	}
 	t.section("By itself:", effects)
+	t.section("This does not take back:", p.Irreversible)
 	t.section("The rules have read:", p.Basis)
 	t.section("It would no longer do the same:", p.Difference)
 }

@@ -135,37 +135,6 @@ func (p *program) printFacts(v invocation, r sif.FactsResponse, err error) error
 	return cmp.Or(p.print(r, func(t *text) { t.factsResponse(v.d.ID, r) }), exitFor(r.Status))
 }
 
-func (p *program) revert() *cobra.Command {
-	var comment string
-	cmd := p.onMemory(&cobra.Command{
-		Use: "revert DOMAIN ID...", Short: "Propose the inverse of approved changes of the memory",
-		Example: `  ontogate review revert team k3f9x2ab --comment "That was the staging cluster"`,
-	}, func(v invocation, m *memory.Memory) error {
-		var responses []sif.FactsResponse
-		worst := 0
-		for _, id := range v.args {
-			r, err := m.Revert(v, v.who, id, comment)
-			worst = max(worst, exitStatus(cmp.Or(asAnswered(err), exitFor(r.Status))))
-			if err != nil {
-				e := v.d.Workspace.Explain(err)
-				r = sif.FactsResponse{Status: e.Status, Errors: []sif.Finding{{Code: e.Errors[0].Code, Message: e.Errors[0].Message, Hint: e.Errors[0].Hint}}}
-			}
-			responses = append(responses, r)
-		}
-		err := p.print(singleOrList(responses), func(t *text) {
-			for _, r := range responses {
-				t.factsResponse(v.d.ID, r)
-			}
-		})
-		if err == nil && worst != 0 {
-			return exitError(worst)
-		}
-		return err
-	})
-	cmd.Flags().StringVar(&comment, "comment", "", "why, for the reviewer")
-	return cmd
-}
-
 func (p *program) memoryQuery() *cobra.Command {
 	var format, asOf string
 	cmd := p.onMemory(&cobra.Command{

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -114,11 +113,10 @@ func (v *viewRequest) settle() error {
 }
 
 func (v *viewRequest) revert() error {
-	m, err := v.d.Graph()
-	if err := cmp.Or(err, v.readForm()); err != nil {
+	if err := v.readForm(); err != nil {
 		return err
 	}
-	response, err := m.Revert(v.Context(), v.who, v.PathValue("id"), v.PostForm.Get("comment"))
+	response, err := v.d.Revert(v.Context(), v.who, v.PathValue("id"), v.PostForm.Get("comment"))
 	switch {
 	case err != nil:
 	case response.Status == sif.Pending:
