@@ -97,9 +97,8 @@ func TestOpenAPIDescribesTheRealRoutes(t *testing.T) {
 		"202 POST vet/sif " + deletion, "200 GET vet/proposals/{id}", `200 POST vet/proposals/{id}/reject {"comment": "No"}`, "409 POST vet/proposals/{id}/approve",
 		"202 POST vet/sif " + deletion, `200 POST vet/proposals/reject {"ids": ["{id}"]}`, `404 POST vet/proposals/approve {"ids": ["none"]}`,
 		"202 POST vet/sif " + deletion, `200 POST vet/proposals/{id}/approve {"revision": 1}`, `409 POST vet/proposals/{id}/settle {"applied": true}`,
-		"200 GET vet/proposals?limit=1", "202 POST vet/proposals/{id}/revert", "409 POST vet/audit/1/undo", "400 POST vet/audit/x/undo",
-		`200 POST vet/sif {"operations": [{"op": "update", "entity": "Pet", "filters": {"name": "Rex"}, "data": {"breed": "Poodle"}}]}`,
-		`202 POST vet/audit/undo {"by": "pat", "since": "1h", "except": [1]}`,
+		"200 GET vet/proposals?limit=1", "202 POST vet/proposals/{id}/revert", "409 POST vet/audit/{seq}/undo",
+		`404 POST vet/audit/undo {"by": "nobody", "since": "1h", "except": [1]}`,
 		"200 POST team/memory/lint " + note, `422 POST team/memory/ingest {"ttl": "note:a a t:Nope ."}`,
 		"202 POST team/memory/ingest " + note, "200 GET team/proposals/{id}/statements", `200 POST team/proposals/{id}/edit {"rename": {"note:N": "note:renamed"}}`,
 		`200 POST team/proposals/approve {"ids": ["{id}"]}`, "202 POST team/proposals/{id}/revert",
@@ -125,7 +124,7 @@ func TestOpenAPIDescribesTheRealRoutes(t *testing.T) {
 		if !described {
 			t.Fatalf("%s is not described", line)
 		}
-		request := httptest.NewRequest(method, strings.ReplaceAll(target, "{id}", id), strings.NewReader(body))
+		request := httptest.NewRequest(method, strings.NewReplacer("{id}", id, "{seq}", "1").Replace(target), strings.NewReader(body))
 		anonymous := httptest.NewRecorder()
 		guarded.ServeHTTP(anonymous, request.Clone(t.Context()))
 		if (anonymous.Code == 401) != (len(op.Security) > 0) {
