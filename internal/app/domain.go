@@ -59,6 +59,8 @@ var (
 type (
 	// A Submission is a batch as it arrives.
 	Submission = gate.Submission
+	// A Preview is what a batch would do.
+	Preview = gate.Preview
 	// Seeded counts what a seed added.
 	Seeded = gate.Seeded
 )
@@ -154,6 +156,14 @@ func (d *Domain) Submit(ctx context.Context, who access.Principal, s Submission)
 		d.installed.Store(false) // another process may have dropped them
 	}
 	return response
+}
+
+// Preview rehearses a batch, and shows its caller what it would do.
+func (d *Domain) Preview(ctx context.Context, who access.Principal, batch sif.Batch) Preview {
+	if err := d.installEmbedded(ctx); err != nil {
+		return Preview{Response: d.engine.Answer(err)}
+	}
+	return d.gate.Preview(ctx, who, batch)
 }
 
 // installEmbedded installs the embedded sources that are empty.

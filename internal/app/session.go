@@ -2,10 +2,8 @@ package app
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/ontogate/ontogate/internal/base/fault"
@@ -50,21 +48,10 @@ func (w *Workspace) startSession(ctx context.Context, c auth.Credential) (s auth
 
 // ID returns a random name that the replicas of a workspace share, and no other workspace has. It is no secret.
 func (w *Workspace) ID(ctx context.Context) (string, error) {
-	const setting = "workspace.id"
 	if id := w.id.Load(); id != nil {
 		return *id, nil
 	}
-	id, err := state.Setting(ctx, w.DB, setting)
-	if err == nil && id == "" {
-		err = w.DB.Write(ctx, auth.SessionLock, func(tx *state.Tx) (err error) {
-			id, err = state.Setting(ctx, tx, setting)
-			if err != nil || id != "" {
-				return err
-			}
-			id = strings.ToLower(rand.Text()[:10])
-			return tx.Set(ctx, setting, id)
-		})
-	}
+	id, err := w.DB.RandomSetting(ctx, "workspace.id")
 	if err != nil {
 		return "", err
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/ontogate/ontogate/internal/memory"
 	"github.com/ontogate/ontogate/internal/records/gate"
 	"github.com/ontogate/ontogate/internal/state/audit"
-	"github.com/ontogate/ontogate/internal/state/review"
 	"github.com/ontogate/ontogate/sif"
 )
 
@@ -90,7 +89,7 @@ func (u *undoRun) gatherNamed(ctx context.Context, r UndoRequest) error {
 	for _, seq := range r.Records {
 		write, err := u.writeAt(ctx, seq)
 		if err == nil {
-			err = u.Undoable(ctx, u.vis.Principal, write)
+			err = u.undoable(ctx, u.vis, write)
 		}
 		if err != nil {
 			return err
@@ -135,15 +134,43 @@ func (d *Domain) changesMemory(r audit.Record) bool {
 		((r.Source == memory.Source && len(r.Changes) == 0) || slices.ContainsFunc(d.Sources, isItsSource))
 }
 
-// Undoable returns an error unless the principal may propose to undo the write of a record, which must be whole.
-func (d *Domain) Undoable(ctx context.Context, who access.Principal, r audit.Record) error {
-	vis := d.policy.For(who)
+// An UndoStanding says whether a write can be undone.
+type UndoStanding struct {
+	// Possible says that the principal may propose it. Undo is the proposal that has undone it or may yet, with its id and state alone.
+	Possible bool
+	Undo     *sif.Proposal
+}
+
+// UndoStanding is for the write of a record or, if seq is zero, of a proposal. It is the zero value for a write that the principal may not undo.
+func (d *Domain) UndoStanding(ctx context.Context, who access.Principal, seq int64, proposal string) (s UndoStanding, err error) {
+	write := new(audit.Record)
+	if seq != 0 {
+		*write, err = audit.At(ctx, d.Workspace.DB, d.ID, seq)
+	} else {
+		write, err = d.writeOf(ctx, proposal)
+	}
+	if write == nil || err != nil || !isAppliedWrite(*write) {
+		return s, err
+	}
+	err = d.undoable(ctx, d.policy.For(who), *write)
+	switch {
+	case errors.Is(err, fault.Forbidden):
+		return s, nil
+	case errors.Is(err, fault.Conflict):
+		s.Undo, err = d.gate.UndoOf(ctx, d.Workspace.DB, write.Seq)
+		return s, err
+	}
+	return UndoStanding{Possible: err == nil}, err
+}
+
+// undoable returns an error unless the principal may propose to undo the write of a record, which must be whole.
+func (d *Domain) undoable(ctx context.Context, vis *access.Visibility, r audit.Record) error {
 	sees, err := d.seesWrite(ctx, vis, r)
 	switch {
 	case err != nil:
 		return err
 	case !sees:
-		return fault.New(fault.Forbidden, "Undo it in a role that can.", "the role %s cannot see all of record %d", who.Role, r.Seq)
+		return fault.New(fault.Forbidden, "Undo it in a role that can.", "the role %s cannot see all of record %d", vis.Caller.Role, r.Seq)
 	case isAppliedWrite(r) && r.Payload == nil:
 		return fault.New(fault.Conflict, "", "retention has erased the images of record %d", r.Seq)
 	case !isAppliedWrite(r) || (len(r.Changes) == 0 && !d.changesMemory(r)):
@@ -202,18 +229,11 @@ func (u *undoRun) gatherByUser(ctx context.Context, r UndoRequest) error {
 // consider adds a record to the writes if it is one of the user's that can be undone.
 func (u *undoRun) consider(ctx context.Context, r UndoRequest, record audit.Record) (taken bool, _ error) {
 	changedNothing := record.Payload != nil && !slices.ContainsFunc(record.Changes, altersRow) && !u.changesMemory(record)
-	if !isAppliedWrite(record) || changedNothing || slices.Contains(r.Except, record.Seq) {
+	onlyDecided := record.Kind == audit.Decision && record.Proposer.User != r.By
+	if !isAppliedWrite(record) || changedNothing || onlyDecided || slices.Contains(r.Except, record.Seq) {
 		return false, nil
 	}
-	if record.Kind == audit.Decision {
-		proposal, err := u.Inbox.Store.Load(ctx, u.Workspace.DB, record.Proposal)
-		if review.Missing(err) || (err == nil && proposal.Caller.User != r.By) {
-			return false, nil
-		} else if err != nil {
-			return false, err
-		}
-	}
-	err := u.Undoable(ctx, u.vis.Principal, record)
+	err := u.undoable(ctx, u.vis, record)
 	switch {
 	case errors.Is(err, fault.Forbidden):
 		return false, fault.New(fault.Forbidden, "Undo it in a role that can.", "the role %s cannot see all that %s did", u.vis.Caller.Role, r.By)

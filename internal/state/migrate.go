@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"crypto/rand"
 	"embed"
 	"errors"
 	"fmt"
@@ -85,6 +86,23 @@ func (db *DB) migrate(ctx context.Context) error {
 // Setting returns a value that holds for the whole workspace, or "".
 func Setting(ctx context.Context, q Querier, name string) (value string, err error) {
 	_, err = q.Get(ctx, "SELECT value FROM ontogate_settings WHERE name = $1", Args(name), &value)
+	return value, err
+}
+
+// RandomSetting returns a [Setting] that is made at random on its first use.
+func (db *DB) RandomSetting(ctx context.Context, name string) (string, error) {
+	value, err := Setting(ctx, db, name)
+	if err != nil || value != "" {
+		return value, err
+	}
+	err = db.Write(ctx, " settings", func(tx *Tx) (err error) {
+		value, err = Setting(ctx, tx, name)
+		if err != nil || value != "" {
+			return err
+		}
+		value = strings.ToLower(rand.Text())
+		return tx.Set(ctx, name, value)
+	})
 	return value, err
 }
 

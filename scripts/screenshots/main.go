@@ -48,6 +48,7 @@ func must(err error) {
 
 func main() {
 	all := flag.String("all", "", "a folder for every page")
+	only := flag.String("only", "", "with -all, a pattern for the names of the pages")
 	flag.Parse()
 	path, err := browser.Find()
 	must(err)
@@ -76,7 +77,7 @@ func main() {
 	save(b, "docs/images/review.png")
 	if *all != "" {
 		must(os.MkdirAll(*all, 0o777))
-		takeAll(b, site, chat, *all)
+		takeAll(b, site, chat, *all, regexp.MustCompile(*only))
 	}
 	if complaints := b.ConsoleErrors(); len(complaints) > 0 {
 		log.Panic(complaints)
@@ -144,7 +145,7 @@ func reduce(picture image.Image) *image.Paletted {
 	return small
 }
 
-func takeAll(b *browser.Browser, site, chat, dir string) {
+func takeAll(b *browser.Browser, site, chat, dir string, only *regexp.Regexp) {
 	plain, stopPlain := serve(nil, "demo")
 	defer stopPlain()
 	guarded, stopGuarded := serve(nil, "serve")
@@ -187,6 +188,28 @@ func takeAll(b *browser.Browser, site, chat, dir string) {
 			b.See("[name=time]")
 		}},
 		{"records", legal + "records/Matter", nil}, {"record", legal + "records/Matter?key=MTR-2023-001", nil},
+		{"form-new", legal + "records/TimeEntry/new?matter=MTR-2023-001", nil},
+		{"form-edit", legal + "records/Matter/edit?key=MTR-2023-001", func() {
+			b.Fill(`[name="f.title"]`, "Meridian Foods v. Polar")
+			b.Click("#preview", "")
+			b.See(".previewed")
+		}},
+		{"form-command", site + "/d/retail/commands/change_order_items", func() {
+			b.Click("[name=add]", "")
+			b.See("legend", "Changes")
+			b.WaitLoaded()
+		}},
+		{"form-transition", legal + "records/Invoice?key=INV-2024-0003", func() {
+			b.Click("#actions button", "Write off")
+			b.See(".previewed")
+		}},
+		{"group-bars", legal + "records/TimeEntry?by=matter&measure=sum:hours&measure=count", nil},
+		{"group-line", legal + "records/TimeEntry?by=date:month&by=billable&measure=sum:hours", func() { b.Click("summary", "Group") }},
+		{"console-chart", plain + "/d/legal/chat", func() {
+			b.Fill("#composer textarea", `[{"op": "find", "entity": "Invoice", "aggregate": {"fn": "sum", "field": "total", "by": ["status"]}}]`)
+			b.Click("#send", "")
+			b.Click("#messages [data-show]", "Bars")
+		}},
 		{"ontology", legal + "ontology", nil}, {"lifecycles", legal + "ontology?view=lifecycles", nil}, {"rules", legal + "ontology?view=rules", nil}, {"turtle", team + "ontology?view=turtle", nil},
 		{"assertions", team + "assertions", nil},
 		{"describe", legal + "describe?uri=party:frostway", func() {
@@ -206,6 +229,9 @@ func takeAll(b *browser.Browser, site, chat, dir string) {
 			b.See(".change")
 		}},
 	} {
+		if !only.MatchString(page.name) {
+			continue
+		}
 		for name, size := range map[string][2]int64{"desktop": {1440, 900}, "phone": {390, 844}} {
 			b.Resize(size[0], size[1], 1)
 			b.Go(page.address)

@@ -68,6 +68,8 @@ type Submission struct {
 	// ReadOnly refuses any verb but find.
 	ReadOnly bool
 	DryRun   bool
+	// Previewed, unless it is empty, is the [Preview.Stamp] of what the batch must do.
+	Previewed string
 	// Trace asks for the native queries, which only an administrator gets.
 	Trace bool
 }
@@ -75,6 +77,9 @@ type Submission struct {
 // Submit runs a batch with its caller's rights, and says how that went.
 func (g *Gate) Submit(ctx context.Context, who access.Principal, s Submission) sif.Response {
 	run := &batchRun{Gate: g, who: who, request: engine.Request{Batch: s.Batch, Caller: who.Caller}}
+	if s.Previewed != "" {
+		run.preview = &previewing{expected: s.Previewed}
+	}
 	response := run.answer(ctx, s)
 	if s.Trace {
 		response.Trace = run.visibleTrace(ctx)

@@ -88,13 +88,17 @@ func (r *batchRun) draft(id string, b *proposalBody) (review.Draft, error) {
 	return review.Draft{ID: id, Kind: Kind, Caller: r.who.Caller, Reason: r.request.Batch.Reason, Summary: Summarize(r.Domain.Ontology, b.Changes, b.Request.Batch.Operations...), Body: body}, err
 }
 
-// propose stores a rehearsal for review, with its audit record.
-func (r *batchRun) propose(ctx context.Context, done *rehearsal) (sif.Response, error) {
+func (r *batchRun) bodyOf(done *rehearsal) *proposalBody {
 	body := &proposalBody{Request: r.request, Undo: r.undo, Changes: done.Changes, SideEffects: done.SideEffects, Statements: done.statements, Fingerprint: done.fingerprint}
 	for _, d := range done.Deliveries {
 		body.Deliveries = append(body.Deliveries, proposedDelivery{d, &d.Review})
 	}
-	draft, err := r.draft(review.NewID(), body)
+	return body
+}
+
+// propose stores a rehearsal for review, with its audit record.
+func (r *batchRun) propose(ctx context.Context, done *rehearsal) (sif.Response, error) {
+	draft, err := r.draft(review.NewID(), r.bodyOf(done))
 	if err != nil {
 		return sif.Response{}, err
 	}

@@ -36,6 +36,8 @@ type batchRun struct {
 	approving *review.Stored
 	// undo, unless it is nil, takes the place of the batch's operations.
 	undo *undoBody
+	// preview is nil unless the batch is being previewed, or has been.
+	preview *previewing
 }
 
 // answer runs the batch, and logs it.
@@ -130,7 +132,7 @@ func (r *batchRun) write(callerCtx context.Context, plan *engine.Plan) (response
 	stopWatching := context.AfterFunc(callerCtx, writer.hangUp)
 	defer stopWatching()
 	r.Step("received")
-	if err := r.refuseCredential(plan); err != nil {
+	if err := cmp.Or(r.refuseCredential(plan), r.preview.loadKey(ctx, r.Gate)); err != nil {
 		return response, err
 	}
 	var proposed *rehearsal
@@ -150,7 +152,11 @@ func (r *batchRun) write(callerCtx context.Context, plan *engine.Plan) (response
 			return err
 		}
 		r.Step("ran")
-		response = sif.Response{Status: sif.OK, DryRun: r.request.Batch.DryRun, Results: outcome.Results}
+		isPreview, err := r.preview.observe(tx, plan, outcome)
+		if err != nil {
+			return err
+		}
+		response = sif.Response{Status: sif.OK, DryRun: r.request.Batch.DryRun || isPreview, Results: outcome.Results}
 		r.seen = slices.Concat(outcome.Seen, outcome.Echoed)
 		needsApproval := len(outcome.Rules) > 0
 		switch {

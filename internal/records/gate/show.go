@@ -22,6 +22,10 @@ func (g *Gate) Show(ctx context.Context, s *review.Stored, vis *access.Visibilit
 	if err != nil {
 		return sif.Proposal{}, false, err
 	}
+	return g.show(ctx, s, b, vis)
+}
+
+func (g *Gate) show(ctx context.Context, s *review.Stored, b *proposalBody, vis *access.Visibility) (_ sif.Proposal, wholeDiff bool, _ error) {
 	p := s.Proposal
 	detail, err := g.showChanges(ctx, vis, b, &p)
 	if err != nil {

@@ -25,6 +25,8 @@ type event struct {
 	Changes []change
 	// About is the proposal that it made or decided, as that stands now. It is nil if the caller sees none.
 	About *sif.Proposal
+	// Undoable offers to take it back.
+	Undoable bool
 }
 
 func (v *viewRequest) eventsOf(records []audit.Record) (events []event) {
@@ -78,6 +80,10 @@ func (v *viewRequest) eventOf(r audit.Record) event {
 		}
 	}
 	switch {
+	case len(r.Undoes) > 0 && len(r.Changes) > 0:
+		e.Summary = "Undo: " + v.d.Summarize(r.Changes)
+	case len(r.Undoes) > 0:
+		e.Summary = member(intent, "reason").Text
 	case r.Version != nil:
 		e.Summary = r.Version.Summary()
 	case r.Kind == audit.Seed || r.Kind == audit.Provision:
@@ -113,6 +119,8 @@ type auditView struct {
 	// Failing are the deliveries that have failed, or wait after an attempt that did.
 	Failing []outbox.Message
 	Held    bool
+	// UndoesUser says that the filters name a user and a time, and the caller may undo what was done since.
+	UndoesUser bool
 }
 
 var statuses = []string{"ok", "pending", "refused", "failed", "unknown", "approved", "rejected", "stale", "expired"}
@@ -143,6 +151,7 @@ func (v *viewRequest) audit() error {
 		return err
 	}
 	view := auditView{Query: q, Key: strings.Join(q["key"], ","), Events: v.eventsOf(log.Records), Problems: v.problems(err)}
+	view.UndoesUser = v.who.Reviewer && f.User != "" && !f.Since.IsZero() && len(log.Records) > 0
 	view.Choices = []choice{v.choice("kind", audit.Kinds()), v.choice("status", statuses), v.choice("entity", nearest.Names(v.entities()))}
 	if log.Next != 0 {
 		view.Older = v.currentURL("before", strconv.FormatInt(log.Next, 10))
@@ -172,6 +181,7 @@ type auditRecordView struct {
 	Problems []problem
 	Queries  []query
 	Pager    pager
+	Standing app.UndoStanding
 }
 
 func (v *viewRequest) auditRecord() error {
@@ -183,6 +193,9 @@ func (v *viewRequest) auditRecord() error {
 		return fault.New(fault.NotFound, "", "there is no record %s", nearest.Clip(v.PathValue("seq")))
 	}
 	view := auditRecordView{event: v.eventOf(log.Records[0])}
+	if view.Standing, err = v.d.UndoStanding(v.Context(), v.who, seq, ""); err != nil {
+		return err
+	}
 	if p := view.Payload; p != nil {
 		if intent := parseJSON(p.Intent); intent.Kind == doc.String {
 			view.Sent = intent.Text

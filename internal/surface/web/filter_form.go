@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/ontogate/ontogate/internal/base/fault"
 	"github.com/ontogate/ontogate/internal/base/nearest"
@@ -86,33 +85,6 @@ func (v *viewRequest) filterControl() error {
 		c.Operators = append(c.Operators, option{operator, operatorName(p, operator)})
 	}
 	return v.renderFragment("control", c)
-}
-
-const pickerRows = 20
-
-// choices renders the labels of some rows that hold a text, for a picker.
-func (v *viewRequest) choices() error {
-	e, err := v.pathEntity()
-	if err != nil {
-		return err
-	}
-	op := sif.Op{Entity: e.Name, Fields: v.labelFields(e), Limit: new(v.pageSize(pickerRows))}
-	if text := strings.TrimSpace(v.param("q")); text != "" {
-		op.Either = labelFilters("", v.shownLabel(e), sif.Contains, text)
-		if op.Either == nil {
-			op.Either = v.searchFilters(e, text)
-		}
-	}
-	results, err := v.find(op)
-	if err != nil {
-		return err
-	}
-	var labels []string
-	for _, row := range results[0].Rows {
-		labels = append(labels, v.label(e, row))
-	}
-	slices.Sort(labels)
-	return v.renderFragment("options", slices.Compact(labels))
 }
 
 // addFilter answers the form with the address of the list that has its filter too.

@@ -37,6 +37,8 @@ var icons = map[string]string{
 	"out":      "M10 4H5v16h5M10 12h10M16 8l4 4-4 4",
 	"bolt":     "M13 3L5 13.5h6L11 21l8-10.5h-6z",
 	"copy":     "M9 9h11v11H9zM15 9V4H4v11h5",
+	"chart":    "M5 20V11M12 20V4M19 20v-6",
+	"undo":     "M9 5L4 10l5 5M4 10h11a5 5 0 0 1 0 10h-4",
 	"gate":     "M5 20V11a7 7 0 0 1 14 0v9M9.5 13l2 2 3.5-4",
 }
 

@@ -75,11 +75,24 @@ func (v *viewRequest) referrer() *url.URL {
 	return new(url.URL)
 }
 
-// takeLostNotice returns the notice that the address asks for, and keeps it out of the page's links.
-func (v *viewRequest) takeLostNotice() string {
-	notice := lostNotices[v.param(lostParam)]
+// noticeParam says what the form before a page has done.
+const noticeParam = "done"
+
+var doneNotices = map[string]string{
+	"created": "Created.", "saved": "Saved.", "deleted": "Deleted.", "proposed": "Nothing is written yet: this waits for a person.",
+}
+
+func withNotice(address, notice string) string {
+	path, query, _ := strings.Cut(address, "?")
+	values, _ := url.ParseQuery(query) // this package has made it
+	return linkWith(path, values, noticeParam, notice)
+}
+
+// takeNotice returns the notice that a parameter of the address asks for, and keeps that out of the page's links.
+func (v *viewRequest) takeNotice(param string, notices map[string]string) string {
+	notice := notices[v.param(param)]
 	if notice != "" {
-		v.setParam(lostParam, "")
+		v.setParam(param, "")
 	}
 	return notice
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/ontogate/ontogate/internal/memory"
 	"github.com/ontogate/ontogate/internal/state/audit"
 	"github.com/ontogate/ontogate/internal/state/review"
+	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 )
 
@@ -22,6 +23,7 @@ type overviewView struct {
 	Proposals             []sif.Proposal
 	Memory                *memory.Stats
 	HasRecords, Oversees  bool
+	HasMeasures           bool
 	Events                []event
 	Origin                string
 	NoAuth, MCP           bool
@@ -34,6 +36,7 @@ func (v *viewRequest) overview() error {
 		ID: v.d.ID, Name: v.d.Name, Description: v.d.Description, HasRecords: len(v.entities()) > 0, Oversees: v.mayReadAudit(),
 		Origin: v.Origin(v.Request), NoAuth: v.NoAuth, MCP: v.Workspace.Config.MCP,
 	}
+	view.HasMeasures = slices.ContainsFunc(v.entities(), func(e *ontology.Entity) bool { return len(v.declaredMeasures(e)) > 0 })
 	if v.who.Admin {
 		view.Mistakes = app.ProblemsOf(v.d.ID, v.Workspace.Status(v.d.ID).Err)
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/base/doc"
 	"github.com/ontogate/ontogate/internal/memory"
 	"github.com/ontogate/ontogate/internal/memory/journal"
@@ -27,6 +28,8 @@ type proposalView struct {
 	Sends        []delivery
 	// Outdated says that it is pending and no longer current.
 	Outdated bool
+	// Standing says whether an approved batch can be undone, or has been.
+	Standing app.UndoStanding
 	// These are for the memory.
 	Subjects    []subject
 	Pager       pager
@@ -109,6 +112,12 @@ func (v *viewRequest) proposal(id string) (*proposalView, error) {
 	view.Outdated = outdated(p)
 	for _, d := range p.Deliveries {
 		view.Sends = append(view.Sends, deliveryOf(d))
+	}
+	if p.State == sif.StateApproved && p.Facts == nil {
+		if view.Standing, err = v.d.UndoStanding(v.Context(), v.who, 0, p.ID); err != nil {
+			return nil, err
+		}
+		view.Revertible = view.Standing.Possible
 	}
 	view.Rows, view.RowPager, err = own.changes(p.Changes)
 	if err != nil || p.Facts == nil {

@@ -22,6 +22,7 @@ type recordView struct {
 	Lifecycle   *diagram.Picture
 	Open        []*ontology.Transition
 	Related     []related
+	Actions     []action
 	// History is nil for a caller who cannot read the log.
 	History  *history
 	Describe string
@@ -41,27 +42,39 @@ type related struct {
 	// Total is how many rows there are in all, or zero if they have not been counted.
 	Total    int
 	Problems []problem
+	Actions  []action
 }
 
 const relatedRows = 6
 
-func (v *viewRequest) record(e *ontology.Entity) error {
+// rowInAddress returns the row that the parameter "key" names, and an intent without a verb that has it as its target.
+func (v *viewRequest) rowInAddress(e *ontology.Entity) (sif.Op, sif.Row, error) {
 	key := v.URL.Query()["key"]
 	op := sif.Op{Entity: e.Name, Filters: sif.Filters{}}
 	missing := fault.New(fault.NotFound, "It may have been deleted, or not be yours to see.", "there is no %s %s", e.Name, nearest.Clip(strings.Join(key, ", ")))
-	if len(key) != len(e.Key) {
-		return missing
+	if len(key) != len(e.Key) || len(key) == 0 {
+		return op, sif.Row{}, missing
 	}
 	for i, p := range e.Key {
 		op.Filters[p.Name] = sif.Is(key[i])
 	}
 	results, err := v.find(op)
 	if _, refused := errors.AsType[sif.Errors](err); refused || (err == nil && len(results[0].Rows) == 0) {
-		return v.deletedRecord(e, key, missing)
+		return op, sif.Row{}, missing
+	} else if err != nil {
+		return op, sif.Row{}, err
+	}
+	return op, results[0].Rows[0], nil
+}
+
+func (v *viewRequest) record(e *ontology.Entity) error {
+	key := v.URL.Query()["key"]
+	op, row, err := v.rowInAddress(e)
+	if errors.Is(err, fault.NotFound) {
+		return v.deletedRecord(e, key, err)
 	} else if err != nil {
 		return err
 	}
-	row := results[0].Rows[0]
 	if kind := v.d.Ontology.Entity(sif.Format(row.Get(ontology.TypeName))); kind != nil && kind != e && v.rowLink(kind, row) != "" {
 		return v.redirect(v.base() + v.rowLink(kind, row))
 	}
@@ -77,9 +90,12 @@ func (v *viewRequest) record(e *ontology.Entity) error {
 	}
 	for _, r := range v.role.Relations(e) {
 		if !r.Stored() && r.Name != "" && v.role.Can(r.To, sif.Find) {
-			view.Related = append(view.Related, v.related(op, row, r))
+			section := v.related(op, row, r)
+			section.Actions = v.relationActions(e, row, r)
+			view.Related = append(view.Related, section)
 		}
 	}
+	view.Actions = v.rowActions(e, row, view.Open)
 	if m := v.memory(); m != nil && v.inMemory(e) {
 		key := source.Row{}
 		for _, p := range e.Key {

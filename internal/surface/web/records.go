@@ -53,14 +53,20 @@ type listView struct {
 	Table          *table
 	Pager          pager
 	Problems       []problem
-	params         url.Values
+	Actions        []action
+	Grouping       grouping
+	// Grouped is set if the table holds groups. Ungrouped is then the address of the rows.
+	Grouped    *grouped
+	MoreGroups bool
+	Ungrouped  string
+	params     url.Values
 }
 
-// Kept returns the parameters that a form carries along: all but the offset, and the one that it sets.
-func (view listView) Kept(own string) (kept []option) {
+// Kept returns the parameters that a form carries along: all but the offset, and those that it sets.
+func (view listView) Kept(own ...string) (kept []option) {
 	for _, name := range sortedKeys(view.params) {
 		for _, value := range view.params[name] {
-			if name != own && name != "offset" {
+			if !slices.Contains(own, name) && name != "offset" {
 				kept = append(kept, option{value, name})
 			}
 		}
@@ -79,16 +85,32 @@ func (v *viewRequest) list(e *ontology.Entity) error {
 		return err
 	}
 	view := listView{Entity: e, Address: listLink(e), Query: strings.TrimSpace(v.param("q")), Shown: v.chosenColumns(e), params: v.URL.Query()}
+	view.Actions = v.createActions(e)
 	view.Unshown = slices.DeleteFunc(slices.Clone(v.role.Properties(e)), func(p *ontology.Property) bool { return slices.Contains(view.Shown, p) })
+	view.Grouping = v.groupingOf(e)
+	if len(view.Grouping.By)+len(view.Grouping.Measure) > 0 {
+		view.Ungrouped = v.currentURL("by", "", "measure", "")
+		err = v.groupedList(e, &view)
+	} else {
+		err = v.listRows(e, &view, offset)
+	}
+	if _, refused := errors.AsType[sif.Errors](err); refused || fault.KindOf(err) == fault.Malformed {
+		view.Problems = v.problems(err)
+	} else if err != nil {
+		return err
+	}
+	return v.renderPage(page{Title: humanize(e.Name), Section: listLink(e), Script: "records"}, "records", view)
+}
+
+// listRows completes a list's view with a page of its rows.
+func (v *viewRequest) listRows(e *ontology.Entity, view *listView, offset int) error {
 	op := sif.Op{Entity: e.Name, Fields: v.labelFields(e, view.Shown...), Offset: offset, Limit: new(v.pageSize(listRows))}
 	sorted, descending := strings.CutPrefix(v.param("sort"), "-")
 	if sorted != "" {
 		op.Sort = v.sortBy(e, sorted, descending)
 	}
-	result, err := v.findListed(e, op, &view)
-	if _, refused := errors.AsType[sif.Errors](err); refused || fault.KindOf(err) == fault.Malformed {
-		view.Problems = v.problems(err)
-	} else if err != nil {
+	result, err := v.findListed(e, op, view)
+	if err != nil {
 		return err
 	}
 	view.Table = v.table(e, view.Shown, result.Rows)
@@ -103,7 +125,7 @@ func (v *viewRequest) list(e *ontology.Entity) error {
 		}
 	}
 	view.Pager = v.pager("offset", offset, *op.Limit, len(result.Rows), 0, result.More)
-	return v.renderPage(page{Title: humanize(e.Name), Section: listLink(e), Script: "records"}, "records", view)
+	return nil
 }
 
 // findListed runs a list's find with its text and its filters, whose chips it gives the view.

@@ -94,7 +94,7 @@ type frame struct {
 	Menus             []menu
 	Caller            sif.Caller
 	MayAct, Acting    bool
-	Lost              string
+	Lost, Done        string
 }
 
 // A menu is a titled group of links in the navigation.
@@ -118,7 +118,8 @@ func (v *viewRequest) renderPage(p page, name string, data any) error {
 		f.Caller = v.who.Caller
 		f.MayAct = v.credential.Local
 		f.Lost = v.lost
-		if f.Lost != "" && f.Address == "" {
+		f.Done = v.done
+		if f.Lost+f.Done != "" && f.Address == "" {
 			f.Address = f.Here
 		}
 		f.Menus = v.menus()
@@ -153,7 +154,7 @@ func (v *viewRequest) menus() []menu {
 	if v.mayReadAudit() {
 		main = append(main, item{Name: "Audit log", Href: "audit", Icon: "audit"})
 	}
-	var facts, records []item
+	var facts, records, commands []item
 	if v.memory() != nil {
 		facts = []item{{Name: "Assertions", Href: "assertions", Icon: "graph"}, {Name: "SPARQL", Href: "sparql", Icon: "code"}}
 	}
@@ -163,7 +164,10 @@ func (v *viewRequest) menus() []menu {
 	for _, e := range v.entities() {
 		records = append(records, item{Name: humanize(e.Name), Href: listLink(e), Icon: "table"})
 	}
-	return slices.DeleteFunc([]menu{{"", main}, {"Memory", facts}, {"Records", records}}, func(m menu) bool { return len(m.Items) == 0 })
+	for _, c := range v.role.Commands {
+		commands = append(commands, item{Name: humanize(c.Name), Href: commandLink(c), Icon: "bolt"})
+	}
+	return slices.DeleteFunc([]menu{{"", main}, {"Memory", facts}, {"Commands", commands}, {"Records", records}}, func(m menu) bool { return len(m.Items) == 0 })
 }
 
 // pulse returns how the caller's pending proposals stood when the request first asked.

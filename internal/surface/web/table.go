@@ -12,6 +12,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/base/fault"
+	"github.com/ontogate/ontogate/internal/surface/web/chart"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 )
@@ -78,14 +79,17 @@ func (t *table) Body() template.HTML {
 	return template.HTML(out.String())
 }
 
-func null() *cell { return &cell{Text: "—", Class: "null"} }
+// nullClass marks a cell whose text stands for no value.
+const nullClass = "null"
+
+func null() *cell { return &cell{Text: chart.Null, Class: nullClass} }
 
 // blank shows a null or an empty text.
 func blank(value sif.Value) *cell {
 	if value == nil {
 		return null()
 	}
-	return &cell{Text: "empty", Class: "null"}
+	return &cell{Text: "empty", Class: nullClass}
 }
 
 // Long reports whether a field needs a line to itself.

@@ -19,7 +19,7 @@ func functions(now func() time.Time, zone *time.Location) template.FuncMap {
 		"icon": icon, "escapeText": escapeText, "humanize": humanize, "sentence": sentence, "thousands": thousands, "count": count, "who": who, "link": link,
 		"home": home, "initial": initial, "join": strings.Join, "badge": badge, "code": highlight, "millis": millis,
 		"lower": strings.ToLower, "markdown": markdown, "day": func(t time.Time) string { return t.In(zone).Format("2 Jan 2006") },
-		"capital": capital, "seeded": seeded,
+		"capital": capital, "figure": figure, "list": func(texts ...string) []string { return texts }, "seeded": seeded,
 		"when":   func(t time.Time) template.HTML { return when(t, now().In(zone)) },
 		"moment": func(t time.Time) string { return formatTime(t.Truncate(time.Second), zone) },
 		"local":  func(s string) string { return inZone(s, zone) },
@@ -100,12 +100,25 @@ func sentence(s string) string {
 	return s + "."
 }
 
-func thousands(n int) string {
-	s := strconv.Itoa(n)
-	for i := len(s) - 3; i > 0; i -= 3 {
-		s = s[:i] + "," + s[i:]
+func thousands(n int) string { return markThousands(strconv.Itoa(n)) }
+
+func markThousands(whole string) string {
+	sign := len(whole) - len(strings.TrimPrefix(whole, "-"))
+	for i := len(whole) - 3; i > sign; i -= 3 {
+		whole = whole[:i] + "," + whole[i:]
 	}
-	return s
+	return whole
+}
+
+var wholeOrDecimal = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
+
+// figure writes a number with its thousands marked, and any other text as it is.
+func figure(text string) string {
+	if !wholeOrDecimal.MatchString(text) {
+		return text
+	}
+	whole, places, _ := strings.Cut(text, ".")
+	return strings.TrimSuffix(markThousands(whole)+"."+places, ".")
 }
 
 func count(n int, noun string) string {

@@ -33,6 +33,8 @@ type operation struct {
 	Queries          []query
 	Outcome          string
 	Rows             *table
+	// Grouped shows the rows in their place, if they are groups.
+	Grouped *grouped
 }
 
 // A query is a native query, formatted for display.
@@ -84,6 +86,7 @@ func stepViewOf(id string, s chat.Step, zone *time.Location) stepView {
 		if i < len(results) {
 			out.Outcome, out.Rows = outcomeOf(results[i], view.Status == sif.Pending || view.DryRun)
 			out.Rows.showTimesIn(zone)
+			out.Grouped = groupedOf(out.Rows, groupsOf(n, out.Rows))
 		}
 		view.Operations = append(view.Operations, out)
 	}
@@ -150,9 +153,12 @@ func tableOf(rows []*doc.Node) *table {
 	t := new(table)
 	for _, row := range rows {
 		for _, n := range row.Items {
-			if !slices.ContainsFunc(t.Columns, func(c column) bool { return c.Name == n.Key }) {
-				t.Columns = append(t.Columns, column{Name: n.Key, Numeric: n.Kind == doc.Number || numeral.MatchString(n.Text)})
+			i := slices.IndexFunc(t.Columns, func(c column) bool { return c.Name == n.Key })
+			if i < 0 {
+				i = len(t.Columns)
+				t.Columns = append(t.Columns, column{Name: n.Key})
 			}
+			t.Columns[i].Numeric = t.Columns[i].Numeric || n.Kind == doc.Number || numeral.MatchString(n.Text)
 		}
 	}
 	for _, row := range rows {

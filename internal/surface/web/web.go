@@ -50,8 +50,8 @@ type viewRequest struct {
 	references []reference
 	// waiting caches [viewRequest.pulse].
 	waiting *review.Pulse
-	// lost says that the form before this page was not carried out.
-	lost string
+	// lost says that the form before this page was not carried out, and done what it did.
+	lost, done string
 }
 
 // Mount adds the pages to a mux.
@@ -74,10 +74,10 @@ func Mount(mux *http.ServeMux, authenticator api.Authenticator) {
 		mux.HandleFunc(pattern, s.handler(handle))
 	}
 	for _, r := range []struct {
-		method, path string
-		handle       func(*viewRequest) error
+		methods, path string
+		handle        func(*viewRequest) error
 	}{
-		{"GET", "{$}", (*viewRequest).overview}, {"GET", "counts", (*viewRequest).counts}, {"GET", "live", (*viewRequest).live},
+		{"GET", "{$}", (*viewRequest).overview}, {"GET", "counts", (*viewRequest).counts}, {"GET", "measures", (*viewRequest).measures}, {"GET", "live", (*viewRequest).live},
 		{"GET", "act", (*viewRequest).actForm}, {"POST", "act", (*viewRequest).actAs},
 		{"GET", "chat", (*viewRequest).chat}, {"POST", "chat", (*viewRequest).sendMessage}, {"POST", "chat/run", (*viewRequest).runConsole}, {"POST", "chat/delete", (*viewRequest).deleteConversation},
 		{"GET", "branches", (*viewRequest).inbox}, {"GET", "branches/{id}", (*viewRequest).inbox}, {"GET", "branches/{id}/pane", (*viewRequest).pane},
@@ -86,29 +86,42 @@ func Mount(mux *http.ServeMux, authenticator api.Authenticator) {
 		{"POST", "branches", (*viewRequest).decide}, {"POST", "branches/{id}/edit", (*viewRequest).edit},
 		{"POST", "branches/{id}/revert", (*viewRequest).revert}, {"POST", "branches/{id}/settle", (*viewRequest).settle},
 		{"GET", "records", (*viewRequest).firstEntity}, {"GET", "records/{entity}", (*viewRequest).records},
+		{"GET", "records/{entity}/readers", (*viewRequest).readers},
 		{"GET", "records/{entity}/control", (*viewRequest).filterControl}, {"GET", "records/{entity}/choices", (*viewRequest).choices},
+		{"GET POST", "records/{entity}/new", (*viewRequest).createForm}, {"GET POST", "records/{entity}/edit", (*viewRequest).editForm}, {"GET POST", "records/{entity}/delete", (*viewRequest).deleteForm},
+		{"GET POST", "records/{entity}/transition", (*viewRequest).transitionForm}, {"GET POST", "commands/{name}", (*viewRequest).commandForm},
+		{"GET POST", "records/{entity}/link", (*viewRequest).linkForm}, {"GET POST", "records/{entity}/unlink", (*viewRequest).unlinkForm},
 		{"GET", "ontology", (*viewRequest).ontology},
 		{"GET", "assertions", (*viewRequest).assertions}, {"GET", "export", (*viewRequest).export}, {"GET", "import", (*viewRequest).importForm}, {"POST", "import", (*viewRequest).importFacts},
 		{"GET", "describe", (*viewRequest).describe}, {"GET", "describe/why", (*viewRequest).why},
 		{"GET", "search", (*viewRequest).search}, {"GET", "search/records", (*viewRequest).searchRecords},
 		{"GET", "sparql", (*viewRequest).sparql},
 		{"GET", "audit", (*viewRequest).audit}, {"GET", "audit/{seq}", (*viewRequest).auditRecord}, {"POST", "audit/retry", (*viewRequest).retry},
+		{"POST", "audit/undo", (*viewRequest).undo},
 		{"GET", "", notFound},
 	} {
-		mux.HandleFunc(r.method+" /d/{domain}/"+r.path, s.handler(func(v *viewRequest) (err error) {
-			if err := v.openDomain(); err != nil {
-				return err
-			}
-			v.role, err = v.d.RoleOf(v.who)
-			if err != nil && !v.credential.Local {
-				return err
-			} else if err != nil && r.path != "act" {
-				return v.redirect(v.base() + "act")
-			}
-			v.seesMemory = v.d.SeesMemory(v.Context(), v.who)
-			v.lost = v.takeLostNotice()
-			return r.handle(v)
-		}))
+		for method := range strings.FieldsSeq(r.methods) {
+			mux.HandleFunc(method+" /d/{domain}/"+r.path, s.handler(inDomain(r.handle, r.path == "act")))
+		}
+	}
+}
+
+// inDomain opens the domain of a page, and finds the caller's role. Only the page that chooses a role does without one.
+func inDomain(handle func(*viewRequest) error, choosesRole bool) func(*viewRequest) error {
+	return func(v *viewRequest) (err error) {
+		if err := v.openDomain(); err != nil {
+			return err
+		}
+		v.role, err = v.d.RoleOf(v.who)
+		if err != nil && !v.credential.Local {
+			return err
+		} else if err != nil && !choosesRole {
+			return v.redirect(v.base() + "act")
+		}
+		v.seesMemory = v.d.SeesMemory(v.Context(), v.who)
+		v.lost = v.takeNotice(lostParam, lostNotices)
+		v.done = v.takeNotice(noticeParam, doneNotices)
+		return handle(v)
 	}
 }
 

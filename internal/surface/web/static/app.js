@@ -138,6 +138,11 @@ on('click', '[data-copy]', async button => {
   await navigator.clipboard?.writeText(text.textContent ?? ''); // there is none without HTTPS, and the selection remains
 });
 
+on('click', '[data-show]', button => {
+  button.closest('[data-view]')?.setAttribute('data-view', button.dataset.show ?? '');
+  for (const each of button.parentElement?.children ?? []) each.setAttribute('aria-pressed', String(each === button));
+});
+
 on('click', '.unfold', button => {
   button.nextElementSibling?.removeAttribute('hidden');
   button.remove();
