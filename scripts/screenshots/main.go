@@ -204,7 +204,7 @@ func takeAll(b *browser.Browser, site, chat, dir string, only *regexp.Regexp) {
 			b.See(".previewed")
 		}},
 		{"group-bars", legal + "records/TimeEntry?by=matter&measure=sum:hours&measure=count", nil},
-		{"group-line", legal + "records/TimeEntry?by=date:month&by=billable&measure=sum:hours", func() { b.Click("summary", "Group") }},
+		{"group-line", legal + "records/TimeEntry?by=date:month&by=timekeeper&measure=sum:hours", func() { b.Click("summary", "Group") }},
 		{"console-chart", plain + "/d/legal/chat", func() {
 			b.Fill("#composer textarea", `[{"op": "find", "entity": "Invoice", "aggregate": {"fn": "sum", "field": "total", "by": ["status"]}}]`)
 			b.Click("#send", "")
