@@ -219,7 +219,8 @@ func whoSaw(ctx context.Context, q state.Querier, domain string, name SeenName, 
 			return nil
 		}
 		slices.SortFunc(seqs, cmp.Compare)
-		if seqs = slices.Compact(seqs); len(seqs) < enough {
+		seqs = slices.Compact(seqs)
+		if len(seqs) < enough {
 			return nil
 		}
 		return state.ErrEnough
