@@ -95,6 +95,16 @@ func (d *Domain) Reject(ctx context.Context, id string, decision sif.Decision) (
 	return current.Inbox.Reject(ctx, who, id, decision)
 }
 
+// Withdraw ends a pending proposal that the decision's caller has made, without applying it.
+func (d *Domain) Withdraw(ctx context.Context, id string, decision sif.Decision) (sif.Proposal, error) {
+	current, who, err := d.as(decision.Caller)
+	if err != nil {
+		return sif.Proposal{}, err
+	}
+	defer current.Release()
+	return current.Inbox.Withdraw(ctx, who, id, decision)
+}
+
 func (d *Domain) provision(step func(*app.Provisioner) error) error {
 	current, who, err := d.as(sif.Caller{})
 	if err != nil {

@@ -188,10 +188,11 @@ const (
 	Desc Direction = "desc"
 )
 
-// A Caller is the user on whose behalf a batch runs, and the role that confines it.
+// A Caller is the user on whose behalf a batch runs, the role that confines it, and what else its credential says.
 type Caller struct {
-	User string `json:"user,omitempty"`
-	Role string `json:"role,omitempty"`
+	User   string `json:"user,omitempty"`
+	Role   string `json:"role,omitempty"`
+	Claims Claims `json:"claims,omitzero"`
 }
 
 // UnmarshalJSON reads a batch as [Parse] does.

@@ -13,11 +13,13 @@ const (
 	StateStale    State = "stale"   // it was approved, but would no longer do what the reviewer saw
 	StateExpired  State = "expired" // no one decided in time
 	StateUnknown  State = "unknown" // it was sent to a store whose answer was lost
+	// StateWithdrawn is that of a proposal which its proposer has taken back.
+	StateWithdrawn State = "withdrawn"
 )
 
 // States lists the states.
 func States() []State {
-	return []State{StatePending, StateApproved, StateRejected, StateStale, StateExpired, StateUnknown}
+	return []State{StatePending, StateApproved, StateRejected, StateStale, StateExpired, StateWithdrawn, StateUnknown}
 }
 
 // A Proposal is a change that waits, or waited, for a person. It shows only what its reader's role may see.
@@ -90,7 +92,7 @@ type Rule struct {
 	FourEyes bool     `json:"fourEyes,omitempty"`
 }
 
-// A Decision is a person's approval or rejection of a proposal.
+// A Decision is a person's approval or rejection of a proposal, or its proposer's withdrawal.
 type Decision struct {
 	Caller  Caller `json:"caller"`
 	Comment string `json:"comment,omitempty"`

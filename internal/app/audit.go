@@ -84,7 +84,7 @@ func (d *Domain) catchUp(ctx context.Context) {
 
 // redact leaves of a record what the principal may see, and reports whether that is anything.
 func (d *Domain) redact(ctx context.Context, vis *access.Visibility, r *audit.Record) (shown bool, err error) {
-	own := vis.Owns(r.Caller) && r.Surface != gate.ActionSurface // an action's batch is the author's
+	own := vis.Owns(r.CallerWithClaims()) && r.Surface != gate.ActionSurface // an action's batch is the author's
 	aboutFacts := d.memory != nil && r.Payload != nil && (r.Version != nil || (r.Source == memory.Source && len(r.Changes) == 0))
 	whole := vis.SeesWholeAuditRecord(ctx, aboutFacts)
 	if r.Payload == nil {
@@ -106,6 +106,7 @@ func (d *Domain) redact(ctx context.Context, vis *access.Visibility, r *audit.Re
 	}
 	if own {
 		kept.Comment = r.Comment
+		kept.Claims = r.Claims
 	}
 	if len(r.Changes) > 0 {
 		kept.Changes, _, err = d.engine.Redact(ctx, vis, r.Changes)

@@ -62,7 +62,7 @@ func (d *Domain) CheckUser(ctx context.Context, who access.Principal) error {
 	if err != nil || role.Identity == nil {
 		return err
 	}
-	if i := slices.IndexFunc(d.Roles, func(r *access.Role) bool { return r.Identity == nil && r.ReadsAll(role.Identity) }); i >= 0 {
+	if i := slices.IndexFunc(d.Roles, func(r *access.Role) bool { return r.Identity == nil && r.Claims == nil && r.ReadsAll(role.Identity) }); i >= 0 {
 		who.Role = d.Roles[i].Name
 	} else if !role.Can(role.Identity, sif.Find) {
 		return nil
@@ -140,6 +140,9 @@ func (w *Workspace) RevokeToken(ctx context.Context, who access.Principal, id st
 func (w *Workspace) logToken(ctx context.Context, tx *state.Tx, who access.Principal, t auth.Token, status string) error {
 	entry := audit.New(audit.Token, status, who, w.Now())
 	entry.Comment = fmt.Sprintf("token %s: user %q, role %s, reviewer %t, admin %t", t.ID, t.User, t.Role, t.Reviewer, t.Admin)
+	if !t.Claims.IsZero() {
+		entry.Comment += ", claims " + t.Claims.Key()
+	}
 	return audit.Append(ctx, tx, t.Domain, entry)
 }
 

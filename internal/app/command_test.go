@@ -282,7 +282,7 @@ func TestEachCommandIsATool(t *testing.T) {
 	s := openBank(t)
 	s.As("ann", "holder")
 	set := tools.For(s.Domain, s.Role("holder"))
-	if got := nearest.Names(set.Tools); !slices.Equal(got, []string{"read_sif", "pay", "deposits", "rate", "describe_domain", "proposal_status"}) {
+	if got := nearest.Names(set.Tools); !slices.Equal(got, []string{"read_sif", "pay", "deposits", "rate", "describe_domain", "proposal_status", "proposal_withdraw"}) {
 		t.Error(got)
 	}
 	if pay, deposits := set.Tools[1], set.Tools[2]; pay.ReadOnly || !pay.Destructive || !deposits.ReadOnly || deposits.Schema.Properties["_dryRun"] != nil ||

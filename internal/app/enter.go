@@ -39,7 +39,7 @@ func (w *Workspace) Enter(c auth.Credential, name, surface string) (*Domain, acc
 // Admit waits until a remote caller's request may start, by that caller's rate and share. It returns the
 // context for the request, with which [limit.Leave] must be called unless there is an error.
 func (d *Domain) Admit(ctx context.Context, who access.Principal) (context.Context, error) {
-	return d.Workspace.admission.Enter(ctx, limit.Caller{Domain: d.ID, User: who.User, Role: who.Role})
+	return d.Workspace.admission.Enter(ctx, limit.Caller{Domain: d.ID, User: who.User, Role: who.Role, Claims: who.Claims.Key()})
 }
 
 // principalOf returns who a credential is in a domain, given what [auth.Authenticator.In] has made of it.
@@ -51,6 +51,9 @@ func principalOf(d *domain.Domain, c auth.Credential, surface string) (access.Pr
 		return access.Principal{}, auth.ErrOtherDomain
 	case c.Local:
 		return localPrincipal(d, who.Caller, surface), nil
+	}
+	if c.IsJWT() {
+		who.Claims = c.Stated.Only(d.Exprs.Claims())
 	}
 	var roles []string
 	for _, name := range slices.Concat([]string{who.Role}, c.Roles) {

@@ -115,6 +115,8 @@ func (p *player) do(verb, rest string) (answers []string) {
 		return p.proposal(p.d.Inbox.Approve(ctx, p.who, p.id(rest), sif.Decision{}))
 	case "reject":
 		return p.proposal(p.d.Inbox.Reject(ctx, p.who, p.id(rest), sif.Decision{Comment: "no"}))
+	case "withdraw":
+		return p.proposal(p.d.Inbox.Withdraw(ctx, p.who, p.id(rest), sif.Decision{}))
 	case "list":
 		page, err := p.d.Inbox.List(ctx, p.who, review.Filter{Limit: 100})
 		testspace.Must(p.t, err)
@@ -128,7 +130,7 @@ func (p *player) do(verb, rest string) (answers []string) {
 			return []string{err.Error()}
 		}
 		for _, r := range slices.Backward(page.Records) {
-			answers = append(answers, fmt.Sprintf("%s %s by %v %s", r.Kind, r.Status, r.Caller, testspace.JSON(p.t, r.Changes)))
+			answers = append(answers, fmt.Sprintf("%s %s by {%s %s} %s", r.Kind, r.Status, r.Caller.User, r.Caller.Role, testspace.JSON(p.t, r.Changes)))
 		}
 	default:
 		p.t.Fatalf("unknown command %q", verb)

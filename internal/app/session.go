@@ -39,11 +39,29 @@ func (w *Workspace) FinishLogin(ctx context.Context, l auth.Login, answer url.Va
 }
 
 func (w *Workspace) startSession(ctx context.Context, c auth.Credential) (s auth.Session, err error) {
+	if c.Stated, err = w.claimsInUse(c.Stated); err != nil {
+		return s, err
+	}
 	err = w.DB.Write(ctx, auth.SessionLock, func(tx *state.Tx) (err error) {
 		s, err = auth.StartSession(ctx, tx, c, w.Now())
 		return err
 	})
 	return s, err
+}
+
+// claimsInUse returns the claims that some domain reads, so that a session stores no more of a person than it needs.
+func (w *Workspace) claimsInUse(stated sif.Claims) (sif.Claims, error) {
+	if stated.IsZero() {
+		return stated, nil
+	}
+	statuses, err := w.Statuses()
+	var names []string
+	for _, s := range statuses {
+		if s.Served != nil {
+			names = append(names, s.Served.Exprs.Claims()...)
+		}
+	}
+	return stated.Only(names), err
 }
 
 // ID returns a random name that the replicas of a workspace share, and no other workspace has. It is no secret.

@@ -156,7 +156,10 @@ func (l *loader) grant(r *access.Role, e *ontology.Entity, n *doc.Node) *access.
 		fields["hide"] = l.members(e, &g.Hide)
 		fields["show"] = func(m *doc.Node) { g.Hide = l.unshown(e, m) }
 		fields["readOnly"] = l.members(e, &g.ReadOnly)
-		fields["where"] = func(m *doc.Node) { g.Where = embedded.Filters(l.Reader, m) }
+		fields["where"] = func(m *doc.Node) {
+			g.Where = embedded.Filters(l.Reader, m)
+			l.needClaims(r, g.Where)
+		}
 		fields["transitions"] = func(m *doc.Node) { g.Transitions = l.transitions([]*ontology.Entity{e}, m) }
 	}
 	l.Object(n, fields)

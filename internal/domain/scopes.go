@@ -7,7 +7,9 @@ import (
 	"github.com/ontogate/ontogate/internal/base/doc"
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/domain/access"
+	"github.com/ontogate/ontogate/internal/domain/expr"
 	"github.com/ontogate/ontogate/ontology"
+	"github.com/ontogate/ontogate/sif"
 )
 
 // isPath reports whether a scope is given, and is not all.
@@ -96,4 +98,25 @@ func (l *loader) checkCertain(n *doc.Node, rel *ontology.Relation) {
 	if rel.Inferred {
 		l.Fail(n, "Remove its inferred if you know that it is right.", "the relation %s is inferred, so it cannot be part of a scope", rel.Name)
 	}
+}
+
+// programsOf returns the expressions in the values of a where. Their mistakes are for the engine's check to report.
+func (l *loader) programsOf(where sif.Filters) (programs []*expr.Program) {
+	for _, condition := range where {
+		for _, value := range condition {
+			if template, err := l.Exprs.Over(nil).Template(sif.Format(value)); err == nil {
+				programs = append(programs, template.Programs()...)
+			}
+		}
+	}
+	return programs
+}
+
+// needClaims adds to a role the claims without which a where cannot be evaluated.
+func (l *loader) needClaims(r *access.Role, where sif.Filters) {
+	for _, program := range l.programsOf(where) {
+		r.Claims = append(r.Claims, program.NeededClaims()...)
+	}
+	slices.Sort(r.Claims)
+	r.Claims = slices.Compact(r.Claims)
 }

@@ -123,7 +123,7 @@ func (r ruleBook) addAccess() {
 		if role.Identity != nil {
 			identity = fmt.Sprintf("identity: %s by %v", role.Identity, role.By)
 		}
-		r.add("role "+role.Name, identity, setClause("commands", role.Commands), clauseIf(role.MemoryRead, "memory: read"), clauseIf(role.MemoryPropose, "memory: propose"))
+		r.add("role "+role.Name, identity, setClause("claims", role.Claims), setClause("commands", role.Commands), clauseIf(role.MemoryRead, "memory: read"), clauseIf(role.MemoryPropose, "memory: propose"))
 		for _, e := range role.Entities() {
 			r.add("role "+role.Name+" on "+e.Name, describeGrant(role.Grant(e)))
 		}

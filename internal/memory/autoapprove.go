@@ -44,6 +44,7 @@ func (t *checkedDraft) needsNoReview(caller sif.Caller) bool {
 			return false
 		}
 	}
+	caller.Claims = sif.Claims{} // the log does not keep them
 	own := func(id store.ID) bool {
 		entries := t.base.ledger.About(id)
 		return isNew(id) || len(entries) > 0 && !slices.ContainsFunc(entries, func(e journal.Entry) bool { return t.base.ledger.Began(e).Proposer != caller })

@@ -74,6 +74,9 @@ func (m *Memory) end(ctx context.Context, tx *state.Tx, to sif.State, e review.E
 	return saveMarks(ctx, tx, e.ID, nil)
 }
 
+// MayWithdraw is part of [review.Kind].
+func (m *Memory) MayWithdraw(*review.Stored) error { return nil }
+
 // SeesAll is part of [review.Kind].
 func (m *Memory) SeesAll(ctx context.Context, vis *access.Visibility) bool {
 	return vis.SeesMemory(ctx)

@@ -159,8 +159,8 @@ func (p *proposalRun) save(ctx context.Context, tx *state.Tx, id, summary string
 func (p *proposalRun) withdraw(ctx context.Context) error {
 	p.response.Proposal = p.revised.ID
 	err := p.write(ctx, func(ctx context.Context, tx *state.Tx) error {
-		decision := p.opts.Proposals.Stamp(p.vis.Principal, p.revised, sif.Decision{Comment: "withdrawn by its proposer, who amended it to nothing"})
-		return p.end(ctx, tx, sif.StateRejected, review.Ending{ID: p.revised.ID, Decision: &decision, Entry: p.entry(audit.Decision, "", p.vis.Principal, p.audited)})
+		decision := p.opts.Proposals.Stamp(p.vis.Principal, p.revised, sif.Decision{Comment: "amended to nothing"})
+		return p.end(ctx, tx, sif.StateWithdrawn, review.Ending{ID: p.revised.ID, Decision: &decision, Entry: p.entry(audit.Decision, "", p.vis.Principal, p.audited)})
 	})
 	p.logged = err == nil
 	return err

@@ -26,7 +26,7 @@ const (
 )
 
 // A Caller is whose requests share a rate and a queue.
-type Caller struct{ Domain, User, Role string }
+type Caller struct{ Domain, User, Role, Claims string }
 
 // An Admission decides when each request may start, so that no caller takes a process from the others.
 // It is safe for concurrent use.

@@ -44,6 +44,9 @@ func (p *Policy) roleOf(caller sif.Caller) (*Role, error) {
 			hint := "Connect with the " + role.By.Name + " of one " + role.Identity.Name + " as the user."
 			return nil, fault.New(fault.Forbidden, hint, "the role %s acts for a user, and the caller has none", role.Name)
 		}
+		if err := role.checkClaims(caller.Claims); err != nil {
+			return nil, err
+		}
 		return role, nil
 	}
 	return nil, fault.New(fault.Forbidden, nearest.Hint(caller.Role, nearest.Names(p.Roles)), "there is no role %q", nearest.Clip(caller.Role))

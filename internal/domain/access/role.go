@@ -19,6 +19,8 @@ type Role struct {
 	// user id is the value of its property By.
 	Identity *ontology.Entity
 	By       *ontology.Property
+	// Claims names those that its grants need of a caller.
+	Claims []string
 	// Commands are those that it may call.
 	Commands []*ontology.Command
 	// What the role may do with the memory as a whole.

@@ -66,5 +66,5 @@ func (c *Compiler) fieldsOf(typeName string) (owner string, names []string) {
 	if p := c.records[typeName]; p != nil {
 		return p.Name, nearest.Names(p.Fields)
 	}
-	return "caller", []string{"user", "role"}
+	return "caller", []string{"user", "role", "claims"}
 }

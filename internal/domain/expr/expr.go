@@ -27,6 +27,7 @@ type Compiler struct {
 	zone     *time.Location
 	programs sync.Map // by programKey
 	scopes   sync.Map // by scopeKey
+	claims   sync.Map // the names of those that the programs read
 	// recordTypes holds the type of each parameter that is a record, and records those parameters by its name.
 	recordTypes map[*ontology.Param]*types.Type
 	records     map[string]*ontology.Param
@@ -81,6 +82,8 @@ type Program struct {
 	Selects []Selection
 	// Reads are the names that it selects from row itself.
 	Reads []string
+	// Claims names those of the caller that it reads, and testedClaims those that it asks about with has.
+	Claims, testedClaims []string
 	// Truncates is set if it divides two integers other than directly inside int(…), and so may drop a fraction unawares.
 	Truncates bool
 }
@@ -124,6 +127,9 @@ func (s *Scope) Compile(text string) (*Program, error) {
 	if err := p.collectUses(checked.NativeRep(), s); err != nil {
 		return nil, err
 	}
+	for _, name := range p.Claims {
+		c.claims.Store(name, true)
+	}
 	c.programs.Store(key, p)
 	return p, nil
 }
@@ -149,6 +155,7 @@ func (p *Program) collectUses(tree *ast.AST, s *Scope) (mistake error) {
 				p.Variables = append(p.Variables, e.AsIdent())
 			}
 		case ast.SelectKind:
+			p.noteClaim(tree, e.AsSelect())
 			if owner := s.Entity(Type{tree.GetType(e.AsSelect().Operand().ID())}); owner != nil {
 				p.Selects = append(p.Selects, Selection{owner, e.AsSelect().FieldName()})
 			}

@@ -46,6 +46,8 @@ func rewrite(tree *ast.AST, text []rune, widenBranches bool) {
 			e.SetKindCase(f.NewCall(0, equalsFunction, args...))
 		case operators.NotEquals:
 			e.SetKindCase(f.NewCall(0, operators.LogicalNot, f.NewCall(id(), equalsFunction, args...)))
+		case operators.Index:
+			selectClaim(e)
 		case operators.Conditional:
 			for _, branch := range args[1:] {
 				if n, isInt := branch.AsLiteral().(types.Int); isInt && widenBranches {
@@ -94,6 +96,8 @@ func canBeEqual(a, b *types.Type) error {
 	}
 	m := &Mistake{Message: strings.ReplaceAll(fmt.Sprintf("%s and %s cannot be equal", a.TypeName(), b.TypeName()), rowPrefix, "")}
 	switch {
+	case a.Kind() == types.StringKind && isNumber(b), isNumber(a) && b.Kind() == types.StringKind:
+		m.Hint = "Convert one with int(…) or string(…)."
 	case a.Kind() == types.StructKind || b.Kind() == types.StructKind:
 		m.Hint = "A relation is the related row: compare its key."
 	case a.Kind() == types.TimestampKind || b.Kind() == types.TimestampKind:

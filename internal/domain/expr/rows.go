@@ -47,7 +47,7 @@ func entityOf(o *ontology.Ontology, typeName string) *ontology.Entity {
 }
 
 func (p *provider) FindStructType(name string) (*types.Type, bool) {
-	if name == callerType || p.records[name] != nil || entityOf(p.ontology, name) != nil {
+	if name == callerType || name == claimsType || p.records[name] != nil || entityOf(p.ontology, name) != nil {
 		return types.NewTypeTypeWithParam(types.NewObjectType(name)), true
 	}
 	return p.Registry.FindStructType(name)
@@ -60,6 +60,10 @@ func (p *provider) FindStructFieldType(typeName, name string) (*types.FieldType,
 		return field(types.StringType, func(c sif.Caller) (ref.Val, error) { return types.String(c.User), nil }), true
 	case typeName == callerType && name == "role":
 		return field(types.StringType, func(c sif.Caller) (ref.Val, error) { return types.String(c.Role), nil }), true
+	case typeName == callerType && name == "claims":
+		return claimsField, true
+	case typeName == claimsType:
+		return claimField(name), true
 	case p.records[typeName] != nil:
 		fields := p.records[typeName].Fields
 		i := slices.IndexFunc(fields, func(f *ontology.Param) bool { return f.Name == name })

@@ -65,6 +65,8 @@ func (l Log) Has(ctx context.Context, q state.Querier, id string) (bool, error) 
 func (l Log) Append(ctx context.Context, tx *state.Tx, head Head, c *Change) error {
 	head = Head{Seq: head.Seq + 1, Flushes: head.Flushes}
 	c.Seq = head.Seq
+	c.Proposer.Claims = sif.Claims{} // the log names a caller by its user and role
+	c.Approver.Claims = sif.Claims{}
 	for _, text := range []*string{&c.Proposer.User, &c.Approver.User, &c.Reason, &c.Comment} {
 		*text = state.Text(*text)
 	}

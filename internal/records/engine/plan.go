@@ -110,6 +110,8 @@ type planner struct {
 	expand expander
 	// exact says that its conditions grant access, and so ignore the collations of an adopted database.
 	exact bool
+	// claimed says that the condition which is being planned has a value from a claim. That makes it exact.
+	claimed bool
 
 	index   *int // of the operation that is being planned
 	errs    sif.Errors

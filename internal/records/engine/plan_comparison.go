@@ -212,7 +212,9 @@ func (p *planner) beyondMember(f source.Field, op sif.Operator, bound sif.Value)
 	return p.oneOf(f, members[split:])
 }
 
-func (p *planner) collates(f source.Field) bool { return !p.exact && f.Property.Collated() }
+func (p *planner) collates(f source.Field) bool {
+	return !p.exact && !p.claimed && f.Property.Collated()
+}
 
 func (p *planner) oneOf(f source.Field, values []sif.Value) source.Cond {
 	if p.collates(f) {

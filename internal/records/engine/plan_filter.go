@@ -84,6 +84,9 @@ func (ns namespace) condition(left term, c sif.Condition, path string) clause {
 	if len(c) == 0 {
 		ns.fail(sif.Malformed, path, `Give a value or an operator, such as {"gte": …}, or leave the filter out.`, "the condition is empty")
 	}
+	outer := ns.claimed
+	ns.claimed = false
+	defer func() { ns.claimed = outer }()
 	tests := make([]test, 0, len(c))
 	terms := []*term{&left}
 	alone := true // it reads nothing of the row but left
@@ -152,6 +155,7 @@ func (p *planner) value(prop *ontology.Property, raw sif.Value, path string) (v 
 		err = &ontology.ValueError{Message: "${…} does not work inside a list or an object", Hint: `Make the whole value one "${…}".`}
 	default:
 		v, err = p.expand(text, prop)
+		p.claimed = p.claimed || v.claimed
 	}
 	if err == nil && !v.unknown {
 		v.value, err = prop.Parse(v.value)

@@ -96,6 +96,7 @@ func (r *record) describe(v *view) string {
 // A readSet is what the expression that is being evaluated has read of records.
 type readSet struct {
 	volatile bool // it read a value that would differ in another run; those are not in values
+	claimed  bool // it used a name whose value comes from a claim of the caller
 	values   []read
 	others   []read // the volatile values, and the keys of the relations that it has followed
 }
@@ -118,6 +119,7 @@ func (r read) awaitsCommit() bool {
 
 func (r *readSet) reset() {
 	r.volatile = false
+	r.claimed = false
 	r.values = nil
 	r.others = nil
 }

@@ -108,6 +108,7 @@ func (in *interpreter) varsOf(n names) *expr.Vars {
 		}
 		reads := &in.tx.reads
 		reads.volatile = reads.volatile || b.reads.volatile
+		reads.claimed = reads.claimed || b.reads.claimed
 		if !slices.Contains(used, b) {
 			used = append(used, b)
 			reads.values = append(reads.values, b.reads.values...)
@@ -147,6 +148,7 @@ func (in *interpreter) value(expression string, n names) (expr.Value, expr.Type,
 	v, err := program.Value(in.varsOf(n))
 	reads := in.tx.reads
 	reads.volatile = reads.volatile || program.Clock()
+	reads.claimed = reads.claimed || len(program.Claims) > 0
 	reads.values = distinct(reads.values)
 	return v, program.Type(), reads, errors.Join(err, in.tx.storeErr)
 }

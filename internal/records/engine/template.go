@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ontogate/ontogate/internal/domain/expr"
@@ -15,6 +16,8 @@ type literal struct {
 	value sif.Value
 	// volatile says that the value would differ if the batch ran again: it comes from the clock or a generator.
 	volatile bool
+	// claimed says that it comes from a claim of the caller, and so is matched exactly, whatever the collation.
+	claimed bool
 	// unknown says that a template is only being checked.
 	unknown bool
 }
@@ -33,7 +36,10 @@ func (e *Engine) evaluator(scope *expr.Scope, vars *expr.Vars, reads *readSet) e
 			reads.reset()
 		}
 		v, err := template.Eval(vars)
-		return literal{value: e.inZone(v, prop), volatile: template.Clock() || (reads != nil && reads.volatile)}, err
+		return literal{
+			value: e.inZone(v, prop), volatile: template.Clock() || (reads != nil && reads.volatile),
+			claimed: template.ReadsClaims() || (reads != nil && reads.claimed),
+		}, err
 	}
 }
 
@@ -77,5 +83,7 @@ func recording(expand expander, values *sif.Row) expander {
 
 // frozen expands templates to the values that they had earlier.
 func frozen(values sif.Row) expander {
-	return func(text string, _ *ontology.Property) (literal, error) { return literal{value: values.Get(text)}, nil }
+	return func(text string, _ *ontology.Property) (literal, error) {
+		return literal{value: values.Get(text), claimed: strings.Contains(text, "caller.claims")}, nil
+	}
 }

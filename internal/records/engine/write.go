@@ -113,7 +113,7 @@ func (t *Tx) point(c *change, a assignment) error {
 	if err != nil {
 		return err
 	}
-	if found == nil {
+	if found == nil || (a.claimed && found.values[r.Remote.Name] != a.value) {
 		return refuse(sif.NotFound, a.path, fmt.Sprintf(`To name the row by other properties, use "resolve": {%q: {"filters": {…}}}.`, r.Name),
 			"no %s has the %s %s", r.To.Name, r.Remote.Name, nearest.Clip(quote(a.value)))
 	}

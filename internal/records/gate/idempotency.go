@@ -37,6 +37,7 @@ func idempotencyIDOf(caller sif.Caller, request engine.Request) (id, batchHash s
 		return "", ""
 	}
 	name, _ := json.Marshal([]string{caller.User, caller.Role, request.Action, b.IdempotencyKey})
+	name = append(name, caller.Claims.Key()...)
 	operations, _ := json.Marshal(b.Operations) // a retry may word its reason anew
 	return fmt.Sprintf("%x", sha256.Sum256(name)), fmt.Sprintf("%x", sha256.Sum256(operations))
 }

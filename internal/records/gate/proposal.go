@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/ontogate/ontogate/internal/base/fault"
 	"github.com/ontogate/ontogate/internal/records/engine"
 	"github.com/ontogate/ontogate/internal/state"
 	"github.com/ontogate/ontogate/internal/state/audit"
@@ -117,4 +118,13 @@ func (r *batchRun) propose(ctx context.Context, done *rehearsal) (sif.Response, 
 	r.audited = first
 	r.Wake()
 	return response, err
+}
+
+// MayWithdraw is part of [review.Kind]. The batch of an action runs in a caller's name, but follows from a write that has committed.
+func (g *Gate) MayWithdraw(s *review.Stored) error {
+	b, err := decodeBody(s)
+	if err == nil && b.Request.Action != "" {
+		return fault.New(fault.Forbidden, "A reviewer can reject it.", "the proposal %s was made by an action of the domain, so it cannot be withdrawn", s.ID)
+	}
+	return err
 }

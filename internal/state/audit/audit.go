@@ -114,6 +114,8 @@ func appendSeen(object []byte, seen []sif.Seen) []byte {
 
 // A Payload is the part of an entry that may hold people's data.
 type Payload struct {
+	// Claims are the caller's.
+	Claims sif.Claims `json:"claims,omitzero"`
 	// Intent is the batch as it was sent: JSON, or a JSON string of any other text.
 	Intent  json.RawMessage `json:"intent,omitempty"`
 	Errors  sif.Errors      `json:"errors,omitempty"`
@@ -144,8 +146,17 @@ func New(kind, status string, who access.Principal, now time.Time) Entry {
 	return Entry{
 		ID: uuid.Must(uuid.NewV7()).String(), Time: now.UTC().Truncate(time.Millisecond), Kind: kind, Status: status,
 		Caller:  sif.Caller{User: state.Text(who.User), Role: state.Text(who.Role)},
-		Surface: who.Surface, Conversation: state.Text(who.Conversation), Payload: new(Payload),
+		Surface: who.Surface, Conversation: state.Text(who.Conversation), Payload: &Payload{Claims: who.Claims},
 	}
+}
+
+// CallerWithClaims returns the caller with the claims that the payload has, unless that is erased.
+func (e *Entry) CallerWithClaims() sif.Caller {
+	caller := e.Caller
+	if e.Payload != nil {
+		caller.Claims = e.Claims
+	}
+	return caller
 }
 
 // A Record is an entry at its place in the chain.

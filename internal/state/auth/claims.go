@@ -1,6 +1,10 @@
 package auth
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+)
 
 // A claimSet is the payload of a JWT, or an object in it.
 type claimSet map[string]json.RawMessage
@@ -38,4 +42,27 @@ func (c claimSet) flag(name string) (value, stated bool) {
 	var text json.RawMessage
 	stated = c.read(name, &text)
 	return string(text) == `true` || string(text) == `"true"`, stated
+}
+
+// maxClaimDepth is how many objects deep a claim may lie.
+const maxClaimDepth = 4
+
+// scalars returns the texts, numbers and booleans as text, each by its dotted path. As in read, a name with dots of its own wins over a path.
+func (c claimSet) scalars(depth int) map[string]string {
+	values := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(c)) { // a name comes after those that it starts with
+		var text string
+		var nested claimSet
+		switch value := c[name]; {
+		case json.Unmarshal(value, &text) == nil: // or null
+			values[name] = text
+		case json.Unmarshal(value, &nested) == nil && depth > 0:
+			for path, text := range nested.scalars(depth - 1) {
+				values[name+"."+path] = text
+			}
+		case value[0] != '[' && value[0] != '{':
+			values[name] = string(value)
+		}
+	}
+	return values
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/base/fault"
 	"github.com/ontogate/ontogate/internal/config"
+	"github.com/ontogate/ontogate/sif"
 )
 
 // An OIDC accepts the JWTs of one issuer.
@@ -47,7 +49,7 @@ func (o *OIDC) isWorkspace(audience string) bool {
 	return audience != "" && (audience == o.Config.Audience || canonical(audience) == canonical(o.Origin()))
 }
 
-// identify adds to a credential the user, roles and groups that some claims of the issuer's give.
+// identify adds to a credential the user, roles, groups and single values that some claims of the issuer's give.
 func (o *OIDC) identify(claims claimSet, c Credential) (Credential, error) {
 	if !claims.read(o.Config.UserClaim, &c.User) || c.User == "" {
 		return Credential{}, fault.New(fault.Unauthenticated, "Check auth.oidc.userClaim.", "the JWT has no text in its claim %s", o.Config.UserClaim)
@@ -59,6 +61,9 @@ func (o *OIDC) identify(claims claimSet, c Credential) (Credential, error) {
 	claims.read(o.Config.ReviewerClaim, &c.Reviewer)
 	claims.read(o.Config.AdminClaim, &c.Admin)
 	c.Groups = o.groupsIn(claims)
+	stated := claims.scalars(maxClaimDepth)
+	maps.DeleteFunc(stated, func(name, value string) bool { return o.checkEmail(claims, name, value) != nil })
+	c.Stated = sif.NewClaims(stated)
 	return c, nil
 }
 

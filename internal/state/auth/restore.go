@@ -42,8 +42,8 @@ func copyRevoked(ctx context.Context, tx *state.Tx, from state.Querier, t Token)
 	if _, err := from.Get(ctx, "SELECT hash FROM ontogate_tokens WHERE id = $1", state.Args(t.ID), &hash); err != nil {
 		return err
 	}
-	_, err := tx.Exec(ctx, "INSERT INTO ontogate_tokens (hash, "+columns+") VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (id) DO UPDATE SET revoked = excluded.revoked",
-		hash, t.ID, t.Domain, t.User, t.Role, t.Reviewer, t.Admin, state.Millis(t.Created), state.Millis(t.Expires), state.Millis(t.Revoked))
+	_, err := tx.Exec(ctx, "INSERT INTO ontogate_tokens (hash, "+columns+") VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT (id) DO UPDATE SET revoked = excluded.revoked",
+		hash, t.ID, t.Domain, t.User, t.Role, t.Reviewer, t.Admin, state.Millis(t.Created), state.Millis(t.Expires), state.Millis(t.Revoked), t.Claims.Key())
 	return err
 }
 

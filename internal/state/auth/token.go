@@ -42,19 +42,23 @@ func hash(secret string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(
 func Create(ctx context.Context, tx *state.Tx, t *Token) (secret string, err error) {
 	t.ID = strings.ToLower(rand.Text()[:10])
 	secret = tokenPrefix + rand.Text() + rand.Text()
-	_, err = tx.Exec(ctx, "INSERT INTO ontogate_tokens (hash, "+columns+") VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 0)",
-		hash(secret), t.ID, t.Domain, t.User, t.Role, t.Reviewer, t.Admin, state.Millis(t.Created), state.Millis(t.Expires))
+	_, err = tx.Exec(ctx, "INSERT INTO ontogate_tokens (hash, "+columns+") VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 0, $10)",
+		hash(secret), t.ID, t.Domain, t.User, t.Role, t.Reviewer, t.Admin, state.Millis(t.Created), state.Millis(t.Expires), t.Claims.Key())
 	return secret, err
 }
 
-const columns = "id, domain, caller_user, caller_role, reviewer, admin, created, expires, revoked"
+const columns = "id, domain, caller_user, caller_role, reviewer, admin, created, expires, revoked, caller_claims"
 
 func query(ctx context.Context, q state.Querier, w *state.Where) ([]Token, error) {
 	tokens := []Token{}
 	err := q.Query(ctx, "SELECT "+columns+" FROM ontogate_tokens"+w.String()+" ORDER BY created, id", w.Args, func(row state.Scanner) error {
 		var t Token
 		var created, expires, revoked int64
-		err := row.Scan(&t.ID, &t.Domain, &t.User, &t.Role, &t.Reviewer, &t.Admin, &created, &expires, &revoked)
+		var claims string
+		err := row.Scan(&t.ID, &t.Domain, &t.User, &t.Role, &t.Reviewer, &t.Admin, &created, &expires, &revoked, &claims)
+		if err == nil && claims != "" {
+			err = t.Claims.UnmarshalJSON([]byte(claims))
+		}
 		t.Created = state.Time(created)
 		t.Expires = state.Time(expires)
 		t.Revoked = state.Time(revoked)
@@ -100,6 +104,8 @@ type Credential struct {
 	Domain string
 	// Roles, for a JWT, are those that it claims.
 	Roles []string
+	// Stated, for a JWT, are all its claims that have one value. A caller gets only those that its domain reads, since the rest differ from one JWT to the next.
+	Stated sif.Claims `json:",omitzero"`
 	// Audiences, for a JWT, are the domains whose MCP addresses it is for.
 	Audiences []string `json:",omitempty"`
 	// Groups, for a JWT, are those of the mapping that it is in.

@@ -14,7 +14,7 @@ import (
 // pollInterval is how often [Store.Await] looks at a lease, which another process may hold.
 const pollInterval = 50 * time.Millisecond
 
-// A Store holds the conversations of one user, in one role of one domain.
+// A Store holds the conversations of one user, with one role and one set of claims, in one domain.
 // To it, those of anyone else do not exist, even if the user is an administrator.
 type Store struct {
 	DB     *state.DB
@@ -41,6 +41,7 @@ func (s Store) owned() *state.Where {
 	w.And(true, "domain = ?", s.Domain)
 	w.And(true, "caller_user = ?", state.Text(s.Owner.User))
 	w.And(true, "caller_role = ?", state.Text(s.Owner.Role))
+	w.And(true, "caller_claims = ?", s.Owner.Claims.Key())
 	return w
 }
 

@@ -28,8 +28,8 @@ func (s Store) Create(ctx context.Context, title string) (*Writer, error) {
 	id := strings.ToLower(rand.Text()[:16])
 	now := s.Now()
 	err := s.DB.Write(ctx, lockName(id), func(tx *state.Tx) error {
-		_, err := tx.Exec(ctx, "INSERT INTO ontogate_conversations VALUES ($1, $2, $3, $4, $5, $6, $7)",
-			id, s.Domain, state.Text(s.Owner.User), state.Text(s.Owner.Role), state.Text(title), state.Millis(now), state.Millis(now.Add(leaseDuration)))
+		_, err := tx.Exec(ctx, "INSERT INTO ontogate_conversations VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+			id, s.Domain, state.Text(s.Owner.User), state.Text(s.Owner.Role), state.Text(title), state.Millis(now), state.Millis(now.Add(leaseDuration)), s.Owner.Claims.Key())
 		if err != nil || s.Retention <= 0 {
 			return err
 		}

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -92,11 +93,38 @@ func (in *Inbox) Reject(ctx context.Context, who access.Principal, id string, d 
 	if err != nil {
 		return sif.Proposal{}, err
 	}
+	return in.discard(ctx, vis, s, sif.StateRejected, d)
+}
+
+// Withdraw ends a pending proposal of the principal's own without applying it.
+func (in *Inbox) Withdraw(ctx context.Context, who access.Principal, id string, d sif.Decision) (sif.Proposal, error) {
+	if tooLong := limit.Note("comment", d.Comment); tooLong != nil {
+		return sif.Proposal{}, tooLong
+	}
+	if err := in.Expire(ctx); err != nil {
+		return sif.Proposal{}, err
+	}
+	vis := in.Policy.For(who)
+	_, s, _, err := in.show(ctx, vis, id)
+	if err != nil {
+		return sif.Proposal{}, err
+	}
+	if !vis.Owns(s.Caller) {
+		return sif.Proposal{}, fault.New(fault.Forbidden, "Reject it, or act as its proposer.", "the proposal %s is another caller's", s.ID)
+	}
+	if err := cmp.Or(in.Kinds[s.Kind].MayWithdraw(s), s.Expect(sif.StatePending, d.Revision)); err != nil {
+		return sif.Proposal{}, err
+	}
+	return in.discard(ctx, vis, s, sif.StateWithdrawn, d)
+}
+
+// discard ends a pending proposal that no interrupted approval has applied.
+func (in *Inbox) discard(ctx context.Context, vis *access.Visibility, s *Stored, to sif.State, d sif.Decision) (sif.Proposal, error) {
 	if s.claims > 0 && in.Sources.Recover(ctx) != nil {
 		return sif.Proposal{}, fault.New(fault.Unavailable, "Try again when its store answers.", "an approval of the proposal %s was interrupted, and may have been applied", s.ID)
 	}
-	d = in.Store.Stamp(who, s, d)
-	if err := in.Store.discard(ctx, s, sif.StateRejected, who, &d); err != nil {
+	d = in.Store.Stamp(vis.Principal, s, d)
+	if err := in.Store.discard(ctx, s, to, vis.Principal, &d); err != nil {
 		return sif.Proposal{}, err
 	}
 	return in.showDecided(ctx, vis, s.ID)

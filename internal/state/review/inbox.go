@@ -23,6 +23,8 @@ type Kind interface {
 	// Approve applies a pending proposal at most once, and has the [Store] end it as approved or as stale.
 	// On an error it stays as it was.
 	Approve(ctx context.Context, s *Stored, who access.Principal, d sif.Decision) error
+	// MayWithdraw returns an error unless the proposal is its caller's to take back.
+	MayWithdraw(s *Stored) error
 }
 
 // Sources resolves the writes that commit outside the state store, and so can be interrupted halfway.
@@ -84,7 +86,7 @@ func (in *Inbox) Search(ctx context.Context, who access.Principal, q Query) (Pag
 
 func (in *Inbox) prepareList(ctx context.Context, f Filter) error {
 	if f.State != "" && !slices.Contains(sif.States(), f.State) {
-		return fault.New(fault.Malformed, "Use pending, approved, rejected, stale, expired or unknown.", "there is no state %q", nearest.Clip(string(f.State)))
+		return fault.New(fault.Malformed, "Use pending, approved, rejected, stale, expired, withdrawn or unknown.", "there is no state %q", nearest.Clip(string(f.State)))
 	}
 	return in.Expire(ctx)
 }

@@ -55,9 +55,9 @@ func (st *Store) CarryOver(ctx context.Context, tx *state.Tx, replaced state.Que
 }
 
 func (st *Store) carryOver(ctx context.Context, tx *state.Tx, s, later *Stored, continues bool, doubt Doubt) error {
-	if later.State == sif.StateRejected {
+	if later.State == sif.StateRejected || later.State == sif.StateWithdrawn {
 		entry := audit.New(audit.Decision, "", access.Principal{Caller: later.Decision.Caller}, later.Decision.Time)
-		return st.end(ctx, tx, s, sif.StateRejected, Ending{Decision: later.Decision, Entry: entry})
+		return st.end(ctx, tx, s, later.State, Ending{Decision: later.Decision, Entry: entry})
 	}
 	neverApplied := continues && later.claims == 0 && slices.Contains([]sif.State{sif.StatePending, sif.StateStale, sif.StateExpired}, later.State)
 	if s.Kind != batchKind || (neverApplied && s.Restored == nil) {

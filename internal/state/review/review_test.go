@@ -22,6 +22,8 @@ type openKind struct {
 	recoverErr error
 }
 
+func (*openKind) MayWithdraw(*Stored) error { return nil }
+
 func (*openKind) SeesAll(context.Context, *access.Visibility) bool { return false }
 
 func (*openKind) Show(_ context.Context, s *Stored, _ *access.Visibility) (sif.Proposal, bool, error) {

@@ -19,7 +19,7 @@ import (
 
 // A Store holds the proposals of one domain, and is the only code that moves one from a state to the next:
 //
-//	pending → approved, rejected, stale, expired
+//	pending → approved, rejected, stale, expired, withdrawn
 //	pending → unknown → approved, rejected, pending
 //
 // A method that takes a transaction needs one that holds the domain's lock. It reads the proposal
@@ -204,13 +204,13 @@ type Ending struct {
 	Entry audit.Entry
 }
 
-// Decide ends a pending proposal: as approved, if it is applied in the same transaction; as stale; or as rejected.
+// Decide ends a pending proposal: as approved, if it is applied in the same transaction; as stale; as rejected; or as withdrawn.
 func (st *Store) Decide(ctx context.Context, tx *state.Tx, to sif.State, e Ending) error {
 	s, err := st.loadIn(ctx, tx, e.ID, sif.StatePending, e.Decision.Revision)
 	if err != nil {
 		return err
 	}
-	if to == sif.StateRejected && s.claimed(st.Now()) {
+	if (to == sif.StateRejected || to == sif.StateWithdrawn) && s.claimed(st.Now()) {
 		return errBeingApproved(s)
 	}
 	return st.end(ctx, tx, s, to, e)
@@ -234,7 +234,7 @@ func (st *Store) RecordNotApplied(ctx context.Context, tx *state.Tx, e Ending) e
 	return st.end(ctx, tx, s, sif.StateRejected, e)
 }
 
-// discard rejects or expires a pending proposal, unless an approval has claimed it since it was seen.
+// discard rejects, withdraws or expires a pending proposal, unless an approval has claimed it since it was seen.
 // If it had claims then, the caller must have made sure that they applied nothing.
 func (st *Store) discard(ctx context.Context, seen *Stored, to sif.State, who access.Principal, d *sif.Decision) error {
 	return st.DB.Write(ctx, st.Domain, func(tx *state.Tx) error {

@@ -134,10 +134,10 @@ func (st *Store) save(ctx context.Context, tx *state.Tx, s *Stored) error {
 	if err != nil {
 		return err
 	}
-	_, err = tx.Exec(ctx, `INSERT INTO ontogate_proposals (id, domain, state, caller_user, caller_role, expires, claims, claimed_until, head, body)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (id) DO UPDATE SET state = excluded.state, expires = excluded.expires,
+	_, err = tx.Exec(ctx, `INSERT INTO ontogate_proposals (id, domain, state, caller_user, caller_role, expires, claims, claimed_until, head, body, caller_claims)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT (id) DO UPDATE SET state = excluded.state, expires = excluded.expires,
 		claims = excluded.claims, claimed_until = excluded.claimed_until, head = excluded.head, body = excluded.body`,
-		s.ID, st.Domain, string(s.State), state.Text(s.Caller.User), s.Caller.Role, state.Millis(s.Expires), s.claims, state.Millis(s.claimedUntil), string(head), s.Body)
+		s.ID, st.Domain, string(s.State), state.Text(s.Caller.User), s.Caller.Role, state.Millis(s.Expires), s.claims, state.Millis(s.claimedUntil), string(head), s.Body, s.Caller.Claims.Key())
 	if err != nil {
 		return err
 	}
@@ -180,6 +180,7 @@ func (f Filter) where(domain string) *state.Where {
 	if f.Caller != nil {
 		w.And(true, "caller_user = ?", state.Text(f.Caller.User))
 		w.And(true, "caller_role = ?", state.Text(f.Caller.Role))
+		w.And(true, "caller_claims = ?", f.Caller.Claims.Key())
 	}
 	return w
 }

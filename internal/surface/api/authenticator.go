@@ -17,14 +17,18 @@ import (
 // An Authenticator finds out who sends a request, and answers those that it refuses.
 type Authenticator struct {
 	Workspace *app.Workspace
-	// NoAuth makes every caller a local one, whose user and role are in X-User-Id and X-Role.
+	// NoAuth makes every caller a local one, whose user, role and claims are in X-User-Id, X-Role and X-Claim.
 	NoAuth bool
 }
 
 // Identify returns the credential of a request: what its bearer token says.
 func (a Authenticator) Identify(r *http.Request) (auth.Credential, error) {
 	if a.NoAuth {
-		return auth.Local(sif.Caller{User: r.Header.Get("X-User-Id"), Role: r.Header.Get("X-Role")}), nil
+		claims, err := access.ParseClaims(r.Header.Values("X-Claim"))
+		if err != nil {
+			return auth.Credential{}, err
+		}
+		return auth.Local(sif.Caller{User: r.Header.Get("X-User-Id"), Role: r.Header.Get("X-Role"), Claims: claims}), nil
 	}
 	scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	bearer = strings.TrimSpace(bearer)

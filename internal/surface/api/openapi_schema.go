@@ -39,6 +39,7 @@ var fixedSchemas = map[reflect.Type]*jsonSchema{
 	reflect.TypeFor[json.RawMessage](): {},
 	reflect.TypeFor[sif.Row]():         {Type: "object", Description: "Values and related rows, by the ontology's names. Decimals, and integers beyond 2^53, are strings."},
 	reflect.TypeFor[sif.Condition]():   {Description: "A value that must be equal, or an object of operators such as gte, in or contains."},
+	reflect.TypeFor[sif.Claims]():      {Type: "object", Others: &jsonSchema{Type: "string"}},
 	reflect.TypeFor[sif.Verb]():        enum(append(sif.Verbs(), sif.Call)...),
 	reflect.TypeFor[sif.State]():       enum(sif.States()...),
 	reflect.TypeFor[sif.Status]():      enum(sif.OK, sif.Pending, sif.Unchanged, sif.Refused, sif.Failed, sif.Unknown),

@@ -25,6 +25,7 @@ func reviewRoutes() []Route {
 		}},
 		{Method: http.MethodPost, Path: "/proposals/{id}/approve", Summary: "Approve a proposal", handle: decideOne(approve)},
 		{Method: http.MethodPost, Path: "/proposals/{id}/reject", Summary: "Reject a proposal", handle: decideOne(reject)},
+		{Method: http.MethodPost, Path: "/proposals/{id}/withdraw", Summary: "Take back a proposal of the caller's own", handle: decideOne((*review.Inbox).Withdraw)},
 		{Method: http.MethodPost, Path: "/proposals/{id}/settle", Summary: "Say whether a write of unknown outcome was applied", handle: settle},
 		{Method: http.MethodPost, Path: "/proposals/approve", Summary: "Approve several proposals", handle: decideMany(approve)},
 		{Method: http.MethodPost, Path: "/proposals/reject", Summary: "Reject several proposals", handle: decideMany(reject)},
@@ -44,7 +45,7 @@ func listProposals(r *request) (any, error) {
 	return r.d.Inbox.List(r.Context(), r.who, review.Filter{State: sif.State(r.URL.Query().Get("state")), After: after, Limit: limit})
 }
 
-// A decideFunc approves or rejects one proposal.
+// A decideFunc approves, rejects or withdraws one proposal.
 type decideFunc func(*review.Inbox, context.Context, access.Principal, string, sif.Decision) (sif.Proposal, error)
 
 func decisionFields(r doc.Reader, d *sif.Decision) doc.Fields {

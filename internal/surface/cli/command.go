@@ -60,7 +60,7 @@ type invocation struct {
 	release func()
 }
 
-// onDomain wires up a command whose first argument is a domain. It adds --role and --user, and keeps the domain open while work runs.
+// onDomain wires up a command whose first argument is a domain. It adds --role, --user and --claim, and keeps the domain open while work runs.
 func (p *program) onDomain(cmd *cobra.Command, work func(invocation) error) *cobra.Command {
 	caller := p.callerFlags(cmd)
 	cmd.Args = checkArgs
@@ -100,8 +100,19 @@ func (p *program) callerFlags(cmd *cobra.Command) *sif.Caller {
 	caller := new(sif.Caller)
 	cmd.Flags().StringVar(&caller.Role, "role", "", "the caller's role (default: the domain's defaultRole)")
 	cmd.Flags().StringVar(&caller.User, "user", "", "the caller's user id")
+	cmd.Flags().Var(claimsFlag{&caller.Claims}, "claim", "a claim of the caller, such as org=7; may be repeated")
 	_ = cmd.RegisterFlagCompletionFunc("role", p.completeRole) // it was just defined
 	return caller
+}
+
+// A claimsFlag adds one claim each time it is given.
+type claimsFlag struct{ *sif.Claims }
+
+func (claimsFlag) Type() string { return "NAME=VALUE" }
+
+func (f claimsFlag) Set(pair string) (err error) {
+	*f.Claims, err = access.ParseClaims(append(f.Pairs(), pair))
+	return err
 }
 
 func (p *program) domainNames() []string {

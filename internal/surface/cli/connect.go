@@ -100,6 +100,9 @@ func (p *program) stdioConnection(name string, caller sif.Caller) (connection, e
 	if caller.User != "" {
 		c.Args = append(c.Args, "--user", caller.User)
 	}
+	for _, pair := range caller.Claims.Pairs() {
+		c.Args = append(c.Args, "--claim", pair)
+	}
 	// A symbolic link on the PATH survives an upgrade, and its target may not.
 	c.Command, err = exec.LookPath(os.Args[0])
 	if err == nil {
@@ -140,7 +143,7 @@ func (c client) httpConnection(address, name string, caller sif.Caller) (connect
 	case err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "":
 		return connection{}, errors.New("--url takes a server's address, such as http://127.0.0.1:8080")
 	case caller != sif.Caller{}:
-		return connection{}, errors.New("on a server the token says who calls. Give --role and --user to `ontogate token create` instead")
+		return connection{}, errors.New("on a server the token says who calls. Give --role, --user and --claim to `ontogate token create` instead")
 	}
 	if !strings.HasSuffix(u.Path, "/mcp/"+name) {
 		u = u.JoinPath("mcp", name)

@@ -33,7 +33,11 @@ func (t *text) proposal(v invocation, p sif.Proposal) {
 		addField("Current", "no, so approving it would apply nothing")
 	}
 	if d := p.Decision; d != nil {
-		addField("Decided", formatCaller(d.Caller)+", "+formatTime(d.Time))
+		verb := "Decided"
+		if p.State == sif.StateWithdrawn {
+			verb = "Withdrawn"
+		}
+		addField(verb, formatCaller(d.Caller)+", "+formatTime(d.Time))
 		addField("Comment", d.Comment)
 	}
 	t.table("  ", fields)

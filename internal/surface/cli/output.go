@@ -95,6 +95,9 @@ func formatTime(t time.Time) string {
 }
 
 func formatCaller(c sif.Caller) string {
+	if !c.Claims.IsZero() {
+		return formatCaller(sif.Caller{User: c.User, Role: c.Role}) + " (" + c.Claims.String() + ")"
+	}
 	if c.User == "" || c.Role == "" {
 		return c.User + c.Role
 	}

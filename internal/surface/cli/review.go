@@ -25,7 +25,13 @@ func (p *program) review() *cobra.Command {
 	}, func(v invocation, id string, d sif.Decision) (sif.Proposal, error) {
 		return v.d.Inbox.Reject(v, v.who, id, d)
 	})
-	return group("review", "Look at proposals, and decide them", p.reviewList(), p.reviewShow(), approve, reject, p.revert(), p.settle())
+	withdraw := p.decision(&cobra.Command{
+		Use: "withdraw DOMAIN ID...", Short: "Take back proposals, as the caller who made them",
+		Example: `  ontogate review withdraw legal k3f9x2ab --user assistant --comment "The wrong invoice"`,
+	}, func(v invocation, id string, d sif.Decision) (sif.Proposal, error) {
+		return v.d.Inbox.Withdraw(v, v.who, id, d)
+	})
+	return group("review", "Look at proposals, and decide them", p.reviewList(), p.reviewShow(), approve, reject, withdraw, p.revert(), p.settle())
 }
 
 func (p *program) reviewList() *cobra.Command {

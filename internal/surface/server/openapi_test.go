@@ -95,6 +95,7 @@ func TestOpenAPIDescribesTheRealRoutes(t *testing.T) {
 			{"op": "find", "entity": "Pet", "aggregate": {"fn": "count"}}]}`,
 		`422 POST vet/sif {"operations": [{"op": "find", "entity": "Pat"}]}`,
 		"202 POST vet/sif " + deletion, "200 GET vet/proposals/{id}", `200 POST vet/proposals/{id}/reject {"comment": "No"}`, "409 POST vet/proposals/{id}/approve",
+		"202 POST vet/sif " + deletion, `200 POST vet/proposals/{id}/withdraw {"comment": "The wrong one"}`, "409 POST vet/proposals/{id}/withdraw",
 		"202 POST vet/sif " + deletion, `200 POST vet/proposals/reject {"ids": ["{id}"]}`, `404 POST vet/proposals/approve {"ids": ["none"]}`,
 		"202 POST vet/sif " + deletion, `200 POST vet/proposals/{id}/approve {"revision": 1}`, `409 POST vet/proposals/{id}/settle {"applied": true}`,
 		"200 GET vet/proposals?limit=1", "202 POST vet/proposals/{id}/revert", "409 POST vet/audit/{seq}/undo",

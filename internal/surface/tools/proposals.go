@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/ontogate/ontogate/internal/base/doc"
+	"github.com/ontogate/ontogate/internal/base/fault"
 	"github.com/ontogate/ontogate/internal/state/review"
 	"github.com/ontogate/ontogate/internal/surface/describe"
 	"github.com/ontogate/ontogate/sif"
@@ -17,7 +18,31 @@ func (s *Set) proposals() []Tool {
 		Name: "proposal_status", Title: "Check proposals", ReadOnly: true, run: proposalStatus,
 		Description: "Says what became of a proposal of yours, with the reviewer's comment and the results, or lists your newest.",
 		Schema:      describe.Object(map[string]*describe.Schema{"id": describe.Of("string", "Leave it out for the list.")}),
+	}, {
+		Name: "proposal_withdraw", Title: "Withdraw a proposal", run: proposalWithdraw,
+		Description: "Takes back a pending proposal of yours.",
+		Schema:      describe.Object(map[string]*describe.Schema{"id": describe.Of("string", ""), "comment": describe.Of("string", "")}, "id"),
 	}}
+}
+
+func proposalWithdraw(ctx context.Context, c call) (Result, error) {
+	var id string
+	var d sif.Decision
+	if err := c.read(func(r doc.Reader) doc.Fields { return doc.Fields{"id": r.Text(&id), "comment": r.Text(&d.Comment)} }); err != nil {
+		return Result{}, err
+	}
+	if id == "" {
+		return Result{}, fault.New(fault.Malformed, "proposal_status lists yours.", "the id of the proposal is missing")
+	}
+	p, err := c.Domain.Inbox.Withdraw(ctx, c.who, id, d)
+	if err != nil {
+		return Result{}, err
+	}
+	return answer(struct {
+		ID      string    `json:"id"`
+		State   sif.State `json:"state"`
+		Summary string    `json:"summary,omitempty"`
+	}{p.ID, p.State, p.Summary})
 }
 
 // maxListedProposals is how many proposals a model is shown at once.

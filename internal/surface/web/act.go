@@ -14,7 +14,8 @@ import (
 // impersonated returns the caller that the workspace's administrator has chosen to act as. Anyone else's cookie is ignored.
 func (v *viewRequest) impersonated() (sif.Caller, bool) {
 	chosen, _ := url.ParseQuery(v.cookie(v.actingCookie())) // what cannot be read is no choice
-	return sif.Caller{Role: chosen.Get("role"), User: chosen.Get("user")}, v.credential.Local && len(chosen) > 0
+	claims, _ := access.ParseClaims(chosen["claim"])        // nor is it a claim
+	return sif.Caller{Role: chosen.Get("role"), User: chosen.Get("user"), Claims: claims}, v.credential.Local && len(chosen) > 0
 }
 
 // A roleChoice is a role on the "Act as" page, with some of its users.
@@ -71,10 +72,17 @@ func (v *viewRequest) actAs() error {
 	}
 	c := &http.Cookie{Name: v.actingCookie(), Path: v.base()}
 	if caller := (sif.Caller{Role: v.PostForm.Get("role"), User: strings.TrimSpace(v.PostForm.Get("user"))}); caller.Role != "" {
+		claims := map[string]string{}
+		for field := range v.PostForm {
+			if name, isClaim := strings.CutPrefix(field, "claim."); isClaim {
+				claims[name] = strings.TrimSpace(v.PostForm.Get(field))
+			}
+		}
+		caller.Claims = sif.NewClaims(claims)
 		if err := v.d.CheckUser(v.Context(), v.d.Local(caller, Surface)); err != nil {
 			return v.showRoleChoices(v.problems(err))
 		}
-		c.Value = url.Values{"role": {caller.Role}, "user": {caller.User}}.Encode()
+		c.Value = url.Values{"role": {caller.Role}, "user": {caller.User}, "claim": caller.Claims.Pairs()}.Encode()
 	}
 	v.setCookie(c)
 	return v.redirect(v.base())

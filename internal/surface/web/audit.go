@@ -43,6 +43,8 @@ func (e event) Credit() string {
 		return who(e.Caller)
 	case e.Status == string(sif.StateExpired):
 		return who(e.About.Caller)
+	case e.Status == string(sif.StateWithdrawn):
+		return who(e.Caller)
 	case e.Status == string(sif.StateRejected):
 		return who(e.About.Caller) + ", rejected by " + who(e.Caller)
 	}
@@ -123,7 +125,7 @@ type auditView struct {
 	UndoesUser bool
 }
 
-var statuses = []string{"ok", "pending", "refused", "failed", "unknown", "approved", "rejected", "stale", "expired"}
+var statuses = []string{"ok", "pending", "refused", "failed", "unknown", "approved", "rejected", "stale", "expired", "withdrawn"}
 
 func (v *viewRequest) audit() error {
 	q := v.URL.Query()

@@ -136,6 +136,9 @@ func millis(ms float64) string {
 }
 
 func who(c sif.Caller) string {
+	if !c.Claims.IsZero() {
+		return who(sif.Caller{User: c.User, Role: c.Role}) + " (" + c.Claims.String() + ")"
+	}
 	if c.User == "" || c.Role == "" {
 		return cmp.Or(c.User+c.Role, "ontogate")
 	}
