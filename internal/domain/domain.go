@@ -2,7 +2,6 @@
 package domain
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -122,23 +121,6 @@ type Approval struct {
 	Pos         doc.Position
 }
 
-// An Amount is how much a batch may write before a rule holds it: so many Rows or, if Sum is set, that property up to Limit.
-type Amount struct {
-	Rows  int
-	Sum   *ontology.Property
-	Limit sif.Decimal
-}
-
-func (a *Amount) String() string {
-	switch {
-	case a == nil:
-		return ""
-	case a.Sum != nil:
-		return fmt.Sprintf("%s over %s in all", a.Sum.Name, a.Limit)
-	}
-	return fmt.Sprintf("over %d rows", a.Rows)
-}
-
 // Matches reports whether the rule is about that verb or transition on rows of e.
 func (a *Approval) Matches(e *ontology.Entity, verb sif.Verb, transition string) bool {
 	return (a.Entity == nil || e.Is(a.Entity)) && slices.Contains(a.Verbs, verb) &&
@@ -148,6 +130,9 @@ func (a *Approval) Matches(e *ontology.Entity, verb sif.Verb, transition string)
 // Stored returns what a proposal keeps of the rule, which may be edited or removed while it waits.
 func (a *Approval) Stored() access.ApprovalRule {
 	r := access.ApprovalRule{When: a.When, Over: a.Over.String(), By: a.By, FourEyes: a.FourEyes}
+	if a.HasBudget() {
+		r.Budget = a.BudgetID()
+	}
 	if a.Command != nil {
 		r.Command = a.Command.Name
 	}

@@ -17,7 +17,7 @@ func (l *loader) approval(n *doc.Node) {
 	a := &Approval{Pos: l.At(n)}
 	writes := sif.Verbs()[1:]
 	entities := l.Ontology.Entities
-	var transitions, over *doc.Node
+	var transitions, over, within *doc.Node
 	l.Object(n, doc.Fields{
 		"entity": func(m *doc.Node) {
 			if m.Text == "*" {
@@ -32,6 +32,7 @@ func (l *loader) approval(n *doc.Node) {
 		"verbs":       l.verbs(&a.Verbs, writes),
 		"transitions": doc.Keep(&transitions),
 		"over":        doc.Keep(&over),
+		"within":      doc.Keep(&within),
 		"when":        l.Text(&a.When),
 		"fourEyes":    l.Bool(&a.FourEyes),
 		"by": l.Names(func(m *doc.Node) {
@@ -67,14 +68,16 @@ func (l *loader) approval(n *doc.Node) {
 	if over != nil && !isOfCommand {
 		a.Over = l.amount(a.Entity, over)
 	}
+	when(within, func(m *doc.Node) { l.window(a.Over, m) })
 	l.Approvals = append(l.Approvals, a)
 }
 
 // amount reads the over of a rule about an entity, which is nil for any.
 func (l *loader) amount(e *ontology.Entity, n *doc.Node) *Amount {
 	a := new(Amount)
-	var sum, limit *doc.Node
-	l.Object(n, doc.Fields{"rows": l.Int(&a.Rows, 0, math.MaxInt32), "sum": doc.Keep(&sum), "limit": doc.Keep(&limit)})
+	var sum, limit, within *doc.Node
+	l.Object(n, doc.Fields{"rows": l.Int(&a.Rows, 0, math.MaxInt32), "sum": doc.Keep(&sum), "limit": doc.Keep(&limit), "within": doc.Keep(&within)})
+	when(within, func(m *doc.Node) { l.window(a, m) })
 	switch kind := l.OneOf(n, "over", "rows", "sum"); {
 	case kind == "":
 		l.Fail(n, "Write {rows: 50} or {sum: PROPERTY, limit: 500}.", "over has no amount")
@@ -96,6 +99,21 @@ func (l *loader) amount(e *ontology.Entity, n *doc.Node) *Amount {
 		}
 	}
 	return a
+}
+
+// window reads the within of an amount, which may stand in its over or beside it.
+func (l *loader) window(a *Amount, n *doc.Node) {
+	within, err := doc.ParseDuration(n.Text)
+	switch {
+	case a == nil:
+		l.Fail(n, "Add over: {rows: 50} or {sum: PROPERTY, limit: 500} to a rule about an entity.", "within needs an amount")
+	case a.Within > 0:
+		l.Fail(n, "Keep one.", "within is given twice")
+	case err != nil || within < time.Second:
+		l.Fail(n, "Write one such as 30m, 12h or 7d.", "within takes a duration of a second or more, not %q", nearest.Clip(n.Text))
+	default:
+		a.Within = within
+	}
 }
 
 func (l *loader) review(n *doc.Node) {

@@ -24,6 +24,9 @@ type ApprovalRule struct {
 	When     string   `json:"when,omitempty"`
 	By       []string `json:"by,omitempty"`
 	FourEyes bool     `json:"fourEyes,omitempty"`
+	// Budget identifies the budget that it has, if any. Spent words how that stood, if the batch alone was within it.
+	Budget string `json:"budget,omitempty"`
+	Spent  string `json:"spent,omitempty"`
 }
 
 // Detail is how much of a proposal a reader may see.
@@ -58,6 +61,11 @@ func (r ApprovalRule) Show(detail Detail) sif.Rule {
 		}
 		if r.Over != "" && detail == AllData {
 			shown.Why += " with " + r.Over
+		}
+		if r.Spent != "" && detail == AllData {
+			shown.Why += ": " + r.Spent
+		} else if r.Budget != "" && detail == WholeDiff { // the figures are of rows that the reader may not see
+			shown.Why += " beyond the caller's budget"
 		}
 	}
 	return shown

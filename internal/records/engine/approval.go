@@ -110,7 +110,7 @@ func (t *Tx) finishApprovals() error {
 			}
 		}
 	}
-	t.dropMatchesWithinAmounts()
+	exceeded := t.applyAmounts()
 	o := &t.outcome
 	if t.plan.writes.config.URL == domain.Graph && !t.plan.view.skipsRules() && len(t.changes) > 0 {
 		o.Rules = append(o.Rules, access.ApprovalRule{Memory: true})
@@ -130,7 +130,7 @@ func (t *Tx) finishApprovals() error {
 	}
 	for _, rule := range t.engine.domain.Approvals {
 		matches := func(effect sif.SideEffect) bool {
-			return t.engine.matchesSideEffect(rule, effect) && (rule.Over == nil || t.goesOver(rule))
+			return t.engine.matchesSideEffect(rule, effect) && (rule.Over == nil || slices.Contains(exceeded, rule))
 		}
 		if !slices.Contains(rules, rule) && (slices.Contains(t.calls, rule) || slices.ContainsFunc(o.SideEffects, matches)) {
 			o.Rules = append(o.Rules, rule.Stored())

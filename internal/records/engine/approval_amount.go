@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ontogate/ontogate/internal/domain"
+	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/sif"
 )
 
@@ -38,24 +39,41 @@ func exactly(v sif.Value) *big.Rat {
 	return n
 }
 
-// dropMatchesWithinAmounts forgets the matches of each rule whose amount the batch does not go over.
-func (t *Tx) dropMatchesWithinAmounts() {
-	for _, rule := range t.engine.domain.Approvals {
-		if rule.Over != nil && !t.goesOver(rule) {
-			t.matched = slices.DeleteFunc(t.matched, func(m match) bool { return m.rule == rule })
-		}
-	}
+// A Charge is what a batch adds to the budget of a rule. Alone, it is within the limit.
+type Charge struct {
+	Rule   *domain.Approval
+	Amount *big.Rat
 }
 
-// goesOver reports whether the batch exceeds the amount of a rule. What cannot be counted does.
-func (t *Tx) goesOver(rule *domain.Approval) bool {
+// applyAmounts forgets the matches of each rule whose amount the batch does not go over, and returns the rules that it does go over.
+// What it adds to a budget goes into the outcome.
+func (t *Tx) applyAmounts() (exceeded []*domain.Approval) {
+	for _, rule := range t.engine.domain.Approvals {
+		if rule.Over == nil {
+			continue
+		}
+		total := t.total(rule)
+		if total == nil || total.Cmp(exactly(rule.Over.Most())) > 0 {
+			exceeded = append(exceeded, rule)
+			continue
+		}
+		t.matched = slices.DeleteFunc(t.matched, func(m match) bool { return m.rule == rule })
+		if rule.HasBudget() && total.Sign() > 0 {
+			t.outcome.Charges = append(t.outcome.Charges, Charge{rule, total})
+		}
+	}
+	return exceeded
+}
+
+// total returns the rows or the sum of the batch that a rule with an amount is about, or nil if they cannot be counted.
+func (t *Tx) total(rule *domain.Approval) *big.Rat {
 	type write struct {
 		change  *change
 		subject *record
 	}
 	counted := map[write]bool{} // a write may match both before and after it is made
 	rows := map[*record]bool{}
-	total := new(big.Rat)
+	sum := new(big.Rat)
 	for _, m := range t.matched {
 		if m.rule != rule || counted[write{m.change, m.subject}] {
 			continue
@@ -66,9 +84,9 @@ func (t *Tx) goesOver(rule *domain.Approval) bool {
 			continue
 		}
 		if m.amount == nil {
-			return true
+			return nil
 		}
-		total.Add(total, m.amount)
+		sum.Add(sum, m.amount)
 	}
 	others := 0
 	for _, effect := range t.outcome.SideEffects {
@@ -76,12 +94,18 @@ func (t *Tx) goesOver(rule *domain.Approval) bool {
 			continue
 		}
 		if effect.Rows == 0 || rule.Over.Sum != nil {
-			return true
+			return nil
 		}
 		others += effect.Rows
 	}
 	if rule.Over.Sum == nil {
-		return len(rows)+others > rule.Over.Rows
+		return big.NewRat(int64(len(rows)+others), 1)
 	}
-	return total.Cmp(exactly(rule.Over.Limit)) > 0
+	return sum
+}
+
+// Hold makes a batch that has run wait for a person, by a rule whose budget it would overspend.
+func (t *Tx) Hold(rule access.ApprovalRule) {
+	t.outcome.Rules = append(t.outcome.Rules, rule)
+	t.withholdValues()
 }

@@ -22,6 +22,8 @@ type Outcome struct {
 	SideEffects []sif.SideEffect
 	// Rules are the approval rules that it matched. If there are any, it needs a person.
 	Rules []access.ApprovalRule
+	// Charges are what it would spend of its caller's budgets, if it commits without review.
+	Charges []Charge
 }
 
 // describeChanges puts the changes into the outcome.

@@ -84,7 +84,7 @@ func (r *batchRun) apply(ctx context.Context, b *proposalBody, d sif.Decision) (
 			return err
 		}
 		// The rules may have been edited while it waited.
-		if err := review.Entitled(r.who, &r.approving.Proposal, access.ShowRules(outcome.Rules, access.PartOfDiff)); err != nil {
+		if err := review.Entitled(r.who, &r.approving.Proposal, access.ShowRules(r.currentRules(outcome), access.PartOfDiff)); err != nil {
 			return err
 		}
 		_, err = r.commit(ctx, tx, plan.Writes(), func() *receipt { return r.approvalReceipt(plan.Writes(), outcome, d) })

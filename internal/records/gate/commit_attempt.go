@@ -8,6 +8,7 @@ import (
 	"github.com/ontogate/ontogate/internal/records/engine"
 	"github.com/ontogate/ontogate/internal/state"
 	"github.com/ontogate/ontogate/internal/state/audit"
+	"github.com/ontogate/ontogate/internal/state/budget"
 	"github.com/ontogate/ontogate/internal/state/review"
 	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
@@ -91,10 +92,11 @@ func (r *batchRun) endAttempt(ctx context.Context, tx *state.Tx, id string, atte
 }
 
 // Settle is part of [review.Sources]. A write that was applied gets its audit record and its deliveries.
-// One that was not is rejected, and its idempotency key is free again.
+// One that was not is rejected, and its idempotency key and what it spent of a budget are free again.
 func (g *Gate) Settle(ctx context.Context, seen *review.Stored, who access.Principal, applied bool, d sif.Decision) error {
 	defer g.Wake()
-	return g.DB.Write(ctx, g.Domain.ID, func(tx *state.Tx) error {
+	var unspent *budget.Reservation
+	err := g.DB.Write(ctx, g.Domain.ID, func(tx *state.Tx) error {
 		s, err := g.Proposals.LoadUnsettled(ctx, tx, seen.ID)
 		if err != nil {
 			return err
@@ -115,6 +117,7 @@ func (g *Gate) Settle(ctx context.Context, seen *review.Stored, who access.Princ
 		}
 		ending := review.Ending{ID: s.ID, Decision: &d, Body: body, Entry: audit.New(audit.Decision, "", who, g.Now())}
 		if !applied {
+			unspent = attempt.Reserved
 			if err := g.deleteAnswer(ctx, tx, attempt.Answer); err != nil {
 				return err
 			}
@@ -126,4 +129,8 @@ func (g *Gate) Settle(ctx context.Context, seen *review.Stored, who access.Princ
 		}
 		return g.Proposals.RecordApplied(ctx, tx, ending)
 	})
+	if err == nil {
+		g.release(ctx, unspent)
+	}
+	return err
 }

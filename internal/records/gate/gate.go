@@ -18,6 +18,7 @@ import (
 	"github.com/ontogate/ontogate/internal/records/engine"
 	"github.com/ontogate/ontogate/internal/state"
 	"github.com/ontogate/ontogate/internal/state/audit"
+	"github.com/ontogate/ontogate/internal/state/budget"
 	"github.com/ontogate/ontogate/internal/state/review"
 	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
@@ -47,11 +48,12 @@ type Gate struct {
 	committers map[*domain.Source]committer
 	writers    map[*domain.Source]*writerSet
 	relay      relayState
+	ledger     budget.Ledger
 }
 
 // New returns the gate of a domain whose sources are open.
 func New(opts Options) *Gate {
-	g := &Gate{Options: opts, committers: map[*domain.Source]committer{}, writers: map[*domain.Source]*writerSet{}}
+	g := &Gate{Options: opts, ledger: ledgerOf(opts), committers: map[*domain.Source]committer{}, writers: map[*domain.Source]*writerSet{}}
 	for _, s := range opts.Domain.Sources {
 		g.committers[s] = committerFor(s)
 		g.writers[s] = &writerSet{lockTime: opts.Limits.LockTime, writers: map[*writer]struct{}{}}

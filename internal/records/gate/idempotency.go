@@ -172,8 +172,11 @@ func (g *Gate) deleteAnswer(ctx context.Context, tx *state.Tx, a *idempotencyRec
 	return err
 }
 
-// Prune deletes the answers of the idempotency keys that have expired.
+// Prune deletes the answers of the idempotency keys that have expired, and the spending that no budget counts any more.
 func (g *Gate) Prune(ctx context.Context, tx *state.Tx) error {
 	_, err := tx.Exec(ctx, "DELETE FROM ontogate_answers WHERE domain = $1 AND expires > 0 AND expires <= $2", g.Domain.ID, state.Millis(g.Now()))
-	return err
+	if err != nil {
+		return err
+	}
+	return g.ledger.Prune(ctx, tx)
 }

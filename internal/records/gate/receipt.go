@@ -11,6 +11,7 @@ import (
 	"github.com/ontogate/ontogate/internal/records/engine"
 	"github.com/ontogate/ontogate/internal/state"
 	"github.com/ontogate/ontogate/internal/state/audit"
+	"github.com/ontogate/ontogate/internal/state/budget"
 	"github.com/ontogate/ontogate/internal/state/outbox"
 	"github.com/ontogate/ontogate/internal/state/review"
 	"github.com/ontogate/ontogate/sif"
@@ -30,6 +31,8 @@ type receipt struct {
 	Results  []sif.Result  `json:"results,omitempty"`
 	// ProposerAnswer is for the idempotency key that the proposal was sent with, should a restore lose the proposal.
 	ProposerAnswer *idempotencyRecord `json:"proposerAnswer,omitempty"`
+	// Reserved is what the write has spent of its caller's budgets, to be released if it turns out not to have been applied.
+	Reserved *budget.Reservation `json:"reserved,omitempty"`
 
 	// response is for the batch's caller, and is stored only as part of Answer.
 	response sif.Response

@@ -15,6 +15,7 @@ import (
 	"github.com/ontogate/ontogate/internal/state/audit"
 	"github.com/ontogate/ontogate/internal/state/review"
 	"github.com/ontogate/ontogate/sif"
+	"github.com/ontogate/ontogate/source"
 )
 
 // A batchRun is one batch on its way from its arrival to its audit record, on one goroutine.
@@ -157,6 +158,10 @@ func (r *batchRun) write(callerCtx context.Context, plan *engine.Plan) (response
 			return err
 		}
 		response = sif.Response{Status: sif.OK, DryRun: r.request.Batch.DryRun || isPreview, Results: outcome.Results}
+		reserved, err := r.charge(ctx, tx, outcome, response.DryRun)
+		if err != nil {
+			return err
+		}
 		r.seen = slices.Concat(outcome.Seen, outcome.Echoed)
 		needsApproval := len(outcome.Rules) > 0
 		switch {
@@ -169,8 +174,13 @@ func (r *batchRun) write(callerCtx context.Context, plan *engine.Plan) (response
 		default:
 			applied := response
 			response, err = r.commit(ctx, tx, plan.Writes(), func() *receipt {
-				return r.newReceipt(r.auditEntry(applied), plan.Writes(), outcome, applied)
+				done := r.newReceipt(r.auditEntry(applied), plan.Writes(), outcome, applied)
+				done.Reserved = reserved
+				return done
 			})
+			if !r.audited && !engine.Failed(err, source.Uncertain) {
+				r.release(ctx, reserved)
+			}
 		}
 		return err
 	})

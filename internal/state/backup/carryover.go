@@ -15,6 +15,7 @@ import (
 	"github.com/ontogate/ontogate/internal/state"
 	"github.com/ontogate/ontogate/internal/state/audit"
 	"github.com/ontogate/ontogate/internal/state/auth"
+	"github.com/ontogate/ontogate/internal/state/budget"
 	"github.com/ontogate/ontogate/internal/state/outbox"
 	"github.com/ontogate/ontogate/internal/state/review"
 	"github.com/ontogate/ontogate/sif"
@@ -63,6 +64,9 @@ func (r *restoration) carryOver(ctx context.Context, dir string, replaced state.
 			if err := r.carryOverDomain(ctx, tx, replaced, domain); err != nil {
 				return err
 			}
+		}
+		if err := budget.CarryOver(ctx, tx, replaced); err != nil {
+			return err
 		}
 		return carryOverAnswers(ctx, tx, replaced)
 	})
