@@ -252,3 +252,16 @@ func TestEmailMustBeVerified(t *testing.T) {
 		}
 	}
 }
+
+func TestAJWTStatesItsSingleValues(t *testing.T) {
+	i := newIssuer(t)
+	c := i.accept(i.jwt(`"org": 12345678901234567890, "paid": true, "https://x.example/a": "b", "app": {"team": {"id": "t"}, "x": "path"}, "app.x": "name",
+		"orgs": ["a"], "none": null, "email": "ann@x.example", "email_verified": false`))
+	const want = "app.team.id=t, app.x=name, https://x.example/a=b, org=12345678901234567890, paid=true"
+	names := []string{"org", "paid", "https://x.example/a", "app", "app.team.id", "app.x", "orgs", "none", "email"}
+	resumed, err := i.Resume(i.Context(), i.startSession(c).Secret)
+	i.must(err)
+	if got := c.Stated.Only(names).String(); got != want || resumed.Stated != c.Stated {
+		t.Errorf("got %s, and in its session %s", got, resumed.Stated)
+	}
+}

@@ -478,3 +478,20 @@ func TestTheNextBackupRemovesTheWorkingCopyOfAKilledOne(t *testing.T) {
 		t.Errorf("there is more than the new backup:\n%s", left)
 	}
 }
+
+func TestARestoreKeepsWhatWasSpentAndWithdrawn(t *testing.T) {
+	t.Parallel()
+	b := newBank(t, testserver.SQLite(t))
+	testspace.Edit(t, b.Dir, "domains/bank/domain.yaml", "approvals: [", "approvals: [{entity: Account, over: {sum: balance, limit: 100, within: 1d}}, ")
+	b.pay("ann", "before", 30)
+	withdrawn := b.propose("withdrawn", 1)
+	b.run("", "backup")
+	b.pay("ann", "after", 60)
+	b.run("", "review", "withdraw", "bank", withdrawn, "--user", "bot")
+	b.restore(false)
+	b.restore(false)
+	b.wantState(withdrawn, "withdrawn")
+	if over, within := field(b.pay("ann", "over", 11), "status"), field(b.pay("ann", "within", 10), "status"); over != "pending" || within != "ok" {
+		t.Errorf("with 90 of 100 spent, 11 is %s and 10 is %s", over, within)
+	}
+}

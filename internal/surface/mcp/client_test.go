@@ -152,6 +152,12 @@ func TestAgentSeesOnlyItsOwnProposals(t *testing.T) {
 		_, err := d.Inbox.Approve(t.Context(), testspace.As(d, "", "miriam"), own, sif.Decision{Comment: "Go ahead"})
 		testspace.Must(t, err)
 		a.call("proposal_status", `{"id": "`+own+`"}`, `"state":"approved"`, "Go ahead", `"count":1`)
+
+		mistaken := a.submit("submit_sif", `{"op": "delete", "entity": "Task", "filters": {"id": 3}}`, `"status":"pending"`).Proposal
+		a.call("proposal_withdraw", `{"id": "`+others+`"}`, "not_found")
+		a.call("proposal_withdraw", `{"id": "`+own+`"}`, "is approved, not pending")
+		a.call("proposal_withdraw", `{"id": "`+mistaken+`", "comment": "The wrong task"}`, `"state":"withdrawn"`)
+		a.call("proposal_status", `{"id": "`+mistaken+`"}`, `"state":"withdrawn"`, "The wrong task")
 	})
 }
 
