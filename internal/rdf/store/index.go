@@ -14,6 +14,7 @@ type index struct {
 
 	statsOnce sync.Once
 	stats     map[ID]Stats
+	byValue   sync.Map // of a predicate's ID to its *valueIndex
 }
 
 // newIndex sorts triples, which it takes over, and drops duplicates.

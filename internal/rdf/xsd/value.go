@@ -179,6 +179,15 @@ func Compare(a, b Value) (int, bool) {
 	return 0, false
 }
 
+// Position places a number or a time on a line, and reports false for NaN and for any other value. Of two that [Compare]
+// orders, the lesser never has the greater position, and equal ones have the same. It is as coarse as the coarsest numeric type.
+func (v Value) Position() (float32, bool) {
+	if v.IsNumeric() {
+		return float32(v.Float()), !math.IsNaN(v.Float())
+	}
+	return float32(v.n), v.isTime()
+}
+
 // Term returns the literal that writes v in canonical form. It is the zero Term
 // for Unknown, Invalid and LangString, which a Value does not hold in full.
 func (v Value) Term() rdf.Term {

@@ -3,6 +3,7 @@ package eval
 import (
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
@@ -182,12 +183,7 @@ func (r *run) match(g *graph, s, p, o id, yield func(store.Triple) bool) bool {
 func (r *run) stream(g *graph, s, p, o id, yield func(store.Triple) bool) bool {
 	switch {
 	case g.stored != nil:
-		for t := range g.stored.Scan(s, p, o) {
-			if !yield(t) {
-				return false
-			}
-		}
-		return true
+		return all(g.stored.Scan(s, p, o), yield)
 	case g.view != nil:
 		return r.matchView(g.view, s, p, o, yield)
 	}
@@ -200,6 +196,16 @@ func (r *run) stream(g *graph, s, p, o id, yield func(store.Triple) bool) bool {
 			}
 			return yield(t)
 		}) {
+			return false
+		}
+	}
+	return true
+}
+
+// all passes triples to yield, and reports whether it got to the end.
+func all(triples iter.Seq[store.Triple], yield func(store.Triple) bool) bool {
+	for t := range triples {
+		if !yield(t) {
 			return false
 		}
 	}

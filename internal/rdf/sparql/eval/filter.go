@@ -2,11 +2,8 @@ package eval
 
 import (
 	"slices"
-	"strings"
-	"time"
 	"unsafe"
 
-	"github.com/ontogate/ontogate/internal/rdf"
 	"github.com/ontogate/ontogate/internal/rdf/sparql/algebra"
 	"github.com/ontogate/ontogate/internal/rdf/sparql/functions"
 )
@@ -18,9 +15,6 @@ func (f frame) filter(e *algebra.Expr, next step) step {
 		return func() bool { return test() != functions.True || next() }
 	}
 	cell := &f.row[vars[0]]
-	if excluded := f.outsideDates(e); excluded != nil {
-		return func() bool { return excluded() || test() != functions.True || next() }
-	}
 	var memo verdicts
 	return func() bool {
 		passes, known := memo.get(*cell)
@@ -29,33 +23,6 @@ func (f frame) filter(e *algebra.Expr, next step) step {
 			memo.put(f.run, *cell, passes)
 		}
 		return !passes || next()
-	}
-}
-
-// outsideDates returns, for a variable that is ordered against a plain date, a test of whether its term fails that by its
-// spelling alone. Plain dates sort as text, and nothing else of their length compares with them.
-func (f frame) outsideDates(e *algebra.Expr) func() bool {
-	const plain = len(time.DateOnly)
-	if !slices.Contains([]string{"<", "<=", ">", ">="}, e.Op) || e.Args[0].Op != algebra.OpVar ||
-		e.Args[1].Op != algebra.OpTerm || e.Args[1].Term.Datatype != rdf.XSDDate || len(e.Args[1].Term.Value) != plain {
-		return nil
-	}
-	cell := &f.row[e.Args[0].Var]
-	dict := f.dict
-	bound := e.Args[1].Term.Value
-	outside := -1
-	if e.Op[0] == '<' {
-		outside = 1
-	}
-	var last id
-	var excluded bool
-	return func() bool {
-		if *cell != last {
-			last = *cell
-			text := dict.Term(last).Value
-			excluded = len(text) == plain && strings.Compare(text, bound) == outside
-		}
-		return excluded
 	}
 }
 

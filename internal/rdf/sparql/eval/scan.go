@@ -1,7 +1,7 @@
 package eval
 
 import (
-	"github.com/ontogate/ontogate/internal/rdf/sparql/algebra"
+	"github.com/ontogate/ontogate/internal/rdf/sparql/optimizer"
 	"github.com/ontogate/ontogate/internal/rdf/store"
 )
 
@@ -10,7 +10,7 @@ const blockSize = 64
 
 // scan matches a triple pattern. readsObject says that next needs the text of
 // the object.
-func (f frame) scan(t *algebra.Triple, next step, readsObject bool) step {
+func (f frame) scan(t optimizer.Scan, next step, readsObject bool) step {
 	r := f.run
 	active := f.active
 	s := f.cell(t.S)
@@ -35,12 +35,16 @@ func (f frame) scan(t *algebra.Triple, next step, readsObject bool) step {
 		s0 := *s
 		p0 := *p
 		o0 := *o
-		if readsObject && s0 == store.Any && o0 == store.Any && !objectsRepeat(*active, p0) {
+		wholePredicate := s0 == store.Any && o0 == store.Any
+		switch {
+		case wholePredicate && t.Within != nil && (*active).stored != nil:
+			more = all((*active).stored.ScanInterval(p0, *t.Within), emit)
+		case wholePredicate && readsObject && !objectsRepeat(*active, p0):
 			if ahead == nil {
 				ahead = &readAhead{run: r, emit: emit}
 			}
 			more = r.match(*active, s0, p0, o0, ahead.add) && ahead.flush()
-		} else {
+		default:
 			more = r.match(*active, s0, p0, o0, emit)
 		}
 		*s = s0

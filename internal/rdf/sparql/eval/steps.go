@@ -31,7 +31,7 @@ func (f frame) step(s optimizer.Step, next step, read algebra.VarSet) step {
 		if s.Path != nil {
 			return f.path(s.Triple, next)
 		}
-		return f.scan(s.Triple, next, read.Has(s.O.Var))
+		return f.scan(s, next, read.Has(s.O.Var))
 	case optimizer.Filter:
 		return f.filter(s.Expr, next)
 	case optimizer.Narrow:

@@ -55,7 +55,7 @@ func (b *builder) join(parts []operand) {
 	for _, part := range parts {
 		if part.triple != nil {
 			b.narrow(part.triple, part.binds.Certain)
-			b.emit(Scan{part.triple}, part.binds)
+			b.emit(Scan{part.triple, b.intervalOf(part.triple)}, part.binds)
 		} else {
 			b.add(part.pattern)
 		}
@@ -66,7 +66,7 @@ func (b *builder) join(parts []operand) {
 func (b *builder) order(parts []operand) []operand {
 	for i := range parts {
 		if parts[i].triple != nil {
-			parts[i].cardinality = b.cardinalityOf(parts[i].triple)
+			parts[i].cardinality = b.within(b.cardinalityOf(parts[i].triple), parts[i].triple)
 		}
 	}
 	best := slices.Clone(parts)

@@ -6,7 +6,10 @@
 // itself and joins it as a Table.
 package optimizer
 
-import "github.com/ontogate/ontogate/internal/rdf/sparql/algebra"
+import (
+	"github.com/ontogate/ontogate/internal/rdf/sparql/algebra"
+	"github.com/ontogate/ontogate/internal/rdf/store"
+)
 
 // A Plan says how to evaluate a query.
 type Plan struct {
@@ -23,7 +26,11 @@ type Step interface{ step() }
 
 type (
 	// Scan matches a triple pattern or a path.
-	Scan struct{ *algebra.Triple }
+	Scan struct {
+		*algebra.Triple
+		// Within, unless it is nil, lets it leave out the triples whose object lies elsewhere.
+		Within *store.Interval
+	}
 
 	// Filter passes the solutions for which Expr is true.
 	Filter struct{ Expr *algebra.Expr }
