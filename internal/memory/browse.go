@@ -78,9 +78,9 @@ type Class struct {
 	Subclasses []Class
 }
 
-// Classes returns the tree of the ontology's classes, by name.
-func (m *Memory) Classes(ctx context.Context, who access.Principal) ([]Class, error) {
-	s, err := m.read(ctx, who, auditedRequest{})
+// Classes returns the tree of the ontology's classes, by name. It counts their instances at a time, unless that is empty.
+func (m *Memory) Classes(ctx context.Context, who access.Principal, asOf string) ([]Class, error) {
+	s, _, err := m.readAsOf(ctx, who, auditedRequest{}, asOf)
 	if err != nil {
 		return nil, err
 	}
@@ -128,8 +128,8 @@ func byName(a, b Node) int {
 }
 
 // Instances returns a page of the resources of a class, by label, and how many there are.
-func (m *Memory) Instances(ctx context.Context, who access.Principal, class string, offset, limit int) (_ []Node, total int, _ error) {
-	s, err := m.read(ctx, who, auditedRequest{})
+func (m *Memory) Instances(ctx context.Context, who access.Principal, class, asOf string, offset, limit int) (_ []Node, total int, _ error) {
+	s, _, err := m.readAsOf(ctx, who, auditedRequest{}, asOf)
 	if err == nil {
 		limit, err = m.pageSize(limit, m.opts.Limits.DefaultRows)
 	}

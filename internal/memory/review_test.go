@@ -154,7 +154,7 @@ roles: {both: {memory: [read, propose]}, reader: {memory: [read]}, writer: {memo
 		third := func(_ any, _ int, err error) error { return err }
 		for i, err := range []error{
 			second(s.Query(ctx, who, "ASK {}")), second(s.Search(ctx, who, "ada", memory.SearchOptions{})), second(s.Describe(ctx, who, ":ada", memory.DescribeOptions{})),
-			second(s.Stats(ctx, who)), second(s.Classes(ctx, who)), third(s.Instances(ctx, who, ":Port", 0, 0)), third(s.History(ctx, who, 0, 0)),
+			second(s.Stats(ctx, who)), second(s.Classes(ctx, who, "")), third(s.Instances(ctx, who, ":Port", "", 0, 0)), third(s.History(ctx, who, 0, 0)),
 			third(s.Statements(ctx, who, id, 0, 0)), s.Export(ctx, who, new(strings.Builder), syntax.Turtle), second(s.Revert(ctx, who, id, "")),
 			second(s.d.Inbox.Approve(ctx, who, id, sif.Decision{})),
 		} {
@@ -188,7 +188,7 @@ roles: {both: {memory: [read, propose]}, reader: {memory: [read]}, writer: {memo
 func TestBrowsing(t *testing.T) {
 	s := fleet(t)
 	s.commit(harbour, "")
-	classes, err := s.Classes(t.Context(), s.agent)
+	classes, err := s.Classes(t.Context(), s.agent, "")
 	testspace.Must(t, err)
 	var tree func([]memory.Class) string
 	tree = func(classes []memory.Class) (text string) {
@@ -198,7 +198,7 @@ func TestBrowsing(t *testing.T) {
 		return text
 	}
 	equal(t, "classes", tree(classes), ":Port 3():Thing 0()og:Note 0():Vessel 3(:Tug 1())")
-	nodes, total, err := s.Instances(t.Context(), s.agent, ":Port", 1, 1)
+	nodes, total, err := s.Instances(t.Context(), s.agent, ":Port", "", 1, 1)
 	testspace.Must(t, err)
 	equal(t, "instances", fmt.Sprint(nodes[0].Label, len(nodes), total), "Bergen1 3")
 	d, err := s.Describe(t.Context(), s.agent, ":ada", memory.DescribeOptions{Offset: 2, Limit: 2})

@@ -57,11 +57,11 @@ const (
 )
 
 // SearchPage is [Memory.Search] from an offset, with the number of all hits.
-func (m *Memory) SearchPage(ctx context.Context, who access.Principal, text string, offset, limit int) (_ sif.Hits, total int, _ error) {
+func (m *Memory) SearchPage(ctx context.Context, who access.Principal, text string, opts SearchOptions, offset int) (_ sif.Hits, total int, _ error) {
 	if m.opts.Embeddings.On() {
-		return m.search(ctx, who, text, SearchOptions{Limit: limit}, offset, maxFusedHits)
+		return m.search(ctx, who, text, opts, offset, maxFusedHits)
 	}
-	return m.search(ctx, who, text, SearchOptions{Limit: limit}, offset, MaxCountedHits)
+	return m.search(ctx, who, text, opts, offset, MaxCountedHits)
 }
 
 // search ranks as many hits as it is to return or to count, whichever is more.

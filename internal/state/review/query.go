@@ -14,7 +14,7 @@ type Query struct {
 	Kind string
 	// Agent is part of the proposer's user, or its role.
 	Agent string
-	// Entities and Verb must hold for one change. A verb is an operation or the name of a transition.
+	// Entities and Verb must hold for one change. A verb is an operation, or the name of a transition or a command.
 	Entities []string
 	Verb     string
 	// Text is the id, or occurs in the summary, the reason, the rows or the listed statements.
@@ -38,7 +38,7 @@ func (q Query) matchesDiff(p *sif.Proposal) bool {
 }
 
 func (q Query) matchesChange(c sif.Change) bool {
-	byVerb := q.Verb == "" || strings.EqualFold(q.Verb, string(c.Op)) || strings.EqualFold(q.Verb, c.Transition)
+	byVerb := q.Verb == "" || strings.EqualFold(q.Verb, string(c.Op)) || strings.EqualFold(q.Verb, c.Transition) || strings.EqualFold(q.Verb, c.Command)
 	return byVerb && (len(q.Entities) == 0 || slices.Contains(q.Entities, c.Entity))
 }
 

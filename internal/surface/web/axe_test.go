@@ -37,6 +37,13 @@ func TestThePagesHaveNoSeriousAxeFinding(t *testing.T) {
 			b.Press("xe")
 			b.Click(".narrowing summary", "")
 		},
+		"notes": func() { b.Click("summary", "New note") }, "commands/bill_matter": nil, "assertions?asOf=2099-01-01": nil,
+		"records/Task/edit?key=3": func() {
+			b.Fill(`[name="f.title"]`, "Another")
+			b.Click("#preview", "")
+			b.See(".previewed")
+		},
+		"records/TimeEntry?by=date:month&by=timekeeper": func() { b.Click("summary", "Group") }, "records/TimeEntry?by=matter": nil,
 		"records/Matter?client.ne=CL-0001": func() { b.Click("summary", "Filter") },
 		"chat": func() {
 			b.Click(".examples button", "Unpaid invoices")

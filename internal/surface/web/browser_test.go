@@ -276,7 +276,8 @@ func TestMarkupStaysInert(t *testing.T) {
 	}
 	b.See("mark.invisible", "U+202E", "U+200B")
 	for _, address := range b.Requests() {
-		if !strings.HasPrefix(address, s.root) || strings.Contains(address, "/canary") {
+		calendarIcon := strings.HasPrefix(address, "data:image/svg+xml;") // Chromium's own, in a date's field
+		if !strings.HasPrefix(address, s.root) && !calendarIcon || strings.Contains(address, "/canary") {
 			t.Errorf("the browser asked for %s", address)
 		}
 	}

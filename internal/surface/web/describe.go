@@ -21,6 +21,7 @@ type describeView struct {
 	Nearest []triple
 	Lists   []factList
 	Pager   pager
+	AsOf    asOfControl
 }
 
 // A factList is a resource's outgoing, incoming or retracted facts.
@@ -49,6 +50,7 @@ func (v *viewRequest) description(opts memory.DescribeOptions) (*memory.Descript
 		return nil, opts, err
 	}
 	opts.Offset = offset
+	opts.AsOf = v.param(asOfParam)
 	opts.Limit = v.pageSize(factsPerPage)
 	d, err := m.Describe(v.Context(), v.who, v.param("uri"), opts)
 	return d, opts, err
@@ -66,12 +68,12 @@ func (v *viewRequest) describe() error {
 	} else if err != nil {
 		return err
 	}
-	view := describeView{Name: nameOf(d.Node), URI: d.URI}
-	view.Neighbours, view.Nearest = neighbours(d)
+	view := describeView{Name: nameOf(d.Node), URI: d.URI, AsOf: v.asOfControl()}
+	view.Neighbours, view.Nearest = v.neighbours(d)
 	view.Pager = v.pager("offset", opts.Offset, opts.Limit, max(len(d.Outgoing), len(d.Incoming), len(d.Retracted)), max(d.OutgoingCount, d.IncomingCount, d.RetractedCount), false)
 	add := func(list factList, facts []memory.Fact) {
 		for _, f := range facts {
-			out := factView{triple: tripleOf(f.Statement), Fact: f}
+			out := factView{triple: v.tripleOf(f.Statement), Fact: f}
 			if c, ok := d.Changes[f.Change]; ok {
 				out.Origin = &c
 			}
@@ -79,8 +81,8 @@ func (v *viewRequest) describe() error {
 				out.Retraction = &c
 			}
 			if f.Rule != "" {
-				out.Why = link("describe/why", "uri", d.URI, "offset", v.param("offset"), "fact", turtle(f))
-			} else if v.role.MemoryPropose && !f.Ontology && f.Until.IsZero() {
+				out.Why = v.memoryLink("describe/why", "uri", d.URI, "offset", v.param("offset"), "fact", turtle(f))
+			} else if v.role.MemoryPropose && opts.AsOf == "" && !f.Ontology && f.Until.IsZero() {
 				out.Correct = link("import", "retract", turtle(f))
 			}
 			list.Facts = append(list.Facts, out)
@@ -103,7 +105,7 @@ func (v *viewRequest) describe() error {
 // maxNeighbours is how many resources the diagram shows on each side.
 const maxNeighbours = 9
 
-func neighbours(d *memory.Description) (_ *diagram.Picture, list []triple) {
+func (v *viewRequest) neighbours(d *memory.Description) (_ *diagram.Picture, list []triple) {
 	nodes := []diagram.Node{{Title: nameOf(d.Node), Class: "current"}}
 	var edges []diagram.Edge
 	side := func(facts []memory.Fact, outgoing bool) {
@@ -118,7 +120,7 @@ func neighbours(d *memory.Description) (_ *diagram.Picture, list []triple) {
 			}
 			if places[other.Term] == 0 {
 				places[other.Term] = len(nodes)
-				nodes = append(nodes, diagram.Node{Title: nameOf(other), Href: link("describe", "uri", other.URI())})
+				nodes = append(nodes, diagram.Node{Title: nameOf(other), Href: v.describeLink(other.URI())})
 			}
 			edge := diagram.Edge{From: places[other.Term], Label: predicate(f.P)}
 			if outgoing {
@@ -128,7 +130,7 @@ func neighbours(d *memory.Description) (_ *diagram.Picture, list []triple) {
 				edge.Class = "dashed"
 			}
 			edges = append(edges, edge)
-			list = append(list, tripleOf(f.Statement))
+			list = append(list, v.tripleOf(f.Statement))
 		}
 	}
 	side(d.Incoming, false)
@@ -159,7 +161,7 @@ func (v *viewRequest) why() error {
 			return at
 		}
 		at := len(nodes)
-		n := diagram.Node{Title: nameOf(f.S), Sub: predicate(f.P) + " " + nameOf(f.O), Href: link("describe", "uri", f.S.URI())}
+		n := diagram.Node{Title: nameOf(f.S), Sub: predicate(f.P) + " " + nameOf(f.O), Href: v.describeLink(f.S.URI())}
 		if at == 0 {
 			n.Class = "current"
 		} else if f.Rule != "" {

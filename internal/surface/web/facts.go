@@ -12,8 +12,8 @@ import (
 // A triple is a statement as it is shown.
 type triple struct{ S, P, O *cell }
 
-func tripleOf(s memory.Statement) triple {
-	return triple{nodeCell(s.S, false), &cell{Text: predicate(s.P)}, nodeCell(s.O, false)}
+func (v *viewRequest) tripleOf(s memory.Statement) triple {
+	return triple{v.nodeCell(s.S, false), &cell{Text: predicate(s.P)}, v.nodeCell(s.O, false)}
 }
 
 func localName(iri string) string { return cmp.Or(iri[strings.LastIndexAny(iri, "#/:")+1:], iri) }
@@ -34,13 +34,13 @@ func nameOf(n memory.Node) string {
 
 // nodeCell shows a term. An IRI is never a link itself, whatever its scheme: it leads to its description.
 // An exact cell keeps the IRI in sight, since two resources may have one label.
-func nodeCell(n memory.Node, exact bool) *cell {
+func (v *viewRequest) nodeCell(n memory.Node, exact bool) *cell {
 	c := &cell{Text: nameOf(n)}
 	switch {
 	case n.IsZero():
 		return null()
 	case n.Kind != rdf.Literal:
-		c.Href = link("describe", "uri", n.URI())
+		c.Href = v.describeLink(n.URI())
 		if exact && n.Label != "" {
 			c.Note = n.Short
 		}
@@ -68,6 +68,7 @@ type assertionsView struct {
 	Pager     pager
 	Changes   []journal.Change
 	Proposes  bool
+	AsOf      asOfControl
 }
 
 // A classView is a node of the class tree.
@@ -84,8 +85,8 @@ func (v *viewRequest) assertions() error {
 	if err := cmp.Or(err, badOffset); err != nil {
 		return err
 	}
-	view := assertionsView{Proposes: v.role.MemoryPropose}
-	classes, err := m.Classes(v.Context(), v.who)
+	view := assertionsView{Proposes: v.role.MemoryPropose, AsOf: v.asOfControl()}
+	classes, err := m.Classes(v.Context(), v.who, view.AsOf.Value)
 	if err != nil {
 		return err
 	}
@@ -97,7 +98,7 @@ func (v *viewRequest) assertions() error {
 			if current {
 				view.Class = &c
 			}
-			views = append(views, classView{nameOf(c.Node), link("assertions", "class", c.Short), c.Instances, current, tree(c.Subclasses)})
+			views = append(views, classView{nameOf(c.Node), v.memoryLink("assertions", "class", c.Short), c.Instances, current, tree(c.Subclasses)})
 		}
 		return views
 	}
@@ -107,17 +108,21 @@ func (v *viewRequest) assertions() error {
 			chosen = view.Class.Value
 		}
 		size := v.pageSize(listRows)
-		nodes, total, err := m.Instances(v.Context(), v.who, chosen, offset, size)
+		nodes, total, err := m.Instances(v.Context(), v.who, chosen, view.AsOf.Value, offset, size)
 		if err != nil {
 			return err
 		}
 		view.Instances = &table{Columns: []column{{Name: "Name"}, {Name: "IRI"}}}
 		view.Pager = v.pager("offset", offset, size, len(nodes), total, false)
 		for _, n := range nodes {
-			name := nodeCell(n, false)
+			name := v.nodeCell(n, false)
 			name.Class = "strong"
 			view.Instances.Rows = append(view.Instances.Rows, []*cell{name, {Text: n.Short, Class: "mono muted"}})
 		}
+	}
+	here := page{Title: "Assertions", Section: "assertions"}
+	if view.AsOf.Value != "" { // the counts and the changes are those of now
+		return v.renderPage(here, "assertions", view)
 	}
 	if view.Stats, err = m.Stats(v.Context(), v.who); err != nil {
 		return err
@@ -125,5 +130,5 @@ func (v *viewRequest) assertions() error {
 	if view.Changes, _, err = m.History(v.Context(), v.who, 0, v.pageSize(5)); err != nil {
 		return err
 	}
-	return v.renderPage(page{Title: "Assertions", Section: "assertions"}, "assertions", view)
+	return v.renderPage(here, "assertions", view)
 }

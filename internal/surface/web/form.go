@@ -69,7 +69,7 @@ func (v *viewRequest) serveForm(f *form) error {
 		field.fill(v.PostForm, field.Name)
 	}
 	if list := findField(f.Fields, v.PostForm.Get("add")); list != nil && list.Many {
-		list.addItem().Focus = true
+		list.addItem().focus()
 		return v.renderPage(p, "form", f)
 	}
 	data, valid := v.readFields(f.Fields)

@@ -113,7 +113,7 @@ func (f *formField) rename(name string) {
 	f.Name = name
 	for i, part := range f.Parts {
 		if f.Many {
-			part.Label = fmt.Sprint(f.Label, " ", i+1)
+			part.Label = fmt.Sprint("No. ", i+1)
 			part.rename(fmt.Sprint(name, ".", i))
 		} else {
 			part.rename(name + "." + part.property.Name)
@@ -128,6 +128,13 @@ func (f *formField) addItem() *formField {
 	f.Parts = append(f.Parts, item)
 	f.rename(f.Name)
 	return item
+}
+
+func (f *formField) focus() {
+	f.Focus = true
+	if f.Parts != nil {
+		f.Parts[0].focus()
+	}
 }
 
 // waive lets the browser send a field empty, as an item of a list that is not needed is left.

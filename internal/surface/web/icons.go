@@ -39,6 +39,7 @@ var icons = map[string]string{
 	"copy":     "M9 9h11v11H9zM15 9V4H4v11h5",
 	"chart":    "M5 20V11M12 20V4M19 20v-6",
 	"undo":     "M9 5L4 10l5 5M4 10h11a5 5 0 0 1 0 10h-4",
+	"note":     "M5 4h14v11l-5 5H5zM14 20v-5h5M8.5 9h7M8.5 12.5h4",
 	"gate":     "M5 20V11a7 7 0 0 1 14 0v9M9.5 13l2 2 3.5-4",
 }
 

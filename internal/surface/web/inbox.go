@@ -248,6 +248,7 @@ func (v *viewRequest) inboxFilterFields() error {
 			}
 		}
 	}
+	verbs = append(verbs, nearest.Names(v.d.Ontology.Commands)...)
 	return v.renderFragment("inbox-filters", []choice{
 		v.choice("kind", sortedKeys(v.d.Inbox.Kinds)), v.choice("entity", nearest.Names(v.entities())), v.choice("verb", verbs),
 	})

@@ -151,7 +151,7 @@ func (v *viewRequest) facts(view *proposalView) error {
 		for _, s := range m.Namer(v.Context(), v.who).Nodes(triples[:min(len(triples), inferredShown)]) {
 			s.S.Label = cmp.Or(s.S.Label, view.labels[s.S.Term])
 			s.O.Label = cmp.Or(s.O.Label, view.labels[s.O.Term])
-			shown = append(shown, tripleOf(s))
+			shown = append(shown, v.tripleOf(s))
 		}
 		return shown
 	}
@@ -210,7 +210,7 @@ func (v *viewRequest) subjects(m *memory.Memory, view *proposalView) error {
 	for i, s := range subjects {
 		field := strconv.Itoa(i)
 		s.Node.Label = cmp.Or(s.Node.Label, view.labels[s.Node.Term])
-		out := subject{Name: nodeCell(s.Node, true), New: s.New, URI: s.Node.URI(), Field: field, Total: len(s.Add) + len(s.Retract), Editable: view.EditAction != ""}
+		out := subject{Name: v.nodeCell(s.Node, true), New: s.New, URI: s.Node.URI(), Field: field, Total: len(s.Add) + len(s.Retract), Editable: view.EditAction != ""}
 		if len(s.Add) > 0 && s.Node.Kind == rdf.IRI {
 			out.Rename = v.input("rename."+field, s.Node.Short)
 		}
@@ -269,11 +269,11 @@ func (v *viewRequest) input(name, was string) input {
 
 func (v *viewRequest) line(field string, s memory.Statement, retracts bool) line {
 	named, _ := json.Marshal(s.Triple) // it holds only text
-	l := line{triple: tripleOf(s), Predicate: s.P.Short, Retracts: retracts, Field: field, Statement: string(named), Deleted: v.PostForm.Has("delete." + field)}
+	l := line{triple: v.tripleOf(s), Predicate: s.P.Short, Retracts: retracts, Field: field, Statement: string(named), Deleted: v.PostForm.Has("delete." + field)}
 	if !v.seesMemory { // its statements are not grouped
 		l.P.Text = s.S.Short + " " + l.P.Text
 	}
-	l.O = nodeCell(s.O, true)
+	l.O = v.nodeCell(s.O, true)
 	if !retracts {
 		l.Object = v.input("object."+field, editable(s.O))
 	}

@@ -62,10 +62,13 @@ type listView struct {
 	params     url.Values
 }
 
-// Kept returns the parameters that a form carries along: all but the offset, and those that it sets.
-func (view listView) Kept(own ...string) (kept []option) {
-	for _, name := range sortedKeys(view.params) {
-		for _, value := range view.params[name] {
+// Kept returns the parameters that one of the list's forms carries along.
+func (view listView) Kept(own ...string) []option { return keptParams(view.params, own...) }
+
+// keptParams returns all parameters but the offset, and those that a form sets itself.
+func keptParams(params url.Values, own ...string) (kept []option) {
+	for _, name := range sortedKeys(params) {
+		for _, value := range params[name] {
 			if !slices.Contains(own, name) && name != "offset" {
 				kept = append(kept, option{value, name})
 			}

@@ -156,7 +156,7 @@ func (v *viewRequest) menus() []menu {
 	}
 	var facts, records, commands []item
 	if v.memory() != nil {
-		facts = []item{{Name: "Assertions", Href: "assertions", Icon: "graph"}, {Name: "SPARQL", Href: "sparql", Icon: "code"}}
+		facts = []item{{Name: "Notes", Href: "notes", Icon: "note"}, {Name: "Assertions", Href: "assertions", Icon: "graph"}, {Name: "SPARQL", Href: "sparql", Icon: "code"}}
 	}
 	if _, err := v.d.Graph(); err == nil && v.role.MemoryPropose {
 		facts = append(facts, item{Name: "Import", Href: "import", Icon: "upload"})

@@ -20,6 +20,7 @@ type searchView struct {
 	// Count words the number of hits.
 	Count    string
 	Problems []problem
+	AsOf     asOfControl
 }
 
 const (
@@ -32,10 +33,11 @@ func (v *viewRequest) search() error {
 	if err != nil {
 		return err
 	}
-	view := searchView{Query: strings.TrimSpace(v.param("q")), HasRecords: len(v.entities()) > 0 && offset == 0}
+	view := searchView{Query: strings.TrimSpace(v.param("q")), AsOf: v.asOfControl()}
+	view.HasRecords = len(v.entities()) > 0 && offset == 0 && view.AsOf.Value == ""
 	if m := v.memory(); m != nil && view.Query != "" {
 		size := v.pageSize(hitsPerPage)
-		hits, total, err := m.SearchPage(v.Context(), v.who, view.Query, offset, size)
+		hits, total, err := m.SearchPage(v.Context(), v.who, view.Query, memory.SearchOptions{Limit: size, AsOf: view.AsOf.Value}, offset)
 		view.Pager = v.pager("offset", offset, size, len(hits.Results), total, false)
 		view.Count = count(total, "hit")
 		if total == memory.MaxCountedHits {

@@ -26,6 +26,7 @@ type sparqlView struct {
 	Millis          float64
 	Download        string
 	Problems        []problem
+	AsOf            asOfControl
 }
 
 const (
@@ -44,9 +45,10 @@ func (v *viewRequest) sparql() error {
 	}
 	text := lineBreaks.Replace(v.param("query"))
 	view := sparqlView{Query: cmp.Or(text, defaultQuery), Ran: text != "", Prefixes: strings.Join(sortedKeys(m.Vocabulary().Prefixes), ": ") + ":"}
+	view.AsOf = v.asOfControl()
 	if view.Ran {
 		start := time.Now()
-		q, err := m.Query(v.Context(), v.who, text)
+		q, err := m.QueryAsOf(v.Context(), v.who, text, view.AsOf.Value)
 		if err == nil && v.param("download") != "" && q.Tabular() {
 			return v.download(v.d.ID+".csv", results.CSV.MediaType(), func(w io.Writer) error { return writeSpreadsheet(v.Context(), w, q) })
 		} else if err == nil {
@@ -118,7 +120,7 @@ func (v *viewRequest) answer(m *memory.Memory, q *memory.Query, view *sparqlView
 		for i, term := range row {
 			cells[i] = null()
 			if !term.IsZero() {
-				cells[i] = nodeCell(namer.Node(term), true)
+				cells[i] = v.nodeCell(namer.Node(term), true)
 			}
 		}
 		t.Rows = append(t.Rows, cells)

@@ -93,6 +93,7 @@ func Mount(mux *http.ServeMux, authenticator api.Authenticator) {
 		{"GET POST", "records/{entity}/link", (*viewRequest).linkForm}, {"GET POST", "records/{entity}/unlink", (*viewRequest).unlinkForm},
 		{"GET", "ontology", (*viewRequest).ontology},
 		{"GET", "assertions", (*viewRequest).assertions}, {"GET", "export", (*viewRequest).export}, {"GET", "import", (*viewRequest).importForm}, {"POST", "import", (*viewRequest).importFacts},
+		{"GET", "notes", (*viewRequest).notes}, {"POST", "notes", (*viewRequest).changeNotes},
 		{"GET", "describe", (*viewRequest).describe}, {"GET", "describe/why", (*viewRequest).why},
 		{"GET", "search", (*viewRequest).search}, {"GET", "search/records", (*viewRequest).searchRecords},
 		{"GET", "sparql", (*viewRequest).sparql},
