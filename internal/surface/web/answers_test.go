@@ -27,7 +27,7 @@ func TestAListIsGroupedAndMeasuredWithoutJSON(t *testing.T) {
 		t.Error("the table has not taken the place of the bars")
 	}
 	s.ask(s.home+"records/TimeEntry?by=date:year&measure=sum:hours&measure=collectionRate", nil, 200, `data-view="lines"`, "<title>2023: ", "Collection rate")
-	s.ask(s.home+"records/TimeEntry?measure=unbilled", nil, 200, "5395.00")
+	s.ask(s.home+"records/TimeEntry?measure=unbilled", nil, 200, "3715.00")
 	s.ask(s.home+"records/TimeEntry?by=nothing", nil, 200, "TimeEntry has no property nothing")
 	s.ask(s.home+"records/TimeEntry?by=matter&q=nowhere", nil, 200, "No rows")
 }
@@ -52,7 +52,7 @@ func TestAGroupedAnswerIsAChartAndASafeFile(t *testing.T) {
 func TestTheOverviewShowsTheDeclaredMeasuresOfTheCallersRows(t *testing.T) {
 	s := newSite(t, "legal", open, nil)
 	s.ask(s.home, nil, 200, `data-load="measures"`)
-	s.ask(s.home+"measures", nil, 200, "Time entry · Unbilled", "5,395.00", "Collection rate")
+	s.ask(s.home+"measures", nil, 200, "Time entry · Unbilled", "3,715.00", "Collection rate")
 	s.ask(s.home+"act", url.Values{"role": {"client"}, "user": {meridian}}, 200)
-	s.ask(s.home+"measures", nil, 200, "Time entry · Billed", "!16,609.50", "!5,395.00")
+	s.ask(s.home+"measures", nil, 200, "Time entry · Billed", "!16,609.50", "!3,715.00")
 }

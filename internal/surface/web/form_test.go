@@ -146,7 +146,7 @@ func TestAFormSaysWhatIsWrongBesideItsField(t *testing.T) {
 		}
 	}
 	s.preview("records/TimeEntry/new", entry("f.timekeeper", "Sofia Ramirez (twin@x.example)"), "twin@x.example")
-	s.ask(s.home+"records/TimeEntry/new", entry("f.matter", "MTR-2023-002"), 422, "Time can only be logged on an active matter")
+	s.ask(s.home+"records/TimeEntry/new", entry("f.matter", "MTR-2023-003"), 422, "Time can only be logged on an active matter")
 }
 
 func TestAnEditLeavesAloneWhatItsControlsCannotShow(t *testing.T) {

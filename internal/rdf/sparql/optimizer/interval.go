@@ -23,7 +23,8 @@ func (b *builder) intervalOf(t *algebra.Triple) *store.Interval {
 		}
 		variable := c.expr.Args[0]
 		bound := c.expr.Args[1]
-		below, above := byte('<'), byte('>')
+		below := byte('<')
+		above := byte('>')
 		if variable.Op == algebra.OpTerm {
 			variable, bound = bound, variable
 			below, above = above, below
