@@ -61,6 +61,12 @@ type Op struct {
 	After string `json:"after,omitempty"`
 
 	Data Data `json:"data,omitempty"`
+	// Rows takes the place of Data, to create several rows. Besides properties, their names may be paths
+	// such as "owner.email", which set a relation to the one row with that value: see also [KeyOrLabel].
+	Rows []Row `json:"rows,omitzero"`
+	// OnExisting makes a create an upsert. On names the key or the unique set by which rows match; nil means the key.
+	OnExisting OnExisting `json:"onExisting,omitempty"`
+	On         []string   `json:"on,omitempty"`
 	// Resolve sets to-one relations by looking their rows up.
 	Resolve map[string]Lookup `json:"resolve,omitempty"`
 	// As names a created row, or the result of a find, for the operations that follow.
@@ -77,6 +83,18 @@ type Op struct {
 	// Args holds the arguments of a call. One that is a list or a record may be anything that encodes as such in JSON.
 	Args Data `json:"args,omitempty"`
 }
+
+// OnExisting says what an upsert does with a row that exists already.
+type OnExisting string
+
+// The choices for a row that exists.
+const (
+	UpdateExisting OnExisting = "update"
+	SkipExisting   OnExisting = "skip"
+)
+
+// KeyOrLabel ends a path in [Op.Rows] whose values name a related row by its key or by its label: "owner._keyOrLabel".
+const KeyOrLabel = "_keyOrLabel"
 
 // Similar orders rows by how near a text property is to a text in meaning, nearest first.
 type Similar struct {
@@ -148,6 +166,8 @@ type Lookup struct {
 	Either    []Filters `json:"either,omitzero"`
 	Relations []Step    `json:"relations,omitempty"`
 	Ref       string    `json:"ref,omitempty"`
+	// Expect, on one end of a link or unlink, is how many rows must match in place of one.
+	Expect *int `json:"expect,omitempty"`
 }
 
 // A Step follows a relation, and returns its rows nested under its name.

@@ -2,6 +2,7 @@ package sif
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ontogate/ontogate/internal/base/doc"
@@ -13,10 +14,11 @@ const batchShape = `A batch looks like {"operations": [{"op": "find", "entity": 
 var (
 	batchKeys  = []string{"operations", "reason", "dryRun", "idempotencyKey"}
 	stepKeys   = []string{"rel", "entity", "filters", "either", "relations", "fields", "sort", "limit", "match"}
-	lookupKeys = []string{"entity", "filters", "either", "relations", "ref"}
+	lookupKeys = []string{"entity", "filters", "either", "relations", "ref", "expect"}
 	opKeys     = []string{
 		"op", "entity", "filters", "either", "relations", "ref", "expect", "fields", "aggregate", "sort",
 		"limit", "offset", "data", "resolve", "as", "transition", "relation", "from", "to", "compute", "having", "after", "command", "args", "similar",
+		"rows", "onExisting", "on",
 	}
 )
 
@@ -93,6 +95,12 @@ func (r *reader) op(n *doc.Node) (op Op) {
 			op.Offset = r.integer(m, path)
 		case "data":
 			op.Data = r.data(m, path)
+		case "rows":
+			op.Rows = r.rows(m, path)
+		case "onExisting":
+			op.OnExisting = keyword(r, m, path, UpdateExisting, SkipExisting)
+		case "on":
+			op.On = listOf(r, m, path, r.text)
 		case "resolve":
 			op.Resolve = map[string]Lookup{}
 			r.members(m, path, func(m *doc.Node, path string) { op.Resolve[m.Key] = r.lookup(m, path) })
@@ -190,21 +198,41 @@ func operatorHint(name, word string) string {
 
 func (r *reader) data(n *doc.Node, path string) Data {
 	data := Data{}
-	r.members(n, path, func(m *doc.Node, _ string) {
-		data[m.Key] = valueOf(m)
-		if m.Kind != doc.Object || len(m.Items) != 1 {
-			return
-		}
-		switch only := m.Items[0]; only.Key {
-		case "add":
-			data[m.Key] = Add{valueOf(only)}
-		case "multiply":
-			data[m.Key] = MultiplyBy{valueOf(only)}
-		case "now":
-			data[m.Key] = Now{valueOf(only)}
-		}
-	})
+	r.members(n, path, func(m *doc.Node, _ string) { data[m.Key] = writtenValue(m) })
 	return data
+}
+
+// writtenValue is [valueOf] for what a write gives a property, which may be an operator.
+func writtenValue(n *doc.Node) Value {
+	if n.Kind == doc.Object && len(n.Items) == 1 {
+		switch only := n.Items[0]; only.Key {
+		case "add":
+			return Add{valueOf(only)}
+		case "multiply":
+			return MultiplyBy{valueOf(only)}
+		case "now":
+			return Now{valueOf(only)}
+		}
+	}
+	return valueOf(n)
+}
+
+// rows reads the rows of a create. One shares the names of the row before it, if they are the same.
+func (r *reader) rows(n *doc.Node, path string) []Row {
+	var names []string
+	next := 0
+	return listOf(r, n, path, func(item *doc.Node, _ string) (row Row) {
+		r.members(item, join(path, strconv.Itoa(next)), func(m *doc.Node, _ string) {
+			row.Names = append(row.Names, m.Key)
+			row.Values = append(row.Values, writtenValue(m))
+		})
+		next++
+		if slices.Equal(row.Names, names) {
+			row.Names = names
+		}
+		names = row.Names
+		return row
+	})
 }
 
 func (r *reader) step(n *doc.Node, path string) (s Step) {
@@ -254,6 +282,8 @@ func (r *reader) lookup(n *doc.Node, path string) (l Lookup) {
 			l.Relations = listOf(r, m, path, r.step)
 		case "ref":
 			l.Ref = r.text(m, path)
+		case "expect":
+			l.Expect = new(r.integer(m, path))
 		}
 	})
 	return l

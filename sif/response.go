@@ -47,6 +47,10 @@ type Result struct {
 	As string `json:"as"`
 	// Count is how many rows a write changed.
 	Count int `json:"count"`
+	// Created, Updated and Unchanged say what an upsert did with its rows. The first two add up to Count.
+	Created   int `json:"created"`
+	Updated   int `json:"updated"`
+	Unchanged int `json:"unchanged"`
 	// Rows are the rows found, the groups of an aggregate, or the rows that a
 	// write left behind. They are nil for a single Value, and for a find with As and no fields.
 	Rows []Row `json:"rows"`
@@ -129,6 +133,11 @@ func (r Result) write(w *objectWriter) {
 	if r.Op != Find && r.Op != Call {
 		w.key("count")
 		w.b = strconv.AppendInt(w.b, int64(r.Count), 10)
+	}
+	if r.Created+r.Updated+r.Unchanged > 0 {
+		w.put("created", int64(r.Created), true)
+		w.put("updated", int64(r.Updated), true)
+		w.put("unchanged", int64(r.Unchanged), true)
 	}
 	w.put("value", r.Value, r.Op == Find && r.Rows == nil && r.As == "")
 	w.put("rows", r.Rows, r.Rows != nil)

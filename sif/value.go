@@ -73,6 +73,12 @@ func Format(v Value) string {
 	switch v := v.(type) {
 	case nil:
 		return ""
+	case string:
+		return v
+	case int64:
+		return strconv.FormatInt(v, 10)
+	case Decimal:
+		return string(v)
 	case time.Time:
 		return v.UTC().Format(time.RFC3339Nano)
 	case float64, Row, []Row:

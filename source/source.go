@@ -84,6 +84,14 @@ type Tx interface {
 	Rollback()
 }
 
+// A BulkInserter is the [Tx] of a source with transactions that can add many rows at once.
+type BulkInserter interface {
+	// InsertAll is Insert for each row in turn. It returns each with all its values as they are stored, or
+	// nil if they are stored as given. It may return [ErrDeclined] before it has written any. After any other
+	// error the engine rolls back, and inserts the rows one at a time to find the one at fault.
+	InsertAll(ctx context.Context, entity *ontology.Entity, rows []Row) ([]Row, error)
+}
+
 // An Aggregator is the [Tx] of a source that groups rows by itself, for one measure at a time.
 type Aggregator interface {
 	// Aggregate returns, for each group, the values of a.By and then the

@@ -60,6 +60,7 @@ func (c *Config) check(k checker) {
 	} else {
 		k.valid("state", strings.HasPrefix(c.State, "postgres://") || strings.HasPrefix(c.State, "postgresql://"), "Use embedded, memory or a postgres:// URL.")
 	}
+	k.valid("limits.importTime", c.Limits.ImportTime > 0, "Give a time such as 10m.")
 	k.valid("limits.time", c.Limits.Time > 0, "Give a time such as 30s.")
 
 	k.valid("limits.lockTime", c.Limits.LockTime >= 10*time.Millisecond, "Give a time such as 5s.")

@@ -155,6 +155,8 @@ func (c *Config) keys(r doc.Reader) doc.Fields {
 		"limits.rowsWritten":      count(&c.Limits.RowsWritten),
 		"limits.rowsHeld":         count(&c.Limits.RowsHeld),
 		"limits.pendingProposals": count(&c.Limits.PendingProposals),
+		"limits.importRows":       count(&c.Limits.ImportRows),
+		"limits.importTime":       r.Duration(&c.Limits.ImportTime),
 		"limits.time":             r.Duration(&c.Limits.Time),
 	}
 }

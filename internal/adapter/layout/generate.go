@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,6 +47,14 @@ func Generate(ctx context.Context, config source.Config, tx source.Tx, e *ontolo
 		}
 	}
 	return row, nil
+}
+
+// CountsRows reports whether [Generate] would number one of some rows after those that are stored, so that they cannot be inserted together.
+func CountsRows(e *ontology.Entity, rows []source.Row) bool {
+	return slices.ContainsFunc(e.Stored(), func(p *ontology.Property) bool {
+		lacks := func(row source.Row) bool { return row[p.Name] == nil }
+		return p.Generate == ontology.GenerateDatabase && p.Type == ontology.Integer && slices.ContainsFunc(rows, lacks)
+	})
 }
 
 // highest returns the greatest value of an integer, or zero if no row has one.

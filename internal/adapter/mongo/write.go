@@ -57,32 +57,65 @@ func (c *collection) assignments(row source.Row) (values, nulls bson.D, err erro
 // Insert leaves nulls out, as Update does, so that a unique index passes over them.
 func (t *tx) Insert(ctx context.Context, e *ontology.Entity, row source.Row) (source.Row, error) {
 	c, err := t.writable(e)
-	if err == nil {
-		row, err = layout.Generate(ctx, t.config, t, e, maps.Clone(row))
-	}
 	if err != nil {
 		return nil, err
+	}
+	row, document, err := t.newDocument(ctx, c, e, row)
+	if err != nil {
+		return nil, err
+	}
+	defer trace(ctx, c, "insertOne", 1, time.Now(), document)
+	_, err = t.db.Collection(c.Name).InsertOne(t.sessionContext(ctx), document)
+	return row, t.translateWriteError(ctx, err, c)
+}
+
+var _ source.BulkInserter = (*tx)(nil)
+
+// InsertAll is part of [source.BulkInserter]. It declines for a collection of others, which may not keep a value as it is given.
+func (t *tx) InsertAll(ctx context.Context, e *ontology.Entity, rows []source.Row) ([]source.Row, error) {
+	if !t.config.Managed || layout.CountsRows(e, rows) {
+		return nil, source.ErrDeclined
+	}
+	c, err := t.writable(e)
+	if err != nil {
+		return nil, err
+	}
+	stored := make([]source.Row, len(rows))
+	documents := make([]bson.D, len(rows))
+	for i, row := range rows {
+		if stored[i], documents[i], err = t.newDocument(ctx, c, e, row); err != nil {
+			return nil, err
+		}
+	}
+	defer trace(ctx, c, "insertMany", len(rows), time.Now(), documents[0])
+	_, err = t.db.Collection(c.Name).InsertMany(t.sessionContext(ctx), documents)
+	return stored, t.translateWriteError(ctx, err, c)
+}
+
+// newDocument returns a row with the values that are generated for it, and its document.
+func (t *tx) newDocument(ctx context.Context, c *collection, e *ontology.Entity, given source.Row) (source.Row, bson.D, error) {
+	row, err := layout.Generate(ctx, t.config, t, e, maps.Clone(given))
+	if err != nil {
+		return nil, nil, err
 	}
 	for _, p := range e.Key {
 		if row[p.Name] != nil {
 			continue
 		}
 		if c.fields[p.Name].bsonType != bson.TypeObjectID {
-			return nil, rejected("the source %s cannot generate %s of %s", t.config.Name, p.Name, e.Name)
+			return nil, nil, rejected("the source %s cannot generate %s of %s", t.config.Name, p.Name, e.Name)
 		}
 		row[p.Name] = bson.NewObjectID().Hex()
 	}
 	values, _, err := c.assignments(row)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	document := bson.D{}
 	for _, v := range values {
 		document = setPath(document, v.Key, v.Value)
 	}
-	defer trace(ctx, c, "insertOne", 1, time.Now(), document)
-	_, err = t.db.Collection(c.Name).InsertOne(t.sessionContext(ctx), document)
-	return row, t.translateWriteError(ctx, err, c)
+	return row, document, nil
 }
 
 // setPath sets a value at a dotted path.

@@ -12,8 +12,8 @@ import (
 
 // An effectTracker finds out what a database writes by itself during one transaction.
 type effectTracker interface {
-	// track runs a statement that writes one row of a table. Columns are those that an update sets.
-	track(ctx context.Context, target *table, verb sif.Verb, columns []string, statement func() error) error
+	// track runs a statement that writes so many rows of a table. Columns are those that an update sets.
+	track(ctx context.Context, target *table, verb sif.Verb, rows int, columns []string, statement func() error) error
 	// interception says what may come between such a statement and its row.
 	interception(ctx context.Context, target *table, verb sif.Verb) (interception, error)
 	// noteIntercepted says that the statement which is being tracked has not written its row itself.
@@ -32,10 +32,14 @@ func (t *tx) tracked(ctx context.Context, q *query, target *table, verb sif.Verb
 	if target.Internal() {
 		return statement()
 	}
+	return t.startTracker().track(ctx, target, verb, 1, columns, statement)
+}
+
+func (t *tx) startTracker() effectTracker {
 	if t.tracker == nil {
 		t.tracker = t.dialect.newTracker(t)
 	}
-	return t.tracker.track(ctx, target, verb, columns, statement)
+	return t.tracker
 }
 
 // SideEffects is part of [source.SideEffectReporter].

@@ -42,7 +42,7 @@ var (
 	mysqlVerbs = map[string]sif.Verb{"insert": sif.Create, "replace": sif.Create, "update": sif.Update, "delete": sif.Delete}
 )
 
-func (m *mysqlTracker) track(ctx context.Context, target *table, verb sif.Verb, columns []string, statement func() error) error {
+func (m *mysqlTracker) track(ctx context.Context, target *table, verb sif.Verb, _ int, columns []string, statement func() error) error {
 	write := tableVerb{target.plainName, verb}
 	if err := m.findTriggers(ctx, write); err != nil {
 		return err

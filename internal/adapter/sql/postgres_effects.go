@@ -79,7 +79,7 @@ UNION ALL SELECT 'foreign key ' || conname, ` + postgresPlainName + `, CASE WHEN
 FROM pg_constraint JOIN pg_class c ON c.oid = conrelid
 WHERE confrelid = $1::text::regclass AND CASE $2 WHEN 'delete' THEN confdeltype WHEN 'update' THEN confupdtype ELSE 'a' END NOT IN ('a', 'r')`
 
-func (p *postgresTracker) track(ctx context.Context, target *table, verb sif.Verb, _ []string, statement func() error) error {
+func (p *postgresTracker) track(ctx context.Context, target *table, verb sif.Verb, rows int, _ []string, statement func() error) error {
 	if p.expected == nil && !slices.Contains(p.confirmed, tableVerb{target.name, verb}) {
 		_, known := p.tables[target]
 		needsFacts := verb == sif.Create && !p.tx.config.Managed
@@ -91,7 +91,7 @@ func (p *postgresTracker) track(ctx context.Context, target *table, verb sif.Ver
 		}
 	}
 	if p.expected != nil {
-		p.expected[tableVerb{target.plainName, verb}]++
+		p.expected[tableVerb{target.plainName, verb}] += rows
 	}
 	return statement()
 }

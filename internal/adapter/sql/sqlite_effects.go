@@ -24,7 +24,7 @@ var sqliteVerbs = map[sqlite3.AuthorizerActionCode]sif.Verb{sqlite3.AUTH_INSERT:
 
 // track does not count a trigger's updates of the very row that is written. That is how SQLite
 // fills in a column such as updated_at, and the engine reads the row back.
-func (s *sqliteTracker) track(_ context.Context, target *table, verb sif.Verb, _ []string, statement func() error) error {
+func (s *sqliteTracker) track(_ context.Context, target *table, verb sif.Verb, _ int, _ []string, statement func() error) error {
 	if s.tx.conn == nil {
 		return errEnded
 	}

@@ -92,22 +92,26 @@ func (q *query) assignments(ctx context.Context, t *table, row source.Row) (name
 			names = append(names, q.vectorOf(t, property))
 			values = append(values, q.embedding(ctx, text))
 		}
-		v := c.toStored(row[property])
-		d, isDecimal := v.(sif.Decimal)
-		switch {
-		case t.Column(property).Expression != "":
-		case isDecimal && c.storesFloats && !survivesAsFloat(d):
-			q.fail(&source.Error{Failure: source.Rejected, Message: fmt.Sprintf(
-				"the source %s keeps %s of %s to about 15 digits, and would round %s", q.t.config.Name, property, t.Entity, d)})
-		case v != nil && c.write != nil:
+		if t.Column(property).Expression == "" {
 			names = append(names, c.name)
-			values = append(values, c.stored.apply(q.bind(c.write(v))))
-		default:
-			names = append(names, c.name)
-			values = append(values, c.stored.apply(q.value(v)))
+			values = append(values, c.stored.apply(q.bind(q.storedArgument(t, property, c, row[property]))))
 		}
 	}
 	return names, values
+}
+
+// storedArgument returns the argument that writes a value to the column of a property.
+func (q *query) storedArgument(t *table, property string, c *column, value sif.Value) any {
+	v := c.toStored(value)
+	if d, isDecimal := v.(sif.Decimal); isDecimal && c.storesFloats && !survivesAsFloat(d) {
+		q.fail(&source.Error{Failure: source.Rejected, Message: fmt.Sprintf(
+			"the source %s keeps %s of %s to about 15 digits, and would round %s", q.t.config.Name, property, t.Entity, d)})
+	}
+	if v != nil && c.write != nil {
+		return c.write(v)
+	}
+	q.checkFinite(v)
+	return q.d.argument(v)
 }
 
 // keyCond is the condition for the row with that key. For an entity without a key it matches nothing.

@@ -15,7 +15,7 @@ import (
 // NAME is the field's name in camelCase.
 type Set struct {
 	RequestBytes     int // of an HTTP body or MCP message
-	UploadBytes      int // of an RDF upload
+	UploadBytes      int // of an RDF upload, or of a file of rows
 	Operations       int // in a batch
 	RelationDepth    int // of steps and paths
 	InList           int // values of in and notIn, and alternatives of either
@@ -25,6 +25,7 @@ type Set struct {
 	Rows             int // of a find or a step
 	StepRows         int // of a step without a limit
 	RowsWritten      int // by one operation, cascades and actions included
+	ImportRows       int // that one import writes, actions included
 	RowsHeld         int // in memory for a join or a result
 	ResultBytes      int // handed to a model
 	QueryBytes       int // of memory for all queries together
@@ -32,6 +33,7 @@ type Set struct {
 	Rate             int // requests of one caller in a second
 	Concurrency      int // requests that run at once, which the callers share
 	Time             time.Duration
+	ImportTime       time.Duration // takes the place of Time for an import
 	LockTime         time.Duration // for which a batch may keep other writers waiting
 
 	// Budget keeps count of QueryBytes. An open workspace has one, which all copies of its set share.
@@ -45,7 +47,7 @@ func Defaults() Set {
 		Operations: 200, RelationDepth: 5, InList: 1000, Nesting: 128, Values: 250_000,
 		DefaultRows: 50, Rows: 1000, StepRows: 20, RowsWritten: 1000, RowsHeld: 100_000,
 		ResultBytes: 39_000, QueryBytes: 512 << 20, PendingProposals: 1000, Time: 30 * time.Second,
-		Rate: 1000, Concurrency: 16, LockTime: 5 * time.Second,
+		Rate: 1000, Concurrency: 16, LockTime: 5 * time.Second, ImportRows: 200_000, ImportTime: 10 * time.Minute,
 	}
 }
 

@@ -31,6 +31,7 @@ func (e *Engine) Answer(err error) sif.Response {
 	_, located := errors.AsType[sif.Errors](err)
 	if op, ok := errors.AsType[*opError](err); ok && !located {
 		r.Errors[0].Index = &op.index
+		r.Errors[0].Path = pathOf(err, r.Errors[0].Path)
 	}
 	return r
 }

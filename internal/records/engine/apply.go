@@ -13,11 +13,9 @@ import (
 
 // apply writes a change, with all that must hold before and after it.
 func (t *Tx) apply(c *change) error {
-	r := c.record
-	most := t.engine.opts.Limits.RowsWritten
 	t.written++
-	if t.written > most {
-		return limit.Exceeded("rowsWritten", "Write the rows that depend on it first, in smaller operations.", "one operation may write %d rows, cascades and actions included", most)
+	if err := t.checkWritten("cascades and actions included"); err != nil {
+		return err
 	}
 	if c.after != nil && c.ends == nil {
 		c.applyConventions()
@@ -28,6 +26,7 @@ func (t *Tx) apply(c *change) error {
 			return err
 		}
 	}
+	t.lookahead.note(c)
 	if err := t.matchApprovals(c, beforeWrite); err != nil {
 		return err
 	}
@@ -43,9 +42,33 @@ func (t *Tx) apply(c *change) error {
 			return err
 		}
 	}
+	if c.mayQueue && len(snapshots) == 0 {
+		t.queue = append(t.queue, c)
+		return nil
+	}
+	if err := t.flush(); err != nil {
+		return err
+	}
 	if err := t.store(c); err != nil {
 		return err
 	}
+	return t.finish(c, snapshots)
+}
+
+// checkWritten refuses an operation that has written more rows than it may.
+func (t *Tx) checkWritten(counting string) error {
+	switch limits := &t.engine.opts.Limits; {
+	case t.plan.imported && t.written > limits.ImportRows:
+		return limit.Exceeded("importRows", "Split the file.", "an import may write %d rows, %s", limits.ImportRows, counting)
+	case !t.plan.imported && t.written > limits.RowsWritten:
+		return limit.Exceeded("rowsWritten", "Write the rows that depend on it first, in smaller operations.", "one operation may write %d rows, %s", limits.RowsWritten, counting)
+	}
+	return nil
+}
+
+// finish is the part of [Tx.apply] that follows once the store has the change.
+func (t *Tx) finish(c *change, snapshots []scopeSnapshot) error {
+	r := c.record
 	t.changes = append(t.changes, c)
 	t.noteGeneratedProperties(c)
 	if err := t.checkScope(c, snapshots); err != nil {
@@ -116,17 +139,22 @@ func (t *Tx) takeGenerated(c *change, stored source.Row) {
 	}
 }
 
+// uniqueSets returns the key of an entity, and its other sets of properties on which no two rows agree.
+func uniqueSets(e *ontology.Entity) [][]*ontology.Property {
+	return append([][]*ontology.Property{e.Key}, e.Root().Unique...)
+}
+
 // checkUnique refuses a duplicate in the ontology's words. A store without transactions reports its own.
 func (t *Tx) checkUnique(c *change) error {
 	e := c.record.entity
 	if atomic, err := t.Atomic(); !atomic {
 		return err
 	}
-	for _, set := range append([][]*ontology.Property{e.Key}, e.Root().Unique...) {
+	for _, set := range uniqueSets(e) {
 		cannotClash := func(p *ontology.Property) bool {
 			return c.after[p.Name] == nil || (p.Generate != "" && c.volatile[p.Name] != "")
 		}
-		if !slices.ContainsFunc(set, c.alters) || slices.ContainsFunc(set, cannotClash) {
+		if !slices.ContainsFunc(set, c.alters) || slices.ContainsFunc(set, cannotClash) || t.lookahead.isVacant(e, set, c.after) {
 			continue
 		}
 		taken, err := t.exists(t.allRows(e.Root()), equalTo(set, c.after))

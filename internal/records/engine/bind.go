@@ -225,6 +225,9 @@ func (w *write) bind(b *binder) {
 	for _, a := range w.data {
 		b.target(a.lookup)
 	}
+	if w.bulk != nil {
+		w.bulk.bind(b)
+	}
 	if w.shape != nil {
 		b.shape(w.shape)
 	}

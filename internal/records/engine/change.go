@@ -17,6 +17,8 @@ type change struct {
 	transition     *ontology.Transition
 	ends           []*record // of a link or unlink
 	cause, command string
+	// mayQueue says that it creates a row whose checks do not depend on which other rows are stored.
+	mayQueue bool
 
 	before, after source.Row // nil for no row
 	// marked is what the store holds of a row that is restored after a soft delete.

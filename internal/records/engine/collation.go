@@ -37,6 +37,10 @@ func collatedEquals(p *ontology.Property, v sif.Value) source.Cond {
 // loadByKey returns the row of a table whose property, at one end of a relation, has a value; or nil.
 // An exact match comes first, since a key that the store does not enforce may be there in two spellings.
 func (t *Tx) loadByKey(from *table, p *ontology.Property, v sif.Value) (*record, error) {
+	asked := from.keyLookup(p, v)
+	if known := t.lookahead.target(asked); known != nil {
+		return known, nil
+	}
 	found, err := t.load(from, equals(p, v), 1)
 	if len(found) == 0 && err == nil && p.Collated() {
 		found, err = t.load(from, collatedEquals(p, v), 1)
@@ -44,6 +48,7 @@ func (t *Tx) loadByKey(from *table, p *ontology.Property, v sif.Value) (*record,
 	if len(found) == 0 {
 		return nil, err
 	}
+	t.lookahead.keepTarget(asked, found[0])
 	return found[0], nil
 }
 

@@ -3,7 +3,6 @@ package engine
 import (
 	"slices"
 
-	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/domain"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
@@ -25,11 +24,7 @@ func (t *Tx) countSideEffects(final bool) error {
 	for _, e := range effects {
 		t.outcome.SideEffects = append(t.outcome.SideEffects, t.inDomainWords(e))
 	}
-	if most := t.engine.opts.Limits.RowsWritten; t.written > most {
-		return limit.Exceeded("rowsWritten", "Write the rows that depend on it first, in smaller operations.",
-			"one operation may write %d rows, with those that the store's own triggers and cascades write", most)
-	}
-	return nil
+	return t.checkWritten("with those that the store's own triggers and cascades write")
 }
 
 func totalRows(effects []sif.SideEffect) (rows int) {

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,6 +47,7 @@ type PinKind string
 // The kinds of pin.
 const (
 	PinWrite      PinKind = "write"      // a row or a pair is written
+	PinImported   PinKind = "imported"   // an import creates a row, whose other pins have the digest New
 	PinRemoved    PinKind = "removed"    // a deleted row had Old
 	PinSet        PinKind = "set"        // a property becomes New, whatever it was
 	PinChanged    PinKind = "changed"    // a property goes from Old to New
@@ -81,6 +84,8 @@ func (p Pin) String() string {
 	switch p.Kind {
 	case PinRemoved, PinKept:
 		return fmt.Sprintf("%s: %s is %s", write, p.Property, p.Old)
+	case PinImported:
+		return write + ", with the values that it has in that run"
 	case PinSet:
 		return fmt.Sprintf("%s: %s becomes %s", write, p.Property, p.New)
 	case PinChanged:
@@ -107,7 +112,11 @@ func (p Pin) String() string {
 // Fingerprint returns that of the operations which have run.
 func (t *Tx) Fingerprint() (pins Fingerprint) {
 	for _, c := range t.changes {
-		pins = append(pins, c.pins()...)
+		if t.plan.imported && c.verb == sif.Create {
+			pins = append(pins, c.digest())
+		} else {
+			pins = append(pins, c.pins()...)
+		}
 	}
 	pins = append(pins, t.deliveryPins...)
 	for _, effect := range t.outcome.SideEffects {
@@ -182,6 +191,15 @@ func (c *change) pins() []Pin {
 		pins = append(pins, pin)
 	}
 	return pins
+}
+
+// digest stands for all the pins of a change, which would take many times the room of its row.
+func (c *change) digest() Pin {
+	hash := sha256.New()
+	for _, pin := range c.pins() {
+		fmt.Fprintf(hash, "%s %s %d %s\n", pin.Kind, pin.Property, len(pin.New), pin.New)
+	}
+	return Pin{Kind: PinImported, Op: c.verb, Row: c.record.ref(), New: base64.RawStdEncoding.EncodeToString(hash.Sum(nil))}
 }
 
 // keptValue returns the value of a property that the change leaves alone, if that is shown and must stay as it is.

@@ -78,7 +78,7 @@ func (t *Tx) generateValue(c *change, p *ontology.Property) error {
 			n.value = max(n.value, highest)
 		}
 		n.value++
-		taken, err := t.exists(t.everyRow(root), equals(p, s.value(n.value)))
+		taken, err := t.isTaken(s, n.value)
 		if err != nil || !taken {
 			t.generate(c, p, s.value(n.value))
 			return err

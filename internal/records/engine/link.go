@@ -39,6 +39,11 @@ func (p *planner) link(op *sif.Op) operation {
 	w := &write{view: p.view, verb: op.Op, entity: r.Through[0].To, relation: r.Name}
 	w.from = p.lookup(r.From, ends[0], paths[0])
 	w.to = p.lookup(r.To, ends[1], paths[1])
+	p.expect(w.from, ends[0].Expect, at(paths[0], "expect"))
+	p.expect(w.to, ends[1].Expect, at(paths[1], "expect"))
+	if op.From.Expect != nil && op.To.Expect != nil && *op.From.Expect != 1 && *op.To.Expect != 1 {
+		p.fail(sif.Malformed, "to.expect", "Send an operation for each row of one end.", "only one end of a %s can be several rows", op.Op)
+	}
 	if r != w.entity.Link {
 		w.from, w.to = w.to, w.from
 	}
@@ -85,27 +90,39 @@ func (p *planner) reportNoLink(op *sif.Op, from, to *ontology.Entity, fitting []
 
 var endNames = []string{"from", "to"}
 
-// link adds or removes one pair. Doing so a second time changes nothing, and counts zero.
+// link adds or removes the pairs of the rows at its ends. Doing so a second time changes nothing, and counts zero.
 func (t *Tx) link(w *write) (sif.Result, error) {
+	result := sif.Result{Op: w.verb, Relation: w.relation, Rows: []sif.Row{}}
+	sources, err := t.locate(w.view, w.from)
+	if err != nil {
+		return result, err
+	}
+	targets, err := t.locate(w.view, w.to)
+	if err != nil {
+		return result, err
+	}
+	for _, from := range sources {
+		for _, to := range targets {
+			if err := t.linkPair(w, from, to, &result); err != nil {
+				return result, err
+			}
+		}
+	}
+	return result, nil
+}
+
+// linkPair adds or removes one pair, and puts it into the result.
+func (t *Tx) linkPair(w *write, from, to *record, result *sif.Result) error {
 	link := w.entity.Link
-	result := sif.Result{Op: w.verb, Relation: w.relation}
-	from, err := t.one(w.view, w.from)
-	if err != nil {
-		return result, err
-	}
-	to, err := t.one(w.view, w.to)
-	if err != nil {
-		return result, err
-	}
 	denied := w.view.restrictions.Denies(from.entity, w.verb) || w.view.restrictions.Denies(to.entity, w.verb)
 	if denied || !w.view.role.Links(from.entity, to.entity, link, w.verb) {
-		return result, refuse(sif.Forbidden, "op", "", "the role %s may not %s these rows", w.view.role.Name, w.verb)
+		return refuse(sif.Forbidden, "op", "", "the role %s may not %s these rows", w.view.role.Name, w.verb)
 	}
 	pair := &record{tx: t, entity: w.entity, values: source.Row{"from": from.key(), "to": to.key()}}
 	joins := source.All(collatedEquals(w.entity.Key[0], from.key()), collatedEquals(w.entity.Key[1], to.key()))
 	found, err := t.load(t.allRows(w.entity), joins, 1)
 	if err != nil {
-		return result, err
+		return err
 	}
 	// The keys come back in the order of the intent's ends.
 	keys := []sif.Value{from.key(), to.key()}
@@ -115,7 +132,7 @@ func (t *Tx) link(w *write) (sif.Result, error) {
 		slices.Reverse(keys)
 		first, second = second, first
 	}
-	result.Rows = []sif.Row{{Names: endNames, Values: keys}}
+	result.Rows = append(result.Rows, sif.Row{Names: endNames, Values: keys})
 	t.noteGenerated(first, &keys[0])
 	t.noteGenerated(second, &keys[1])
 	linked := len(found) > 0
@@ -123,13 +140,13 @@ func (t *Tx) link(w *write) (sif.Result, error) {
 		linked, err = t.asserted(w.verb, pair)
 	}
 	if err != nil || linked == (w.verb == sif.Link) {
-		return result, err
+		return err
 	}
 	if linked {
 		pair = found[0]
 	}
-	result.Count = 1
-	return result, t.applyLink(w.view, w.verb, pair, from, to)
+	result.Count++
+	return t.applyLink(w.view, w.verb, pair, from, to)
 }
 
 func (t *Tx) applyLink(v *view, verb sif.Verb, pair, from, to *record) error {

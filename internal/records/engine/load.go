@@ -15,8 +15,11 @@ func (t *Tx) allRows(e *ontology.Entity) *table {
 	return t.author.table(e, anyVerb)
 }
 
-// query runs a query of the transaction's own on the rows of a table.
+// query runs a query of the transaction's own on the rows of a table. It sees the new rows that were queued.
 func (t *Tx) query(rows *table, q source.Query) ([][]sif.Value, error) {
+	if err := t.flush(); err != nil {
+		return nil, err
+	}
 	q.Entity = rows.entity
 	q.Where = source.All(q.Where, rows.scope())
 	return t.session.Find(t.ctx, &q)

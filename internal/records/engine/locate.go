@@ -15,20 +15,31 @@ const maxCandidates = 5
 func (t *Tx) targets(w *write) ([]*record, error) {
 	records, err := t.locate(w.view, w.target)
 	for _, r := range records {
-		// A subtype may have a narrower grant than the entity that the intent named.
-		readOnly := func(a assignment) bool { return !w.view.role.Writes(r.entity, a.property) }
-		if !w.view.can(r.entity, w.verb) || slices.ContainsFunc(w.data, readOnly) {
-			return nil, refuse(sif.Forbidden, "op", "", "the role %s may not do this to %s", w.view.role.Name, r.describe(w.view))
+		if err := t.checkTarget(w, r); err != nil {
+			return nil, err
 		}
 	}
 	return records, err
 }
 
+// checkTarget refuses a write of a row that has been found for it. A subtype may have a narrower grant than the entity that the intent named.
+func (t *Tx) checkTarget(w *write, r *record) error {
+	readOnly := func(a assignment) bool { return !w.view.role.Writes(r.entity, a.property) }
+	if !w.view.can(r.entity, w.verb) || slices.ContainsFunc(w.data, readOnly) {
+		return refuse(sif.Forbidden, "op", "", "the role %s may not do this to %s", w.view.role.Name, r.describe(w.view))
+	}
+	return nil
+}
+
 func (t *Tx) one(v *view, target *target) (*record, error) {
+	if known := t.lookahead.target(target); known != nil {
+		return known, nil
+	}
 	records, err := t.locate(v, target)
 	if err != nil {
 		return nil, err
 	}
+	t.lookahead.keepTarget(target, records[0])
 	return records[0], nil
 }
 
@@ -38,6 +49,12 @@ func (t *Tx) locate(v *view, target *target) ([]*record, error) {
 		r := t.created[target.ref]
 		if r == nil || r.deleted {
 			return nil, refuse(sif.NotFound, target.path, "Name it with filters if it exists.", "the %s that this refers to was deleted, or not created in this transaction", target.ref.entity.Name)
+		}
+		if target.table != nil && r.original != nil {
+			target = new(*target)
+			target.ref = nil
+			target.where = r.identity()
+			return t.locate(v, target)
 		}
 		return []*record{r}, nil
 	}
@@ -62,7 +79,7 @@ func (t *Tx) locate(v *view, target *target) ([]*record, error) {
 	if len(records) == target.expect+maxCandidates {
 		count += " or more"
 	}
-	if target.path == "filters" {
+	if target.path == "filters" || target.path == "from.filters" || target.path == "to.filters" {
 		hint += ` To write them all, say how many with "expect".`
 	}
 	return nil, refuse(sif.Ambiguous, target.path, strings.TrimSpace(describeCandidates(v, records)+" "+hint), "%s rows of %s match, not %d", count, e.Name, target.expect)

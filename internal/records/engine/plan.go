@@ -26,6 +26,8 @@ type Request struct {
 	// of its ${…} came to when the action fired. Both are empty for a caller's own batch.
 	Action string  `json:"action,omitempty"`
 	Values sif.Row `json:"values,omitzero"`
+	// Import is set if the batch is one create, of the rows of a file.
+	Import *Import `json:"import,omitempty"`
 }
 
 // A Plan is a batch that is valid for its caller, and confined to the caller's rows.
@@ -39,6 +41,11 @@ type Plan struct {
 	reviewed bool
 	// created holds the rows of the creates that have run; the plans of one seed share it.
 	created map[*write]*record
+	// imported says that it is held to the limits of an import.
+	imported bool
+	progress func(rows int)
+	// failedInsert is the number of changes that an earlier attempt had made when its store refused several rows together, or nil.
+	failedInsert *int
 }
 
 // An operation is one planned intent.
@@ -73,6 +80,7 @@ func (e *Engine) Plan(ctx context.Context, r Request) (*Plan, error) {
 	}
 	p := v.planner()
 	p.recordsUses = vis.HasAuthorizer()
+	p.imported = r.Import != nil
 	plan, err := p.batch(r.Batch)
 	if err != nil {
 		return nil, err
@@ -112,6 +120,8 @@ type planner struct {
 	exact bool
 	// claimed says that the condition which is being planned has a value from a claim. That makes it exact.
 	claimed bool
+	// imported says that the rows of a create come from a file.
+	imported bool
 
 	index   *int // of the operation that is being planned
 	errs    sif.Errors
@@ -156,7 +166,7 @@ func at(path, name string) string {
 
 // batch returns a plan whose tables are yet to be bound.
 func (p *planner) batch(b sif.Batch) (*Plan, error) {
-	plan := &Plan{view: p.view, dryRun: b.DryRun}
+	plan := &Plan{view: p.view, dryRun: b.DryRun, imported: p.imported}
 	switch n := len(b.Operations); {
 	case n == 0:
 		p.fail(sif.Malformed, "operations", `Send {"operations": [{"op": "find", "entity": "…"}]}.`, "the batch has no operations")
@@ -199,7 +209,7 @@ func (p *planner) unnameUnused(plan *Plan) {
 // applicable lists the fields of an operation that each verb takes.
 var applicable = map[sif.Verb][]string{
 	sif.Find:       {"entity", "filters", "either", "relations", "fields", "aggregate", "compute", "having", "sort", "similar", "limit", "offset", "after", "as", "from"},
-	sif.Create:     {"entity", "data", "resolve", "as"},
+	sif.Create:     {"entity", "data", "rows", "resolve", "as", "onExisting", "on"},
 	sif.Update:     {"entity", "filters", "either", "relations", "ref", "expect", "data", "resolve"},
 	sif.Delete:     {"entity", "filters", "either", "relations", "ref", "expect"},
 	sif.Transition: {"entity", "filters", "either", "relations", "ref", "expect", "transition"},
@@ -222,6 +232,7 @@ func (p *planner) operation(op *sif.Op) operation {
 		{"relation", op.Relation != ""}, {"from", op.From != nil}, {"to", op.To != nil},
 		{"compute", len(op.Compute) > 0}, {"having", len(op.Having) > 0}, {"after", op.After != ""},
 		{"command", op.Command != ""}, {"args", len(op.Args) > 0}, {"similar", op.Similar != nil},
+		{"rows", op.Rows != nil}, {"onExisting", op.OnExisting != ""}, {"on", len(op.On) > 0},
 	})
 	p.blocks = 0
 	if op.Op != sif.Find {

@@ -29,15 +29,7 @@ func (p *planner) target(rows *table, op *sif.Op) *target {
 	given := &sif.Lookup{Filters: op.Filters, Either: op.Either, Relations: op.Relations, Ref: op.Ref}
 	if given.Filters != nil || given.Either != nil || given.Relations != nil || given.Ref != "" || op.Op == sif.Delete || op.Expect != nil {
 		t := p.locate(rows, given, "")
-		if op.Expect == nil {
-			return t
-		}
-		t.expect = *op.Expect
-		if t.expect < 0 || (t.ref != nil && t.expect != 1) {
-			p.fail(sif.InvalidValue, "expect", "Give the number of rows that the filters match.", "%d rows cannot be expected here", t.expect)
-		} else if t.expect > p.limits.RowsWritten {
-			p.report("expect", limit.Exceeded("rowsWritten", "Split it with narrower filters.", "one operation may write %d rows, not %d", p.limits.RowsWritten, t.expect))
-		}
+		p.expect(t, op.Expect, "expect")
 		return t
 	}
 	created := slices.DeleteFunc(slices.Clone(p.creates), func(c *write) bool { return !c.entity.Is(e) })
@@ -52,6 +44,19 @@ func (p *planner) target(rows *table, op *sif.Op) *target {
 		p.needTarget(e, "")
 	}
 	return nil
+}
+
+// expect sets how many rows a target must match, unless either is nil.
+func (p *planner) expect(t *target, rows *int, path string) {
+	if t == nil || rows == nil {
+		return
+	}
+	t.expect = *rows
+	if t.expect < 0 || (t.ref != nil && t.expect != 1) {
+		p.fail(sif.InvalidValue, path, "Give the number of rows that the filters match.", "%d rows cannot be expected here", t.expect)
+	} else if t.expect > p.limits.RowsWritten {
+		p.report(path, limit.Exceeded("rowsWritten", "Split it with narrower filters.", "one operation may write %d rows, not %d", p.limits.RowsWritten, t.expect))
+	}
 }
 
 func (p *planner) needTarget(e *ontology.Entity, path string) {
@@ -95,7 +100,11 @@ func (p *planner) created(e *ontology.Entity, given *sif.Lookup, path string) *t
 func (p *planner) locate(rows *table, given *sif.Lookup, path string) *target {
 	e := rows.entity
 	if given.Ref != "" {
-		return p.created(e, given, path)
+		t := p.created(e, given, path)
+		if t.ref != nil && t.ref.bulk != nil { // its row may be one that was there, and that this verb does not reach
+			t.table = rows
+		}
+		return t
 	}
 	before := len(p.errs)
 	matches, _ := p.steps(e, given.Relations, path, "")

@@ -24,6 +24,7 @@ type write struct {
 	from, to   *target // the ends, as the link entity has them
 	reversed   bool    // the intent gave them the other way round
 	shape      *shape  // of the rows in its result; nil if it returns none
+	bulk       *bulk   // of a create with rows, or an upsert
 }
 
 // An assignment gives a property a value, an amount to add, a factor, or the key of a row.
@@ -35,6 +36,8 @@ type assignment struct {
 	lookup        *target
 	// targets are the rows that the value may be the key of, if the property is a relation.
 	targets *table
+	// naming is set if the value names the target of a relation otherwise than by its key.
+	naming *naming
 }
 
 func (p *planner) write(op *sif.Op) operation {
@@ -73,7 +76,9 @@ func (p *planner) write(op *sif.Op) operation {
 	if p.rights == CallerRights && p.can(e, sif.Find) {
 		w.shape = p.rows(e).shape(output{whole: true}, 0)
 	}
-	p.recordWrite(w)
+	if w.bulk == nil {
+		p.recordWrite(w)
+	}
 	return w
 }
 
@@ -111,17 +116,28 @@ func (p *planner) create(w *write, op *sif.Op) {
 		p.fail(sif.InvalidValue, "entity", "Create one of: "+nearest.List(nearest.Names(kinds))+".", "%s is abstract", e.Name)
 		return
 	}
+	if op.Rows != nil || op.OnExisting != "" || op.On != nil {
+		p.bulk(w, op)
+		return
+	}
 	before := len(p.errs)
 	w.data = p.data(w, op)
-	misspelt := slices.ContainsFunc(p.errs[before:], func(e *sif.Error) bool { return e.Code == sif.UnknownField })
+	w.data = append(w.data, p.complete(e, w.data, p.errs[before:])...)
+	p.creates = append(p.creates, w)
+}
+
+// complete reports what a new row needs besides some data, and returns the assignments that go without saying.
+// If the data has a name that is not known, that may be the missing one.
+func (p *planner) complete(e *ontology.Entity, data []assignment, errs sif.Errors) (implied []assignment) {
+	misspelt := slices.ContainsFunc(errs, func(e *sif.Error) bool { return e.Code == sif.UnknownField })
 	for _, prop := range e.Properties {
-		given := slices.ContainsFunc(w.data, func(a assignment) bool { return a.property == prop })
+		given := assigns(data, prop)
 		owner := prop.Relation != nil && prop.Relation == p.role.Owner(e)
 		filled := prop.Default != nil || prop.DefaultFrom != "" || prop.Generate != "" || prop.Compute != "" || prop.Name == ontology.TypeName
 		switch {
 		case given:
 		case owner:
-			w.data = append(w.data, assignment{path: "entity", property: prop, lookup: p.self()})
+			implied = append(implied, assignment{path: "entity", property: prop, lookup: p.self()})
 		case filled || !prop.Required || misspelt:
 		case !p.role.Writes(e, prop):
 			p.fail(sif.Forbidden, "entity", "", "%s needs a value that the role %s cannot give", e.Name, p.role.Name)
@@ -132,7 +148,11 @@ func (p *planner) create(w *write, op *sif.Op) {
 			p.fail(sif.Required, at("data", prop.Name), describeType(prop), "%s needs %s", e.Name, prop.Name)
 		}
 	}
-	p.creates = append(p.creates, w)
+	return implied
+}
+
+func assigns(data []assignment, prop *ontology.Property) bool {
+	return slices.ContainsFunc(data, func(a assignment) bool { return a.property == prop })
 }
 
 func describeType(prop *ontology.Property) string {
@@ -151,7 +171,7 @@ func (p *planner) self() *target {
 func (p *planner) data(w *write, op *sif.Op) (data []assignment) {
 	settable := func(name, path string) *ontology.Property {
 		prop := p.settable(w, name, path)
-		if prop != nil && slices.ContainsFunc(data, func(a assignment) bool { return a.property == prop }) {
+		if prop != nil && assigns(data, prop) {
 			p.fail(sif.Malformed, path, "Give it once.", "%s is set twice", prop.Name)
 			return nil
 		}
@@ -170,6 +190,8 @@ func (p *planner) data(w *write, op *sif.Op) (data []assignment) {
 		case prop == nil:
 		case prop.Relation == nil:
 			p.fail(sif.UnknownRelation, path, "Set it in data.", "%s is a plain property, not a relation", prop.Name)
+		case given.Expect != nil:
+			p.fail(sif.Malformed, at(path, "expect"), "Leave it out.", "%s leads to one row, so resolve does not take expect", prop.Name)
 		default:
 			data = append(data, assignment{path: path, property: prop, lookup: p.lookup(prop.Relation.To, &given, path)})
 		}
@@ -216,6 +238,15 @@ func (p *planner) settable(w *write, name, path string) *ontology.Property {
 }
 
 func (p *planner) assignment(w *write, prop *ontology.Property, raw sif.Value, path string) assignment {
+	a := p.assignedValue(w, prop, raw, path)
+	if prop.Relation != nil {
+		a.targets = p.table(prop.Relation.To, anyVerb, path)
+	}
+	return a
+}
+
+// assignedValue is [planner.assignment] without the rows that a relation may lead to.
+func (p *planner) assignedValue(w *write, prop *ontology.Property, raw sif.Value, path string) assignment {
 	a := assignment{path: path, property: prop}
 	if now, ok := raw.(sif.Now); ok && prop.Type != ontology.JSON {
 		if now.Now != true || !prop.Type.Temporal() {
@@ -255,9 +286,6 @@ func (p *planner) assignment(w *write, prop *ontology.Property, raw sif.Value, p
 		p.report(path, invalid(prop, err))
 	} else if a.value == nil && prop.Required && (w.verb == sif.Update || prop.Generate == "") {
 		p.fail(sif.Required, path, describeType(prop), "%s cannot be null", prop.Name)
-	}
-	if prop.Relation != nil {
-		a.targets = p.table(prop.Relation.To, anyVerb, path)
 	}
 	return a
 }

@@ -28,6 +28,8 @@ type record struct {
 	toDelete, deleted bool
 	// orphaned marks a row that a cascade takes with one that is removed for good. No soft delete can keep it.
 	orphaned bool
+	// place is that of a new row among the rows of its create, from 1. It is zero unless errors are to name it.
+	place int
 }
 
 // A rowID identifies a row within a transaction.

@@ -13,7 +13,7 @@ import (
 // is nothing: it gets only the count, and for a row of its own making, the key and what it sent.
 func (t *Tx) result(w *write, records []*record) ([]sif.Row, error) {
 	findable := slices.DeleteFunc(slices.Clone(records), func(r *record) bool { return !w.view.can(r.entity, sif.Find) })
-	if w.verb == sif.Create && len(findable) == 0 {
+	if w.verb == sif.Create && len(findable) == 0 && w.bulk == nil {
 		return []sif.Row{t.sentValues(w, records[0])}, nil
 	}
 	if w.shape == nil || len(findable) == 0 {
@@ -38,7 +38,7 @@ func (t *Tx) sentValues(w *write, r *record) sif.Row {
 	var shown []*ontology.Property
 	var row sif.Row
 	for _, p := range r.entity.Properties {
-		sent := slices.ContainsFunc(w.data, func(a assignment) bool { return a.property == p && a.lookup == nil })
+		sent := slices.ContainsFunc(w.data, func(a assignment) bool { return a.property == p && a.lookup == nil && a.naming == nil })
 		if sent || slices.Contains(r.entity.Key, p) {
 			shown = append(shown, p)
 			row.Names = append(row.Names, p.Name)

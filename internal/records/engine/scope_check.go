@@ -145,7 +145,7 @@ func outsideScope(r *record) error {
 func (t *Tx) checkUnscoped() error {
 	for _, waiting := range t.unscoped {
 		if err := t.checkInside(waiting.view, waiting.record); err != nil {
-			return &opError{index: waiting.index, err: err}
+			return &opError{index: waiting.index, err: atRow(waiting.record.place, err)}
 		}
 	}
 	return nil

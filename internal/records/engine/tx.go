@@ -48,6 +48,10 @@ type Tx struct {
 	// worded is the last refusal of a step that has been put into words for the caller.
 	worded *sif.Error
 
+	// queue holds the new rows that have yet to be stored, and lookahead what has been read for the rows of a create at once.
+	queue     []*change
+	lookahead *lookahead
+
 	changes  []*change
 	unscoped []unscopedRow
 	// matched holds the approval rules that apply; recheck, those whose condition a later write may still make true.
@@ -93,6 +97,12 @@ func (e *Engine) attempt(ctx context.Context, plan *Plan, trace *[]sif.Statement
 	defer t.session.Close()
 	if trace != nil {
 		t.ctx = source.WithTracer(ctx, func(s sif.Statement) {
+			if plan.imported {
+				if len(*trace) == importedStatements {
+					return
+				}
+				s = withoutRows(s)
+			}
 			s.Index = t.index
 			s.Source = t.session.Active.Name
 			*trace = append(*trace, s)
@@ -231,6 +241,9 @@ func (t *Tx) checkVerbSupported(w *write) error {
 	can, err := t.session.Open(t.ctx, t.session.Writes)
 	if err == nil && can.Supports != nil && !can.Supports(w.entity.Root(), storeVerb(w.verb)) {
 		return refuse(sif.Unsupported, "op", "", "the store of %s does not support %s", w.entity.Name, w.verb)
+	}
+	if err == nil && w.bulk != nil && w.bulk.onExisting == sif.UpdateExisting {
+		return t.checkVerbSupported(&write{verb: sif.Update, entity: w.entity})
 	}
 	return err
 }

@@ -57,7 +57,7 @@ func (p *planner) recordWrite(w *write) {
 	}
 	for _, a := range w.data {
 		use.Fields = append(use.Fields, a.property.Name)
-		if a.lookup != nil || a.add || a.multiply || a.unknown {
+		if a.lookup != nil || a.naming != nil || a.add || a.multiply || a.unknown {
 			continue
 		}
 		if use.Data == nil {

@@ -17,8 +17,12 @@ func (w *write) run(t *Tx) (result sif.Result, err error) {
 	case sif.Link, sif.Unlink:
 		return t.link(w)
 	case sif.Create:
-		var r *record
-		r, err = t.create(w)
+		if w.bulk != nil {
+			return t.writeRows(w)
+		}
+		r := t.newRecord(w.entity)
+		t.created[w] = r
+		err = t.create(w, r, false)
 		records = []*record{r}
 	default:
 		records, err = t.targets(w)
@@ -51,21 +55,25 @@ func (w *write) run(t *Tx) (result sif.Result, err error) {
 	return result, err
 }
 
-func (t *Tx) create(w *write) (*record, error) {
-	r := &record{tx: t, entity: w.entity, values: source.Row{}}
+// newRecord returns the record of a row that is about to be created.
+func (t *Tx) newRecord(e *ontology.Entity) *record { return &record{tx: t, entity: e} }
+
+// create gives a new record the values of a write, and applies that. If it may be queued, it has them only after [Tx.flush].
+func (t *Tx) create(w *write, r *record, mayQueue bool) error {
 	c := t.change(w.view, sif.Create, r)
-	c.before = nil
+	c.after = make(source.Row, len(w.entity.Properties))
+	c.assigned = make([]string, 0, len(w.entity.Properties))
+	c.mayQueue = mayQueue
 	if w.entity.Property(ontology.TypeName) != nil {
 		c.after[ontology.TypeName] = w.entity.Name
 	}
 	if err := t.assign(c, w.data); err != nil {
-		return nil, err
+		return err
 	}
 	if err := t.applyDefaults(c); err != nil {
-		return nil, err
+		return err
 	}
-	t.created[w] = r
-	return r, t.apply(c)
+	return t.apply(c)
 }
 
 func (t *Tx) update(w *write, r *record) error {
@@ -89,6 +97,8 @@ func (t *Tx) assign(c *change, data []assignment) (err error) {
 			err = c.redactError(p, c.add(a))
 		case a.multiply:
 			err = c.redactError(p, c.multiply(a))
+		case a.naming != nil && a.value != nil:
+			err = t.pointByName(c, a)
 		case p.Relation != nil && a.value != nil:
 			err = t.point(c, a)
 		case a.volatile:

@@ -212,6 +212,19 @@ func (s *Session) Write(ctx context.Context, e *ontology.Entity, before, after s
 	return nil, nil
 }
 
+// InsertAll adds new rows of e at once, as [source.BulkInserter] does. It declines if the store cannot.
+func (s *Session) InsertAll(ctx context.Context, e *ontology.Entity, rows []source.Row) ([]source.Row, error) {
+	c, err := s.conn(ctx, s.Writes)
+	if err != nil {
+		return nil, err
+	}
+	inserter, ok := c.tx.(source.BulkInserter)
+	if !ok || !c.Transactions {
+		return nil, source.ErrDeclined
+	}
+	return inserter.InsertAll(ctx, e.Root(), rows)
+}
+
 func (p *pendingRow) send(ctx context.Context, tx source.Tx) (source.Row, error) {
 	switch {
 	case p.changes == nil:

@@ -156,14 +156,17 @@ func (w enums) operation(teaches bool) *Schema {
 	})
 	add(w.has(sif.Create), map[string]*Schema{
 		"as": Of("string", "Names a created row for a later ref, or a find for a later from."), "ref": Of("string", "The target is the row created under this name."),
+		"rows":       List(Of("object", ""), "create: several rows, in place of data."),
+		"onExisting": oneOf("create: what becomes of a row that matches on the key, or on the unique properties in on.", sif.UpdateExisting, sif.SkipExisting),
+		"on":         List(text(), ""),
 	})
 	add(w.has(sif.Update, sif.Delete, sif.Transition), map[string]*Schema{
 		"expect": Of("integer", "update, delete, transition: how many rows filters must match; 1 if left out."),
 	})
 	add(w.has(sif.Transition), map[string]*Schema{"transition": oneOf("", w.transitions...)})
-	end := Object(map[string]*Schema{"entity": text(), "filters": filters(), "ref": text()})
+	end := Object(map[string]*Schema{"entity": text(), "filters": filters(), "ref": text(), "expect": Of("integer", "")})
 	add(w.has(sif.Link, sif.Unlink), map[string]*Schema{
-		"relation": oneOf("link, unlink: joins the rows in from and to.", w.links...), "from": {AnyOf: []*Schema{end, text()}}, "to": end,
+		"relation": oneOf("link, unlink: joins the rows in from and to. One end may expect several.", w.links...), "from": {AnyOf: []*Schema{end, text()}}, "to": end,
 	})
 	add(len(w.commands) > 0, map[string]*Schema{
 		"op": oneOf("", append(slices.Clone(w.verbs), sif.Call)...), "command": oneOf("", w.commands...), "args": Of("object", "call: the command's arguments, as for its tool."),
