@@ -8,6 +8,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/base/doc"
 	"github.com/ontogate/ontogate/internal/base/embedded"
+	"github.com/ontogate/ontogate/internal/domain/rowfile"
 	"github.com/ontogate/ontogate/sif"
 )
 
@@ -17,9 +18,11 @@ type Seed struct {
 	// Node is where they stand in File.
 	Node *doc.Node
 	File string
+	// Rows is set in place of Node if the file is one of rows, which its one operation creates.
+	Rows *rowfile.File
 }
 
-// ReadSeeds reads the seed files: those that hold intents, and those that hold RDF for the memory.
+// ReadSeeds reads the seed files: those that hold intents or rows, and those that hold RDF for the memory.
 func (d *Domain) ReadSeeds() (seeds []Seed, graphs []File, problems doc.Problems) {
 	for _, name := range d.Seeds {
 		r := doc.Reader{File: name, Problems: &problems}
@@ -27,6 +30,10 @@ func (d *Domain) ReadSeeds() (seeds []Seed, graphs []File, problems doc.Problems
 		switch {
 		case err != nil:
 			problems.Add(doc.Position{File: name}, "", "%v", err)
+		case d.holdsRows(name, data):
+			if seed, ok := d.readRows(name, data, &problems); ok {
+				seeds = append(seeds, seed)
+			}
 		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))):
 			if seed := readSeed(r, data); seed.Operations != nil {
 				d.checkOperations(&problems, seed.Operations, func(i int) doc.Position {
@@ -38,7 +45,7 @@ func (d *Domain) ReadSeeds() (seeds []Seed, graphs []File, problems doc.Problems
 				seeds = append(seeds, seed)
 			}
 		case d.Memory == nil:
-			problems.Add(doc.Position{File: name}, "A seed is a batch in .yaml or .json; a native fixture is named by its source.", "the domain has no memory to read this file into")
+			problems.Add(doc.Position{File: name}, "A seed is a batch in .yaml or .json, or rows in a file such as Pet.csv; a native fixture is named by its source.", "the domain has no memory to read this file into")
 		default:
 			graphs = append(graphs, File{Name: name, Data: doc.Text(data)})
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ontogate/ontogate/internal/base/nearest"
+	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
@@ -28,6 +29,19 @@ type Import struct {
 	File   string `json:"file,omitempty"`
 	SHA256 string `json:"sha256"`
 	Rows   int    `json:"rows"`
+}
+
+// Creatable returns the entity of that name, or the error that a create of it would get for its verb.
+func (e *Engine) Creatable(vis *access.Visibility, name string) (*ontology.Entity, error) {
+	v, err := e.callerView(vis)
+	if err != nil {
+		return nil, err
+	}
+	p := v.planner()
+	if entity := p.entity(name, ""); entity != nil && p.allowed(entity, sif.Create, "") {
+		return entity, nil
+	}
+	return nil, p.errs
 }
 
 // ReportProgress has the plan say from time to time how many of its rows it has written. A new attempt starts over.

@@ -16,16 +16,21 @@ import (
 // A seedOperation is an operation of a seed file, whose errors name its line.
 type seedOperation struct {
 	operation
-	file string
-	node *doc.Node
+	seed domain.Seed
+	// index is its place among the seed's operations.
+	index int
 }
+
+func (s seedOperation) problem(e *sif.Error) doc.Problem { return s.seed.Problem(s.index, e) }
 
 func (s seedOperation) run(t *Tx) (sif.Result, error) {
 	result, err := s.operation.run(t)
 	if e := refusal(err); e != nil {
-		return result, doc.Problems{{Position: doc.Position{File: s.file, Line: s.node.LineOf(e.Path)}, Message: e.Message, Hint: e.Hint}}
+		e.Path = pathOf(err, e.Path)
+		return result, doc.Problems{s.problem(e)}
 	} else if err != nil {
-		err = fmt.Errorf("%s:%d: %w", s.file, s.node.Line, err)
+		at := s.problem(new(sif.Error)).Position
+		err = fmt.Errorf("%s:%d: %w", at.File, at.Line, err)
 	}
 	return result, err
 }
@@ -49,23 +54,27 @@ func (e *Engine) PlanSeeds(seeds []domain.Seed) (plans []*Plan, problems doc.Pro
 		}
 	}
 	p := v.planner()
-	p.expand = e.evaluator(e.domain.Exprs.Over(nil), &expr.Vars{Now: v.now}, nil)
 	for _, seed := range seeds {
+		p.imported = seed.Rows != nil
+		p.expand = nil
+		if !p.imported {
+			p.expand = e.evaluator(e.domain.Exprs.Over(nil), &expr.Vars{Now: v.now}, nil)
+		}
 		for i := range seed.Operations {
-			node := seed.Node.Items[i]
 			p.errs = nil
 			w, isWrite := p.operation(&seed.Operations[i]).(*write)
 			for _, e := range p.shownErrors() {
-				problems.Add(doc.Position{File: seed.File, Line: node.LineOf(e.Path)}, e.Hint, "%s", e.Message)
+				problems = append(problems, seed.Problem(i, e))
 			}
 			if len(p.errs) == 0 && !isWrite {
-				problems.Add(doc.Position{File: seed.File, Line: node.Line}, "Remove it.", "a seed has no use for a %s", seed.Operations[i].Op)
+				problems = append(problems, seed.Problem(i, &sif.Error{Message: "a seed has no use for a " + string(seed.Operations[i].Op), Hint: "Remove it."}))
 			} else if len(p.errs) == 0 {
 				if err := p.bind(w); err != nil {
-					problems.Add(doc.Position{File: seed.File, Line: node.Line}, "", "%v", err)
+					problems = append(problems, seed.Problem(i, &sif.Error{Message: err.Error()}))
 				}
 				plan := planOf(w.store)
-				plan.ops = append(plan.ops, seedOperation{w, seed.File, node})
+				plan.ops = append(plan.ops, seedOperation{w, seed, i})
+				plan.imported = plan.imported || p.imported
 			}
 		}
 	}

@@ -3,7 +3,6 @@ package gate
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"strings"
 	"time"
@@ -29,18 +28,17 @@ func (g *Gate) Approve(ctx context.Context, s *review.Stored, who access.Princip
 	if err != nil {
 		return err
 	}
-	ctx, cancel := g.detached(ctx)
+	run := &batchRun{Gate: g, who: who, request: b.Request, approving: s, undo: b.Undo, intent: intentOf(b.Request)}
+	ctx, cancel := run.detached(ctx)
 	defer cancel()
-	if err := g.Proposals.Claim(ctx, s.ID, d.Revision, g.Now().Add(g.Limits.Time+time.Second)); err != nil {
+	if err := g.Proposals.Claim(ctx, s.ID, d.Revision, g.Now().Add(run.timeLimit()+time.Second)); err != nil {
 		return err
 	}
 	g.Step("claimed")
-	run := &batchRun{Gate: g, who: who, request: b.Request, approving: s, undo: b.Undo}
-	run.intent, _ = json.Marshal(b.Request.Batch) // it was read from JSON
 	differs, err := run.apply(ctx, b, d)
 
 	// The time for the batch may be up, and its outcome must still be recorded.
-	ctx, cancel = g.detached(ctx)
+	ctx, cancel = run.detached(ctx)
 	defer cancel()
 	relay := g.Relay
 	if errors.Is(err, errDecided) {

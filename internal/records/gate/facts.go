@@ -41,7 +41,11 @@ func (r *batchRun) refuseCredential(plan *engine.Plan) error {
 	if plan.Writes().URL != domain.Graph {
 		return nil
 	}
-	if kind := credential.Find(string(r.intent)); kind != "" {
+	text := r.intent
+	if r.request.Import != nil { // whose intent lacks its rows
+		text = intentOf(engine.Request{Batch: r.request.Batch})
+	}
+	if kind := credential.Find(string(text)); kind != "" {
 		return sif.Errors{{Code: sif.Credential, Message: "the batch holds what looks like " + kind, Hint: credential.Hint}}
 	}
 	return nil

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,7 +20,7 @@ func (r *batchRun) parse(s Submission) (malformed sif.Errors) {
 	text := doc.Text(s.Text)
 	switch {
 	case s.Text == nil:
-		r.intent, _ = json.Marshal(batch) // the planner reports a value that is not JSON
+		r.intent = intentOf(r.request)
 	case len(text) > r.Limits.RequestBytes:
 		return sif.Errors{limit.Exceeded("requestBytes", "Split it.", "the batch has more than %d bytes", r.Limits.RequestBytes)}
 	default:

@@ -39,6 +39,8 @@ type batchRun struct {
 	undo *undoBody
 	// preview is nil unless the batch is being previewed, or has been.
 	preview *previewing
+	// progress is that of an [Import].
+	progress func(rows int)
 }
 
 // answer runs the batch, and logs it.
@@ -51,7 +53,7 @@ func (r *batchRun) answer(ctx context.Context, s Submission) sif.Response {
 func (r *batchRun) logged(ctx context.Context, response sif.Response, err error) sif.Response {
 	if err != nil {
 		proposal := response.Proposal // of a write whose outcome is unknown
-		response = r.Engine.Answer(err)
+		response = r.Engine.Answer(r.explainForImport(err))
 		response.Proposal = proposal
 	}
 	if r.audited {
@@ -76,7 +78,7 @@ func (r *batchRun) run(ctx context.Context, s Submission) (sif.Response, error) 
 	if len(malformed) > 0 && len(r.request.Batch.Operations) == 0 {
 		return sif.Response{}, malformed
 	}
-	limited, cancel := context.WithTimeout(ctx, r.Limits.Time)
+	limited, cancel := context.WithTimeout(ctx, r.timeLimit())
 	defer cancel()
 	plan, planErr := r.Engine.Plan(limited, r.request)
 	if len(malformed) > 0 {
@@ -133,6 +135,7 @@ func (r *batchRun) write(callerCtx context.Context, plan *engine.Plan) (response
 	stopWatching := context.AfterFunc(callerCtx, writer.hangUp)
 	defer stopWatching()
 	r.Step("received")
+	plan.ReportProgress(r.progress)
 	if err := cmp.Or(r.refuseCredential(plan), r.preview.loadKey(ctx, r.Gate)); err != nil {
 		return response, err
 	}
@@ -193,8 +196,9 @@ func (r *batchRun) write(callerCtx context.Context, plan *engine.Plan) (response
 		return *earlier, nil
 	case proposed != nil:
 		return r.propose(ctx, proposed)
-	case r.idempotencyID != "":
+	case r.idempotencyID != "", r.request.Import != nil:
 		// Only the state store can tell a repeat that writes to another source, or to none.
+		// The receipt of an import may take longer than a worker has.
 		if err := r.relayFrom(ctx, plan.Writes()); err != nil {
 			r.Log.Warn("a receipt waits to be relayed", "domain", r.Domain.ID, "error", err)
 		}

@@ -38,7 +38,7 @@ type Route struct {
 
 // Routes lists the routes of a domain.
 func Routes() []Route {
-	return slices.Concat(recordRoutes(), reviewRoutes(), undoRoutes(), memoryRoutes(), chatRoutes(), adminRoutes())
+	return slices.Concat(recordRoutes(), fileRoutes(), reviewRoutes(), undoRoutes(), memoryRoutes(), chatRoutes(), adminRoutes())
 }
 
 // A request is an HTTP request with its authenticated caller, and the version of the domain that it holds.
@@ -97,7 +97,7 @@ func (route Route) checkQuery(rawQuery string) error {
 		switch {
 		case !slices.Contains(route.Query, name):
 			return fault.New(fault.Malformed, nearest.Hint(name, route.Query), "this route has no parameter %q", nearest.Clip(name))
-		case len(values) > 1 && !strings.HasSuffix(name, "-graph-uri") && (route.Path != "/sparql" || !slices.Contains(formatParameters, name)):
+		case len(values) > 1 && !slices.Contains(repeatable, name) && !strings.HasSuffix(name, "-graph-uri") && (route.Path != "/sparql" || !slices.Contains(formatParameters, name)):
 			return fault.New(fault.Malformed, "Give it once.", "the parameter %q is given %d times", name, len(values))
 		}
 	}

@@ -131,7 +131,7 @@ var (
 	graphFormats = []syntax.Format{syntax.Turtle, syntax.NTriples, syntax.JSONLD, syntax.NQuads, syntax.TriG, syntax.RDFXML}
 )
 
-// A format is a syntax of RDF or of SPARQL results.
+// A format is a syntax of RDF, of SPARQL results or of rows.
 type format interface {
 	~string
 	MediaType() string

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -97,7 +98,11 @@ func (d *document) add(r Route, f routeSpec) {
 		}
 	}
 	for _, name := range r.Query {
-		op.Parameters = append(op.Parameters, parameter{name, "query", false, &jsonSchema{Type: cmp.Or(parameterTypes[name], "string")}})
+		schema := &jsonSchema{Type: cmp.Or(parameterTypes[name], "string")}
+		if slices.Contains(repeatable, name) {
+			schema = &jsonSchema{Type: "array", Items: schema}
+		}
+		op.Parameters = append(op.Parameters, parameter{name, "query", false, schema})
 	}
 	if d.Paths[r.Path] == nil {
 		d.Paths[r.Path] = map[string]operation{}
@@ -110,6 +115,7 @@ const jsonType = "application/json"
 func (d *document) payload(description string, mediaTypes []string, asJSON any) *payload {
 	p := &payload{Description: description, Content: map[string]media{}}
 	for _, mediaType := range mediaTypes {
+		mediaType, _, _ = strings.Cut(mediaType, ";")
 		p.Content[mediaType] = media{}
 	}
 	if asJSON != nil {

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/ontogate/ontogate/internal/app"
+	"github.com/ontogate/ontogate/internal/base/tabular"
 	"github.com/ontogate/ontogate/internal/memory"
 	"github.com/ontogate/ontogate/internal/records/provision"
 	"github.com/ontogate/ontogate/internal/state/review"
@@ -66,6 +67,7 @@ func routeSpecs() map[string]routeSpec {
 	staged := map[int]any{http.StatusAccepted: sif.FactsResponse{}, http.StatusUnprocessableEntity: sif.FactsResponse{}}
 	decided := map[int]any{http.StatusConflict: app.Outcome{}}
 	undone := map[int]any{http.StatusAccepted: app.Undone{}, http.StatusUnprocessableEntity: app.Undone{}}
+	imported := map[int]any{http.StatusAccepted: app.Imported{}, http.StatusUnprocessableEntity: app.Imported{}, http.StatusServiceUnavailable: app.Imported{}}
 	several := map[int]any{}
 	for _, status := range []int{http.StatusForbidden, http.StatusNotFound, http.StatusConflict, http.StatusTooManyRequests, http.StatusServiceUnavailable} {
 		several[status] = outcomeList{}
@@ -74,6 +76,9 @@ func routeSpecs() map[string]routeSpec {
 		"GET ":        {id: "describeDomain", response: domainDescription{}},
 		"GET /schema": {id: "getBatchSchema", response: describe.Schema{}},
 		"POST /sif":   {id: "submitBatch", request: sif.Batch{}, requestTypes: []string{"application/yaml"}, response: sif.Response{}, otherStatuses: map[int]any{http.StatusAccepted: sif.Response{}}},
+
+		"POST /import/{entity}": {id: "importRows", requestTypes: rowFileTypes, response: app.Imported{}, otherStatuses: imported},
+		"POST /export":          {id: "exportRows", request: sif.Batch{}, requestTypes: []string{"application/yaml"}, responseTypes: mediaTypes(tabular.Formats())},
 
 		"GET /proposals":                {id: "listProposals", response: review.Page{}},
 		"GET /proposals/{id}":           {id: "getProposal", response: sif.Proposal{}},
@@ -137,5 +142,5 @@ var serverRoutes = []struct {
 // parameterTypes holds the types of the parameters that are not text.
 var parameterTypes = map[string]string{
 	"limit": "integer", "offset": "integer", "after": "integer", "before": "integer", "tokens": "integer",
-	"trace": "boolean", "why": "boolean", "retract": "boolean", "restore": "boolean", "outdated": "boolean",
+	"trace": "boolean", "dryRun": "boolean", "why": "boolean", "retract": "boolean", "restore": "boolean", "outdated": "boolean",
 }

@@ -102,6 +102,8 @@ func (t *text) result(r sif.Result) {
 		r.Rows = []sif.Row{*r.Values}
 	case r.Op == sif.Call && r.Rows == nil:
 		t.line("%s", head)
+	case r.Created+r.Updated+r.Unchanged > 0:
+		t.line("%s: %d created, %d updated, %d unchanged", head, r.Created, r.Updated, r.Unchanged)
 	case r.Op != sif.Find && r.Op != sif.Call:
 		t.line("%s: %s", head, plural(r.Count, "row"))
 	case r.Rows == nil && r.As != "":

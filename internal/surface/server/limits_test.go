@@ -40,8 +40,9 @@ entities:
   Node:
     properties: {name: string}
     relations: {parent: {to: Node, inverse: children}}`)
-	// The defaults of these four, and of the time, would only take longer to reach.
+	// The defaults of these five, and of the time, would only take longer to reach.
 	env := map[string]string{"ONTOGATE_LIMITS_PENDING_PROPOSALS": "5", "ONTOGATE_LIMITS_VALUES": "10000", "ONTOGATE_LIMITS_QUERY_BYTES": "16MiB", "ONTOGATE_LIMITS_UPLOAD_BYTES": "16MiB"}
+	env["ONTOGATE_LIMITS_IMPORT_ROWS"] = "2000"
 	program := testprocess.Program{Dir: dir, Env: env, Ulimit: "-d 524288"}
 	for _, command := range []string{"provision install tree", "provision seed team"} {
 		if p := program.Start(t, strings.Fields(command)...); p.Wait(t) != 0 {
@@ -52,7 +53,7 @@ entities:
 	testserver.Exec(t, file, `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100001)
 		INSERT INTO node (id, name, parent) SELECT i, printf('%0200d', i), CASE WHEN i > 100 THEN min(100, 1 + (i - 101) / 999) END FROM n`)
 	p := program.Serve(t)
-	hurried := testprocess.Program{Dir: dir, Env: map[string]string{"ONTOGATE_LIMITS_TIME": "200ms"}, Ulimit: program.Ulimit}.Serve(t)
+	hurried := testprocess.Program{Dir: dir, Env: map[string]string{"ONTOGATE_LIMITS_TIME": "200ms", "ONTOGATE_LIMITS_IMPORT_TIME": "1ms"}, Ulimit: program.Ulimit}.Serve(t)
 
 	type answer struct {
 		status int
@@ -112,6 +113,9 @@ entities:
 	edge("rowsWritten", most.RowsWritten, func(n int) answer {
 		return batch("[{op: update, entity: Node, filters: {id: {gt: %d}}, expect: %d, data: {name: x}}]", 100001-n, n)
 	})
+	nodes := func(n int) string { return "name\n" + strings.Repeat("x\n", n) }
+	edge("importRows", 2000, func(n int) answer { return pair(p.Post("tree/import/Node?dryRun", "text/csv", nodes(n))) })
+	refused("importTime", func() answer { return pair(hurried.Post("tree/import/Node", "text/csv", nodes(5000))) })
 	edge("rowsHeld", most.RowsHeld, func(n int) answer {
 		return batch("[{op: find, entity: Node, limit: 100, fields: [id], relations: [{rel: children, fields: [id], limit: %d}]}]", 999+n-most.RowsHeld)
 	})
