@@ -65,12 +65,13 @@ func (g grid) below(h header, isSheet bool) iter.Seq2[Row, error] {
 		width--
 	}
 	return func(yield func(Row, error) bool) {
+		var last Row
 		for row, err := range g {
 			switch {
 			case err != nil:
 			case row.Number < h.row:
 				err = h.checkTitle(row)
-			case !slices.ContainsFunc(row.Cells, isFilled), h.isRepeatedBy(row):
+			case row.Number == h.row, !slices.ContainsFunc(row.Cells, isFilled), h.isRepeatedBy(row):
 				continue
 			case !isSheet && (len(row.Cells) < width || slices.ContainsFunc(row.Cells[min(len(h.names), len(row.Cells)):], isFilled)):
 				err = &Mistake{
@@ -82,11 +83,24 @@ func (g grid) below(h header, isSheet bool) iter.Seq2[Row, error] {
 				yield(Row{}, err)
 				return
 			}
-			if row.Number > h.row && !yield(h.name(row, names), nil) {
+			if row.Number < h.row {
+				continue
+			}
+			last = h.name(row, names)
+			if !yield(last, nil) {
 				return
 			}
 		}
+		if i := slices.IndexFunc(last.Cells, isFilled); i >= 0 && last.Cells[i].Kind == Typed && isTotal(last.Cells[i].Text) {
+			yield(Row{}, &Mistake{Row: last.Number, Message: "the last row looks like a sum of the others", Hint: "Remove it. If it is a row like any other, write '" + last.Cells[i].Text + "."})
+		}
 	}
+}
+
+var totalWords = []string{"total", "totals", "grand total", "subtotal", "sum"}
+
+func isTotal(text string) bool {
+	return slices.ContainsFunc(totalWords, func(word string) bool { return strings.EqualFold(word, strings.TrimSuffix(text, ":")) })
 }
 
 // checkTitle refuses a row above the header that may be data, since it would be lost.

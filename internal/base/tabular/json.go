@@ -112,7 +112,7 @@ func (r *jsonReader) row(number int, raw []byte) (Row, error) {
 		case doc.String:
 			row.Cells[i] = Cell{Kind: Exact, Text: m.Text}
 		default:
-			row.Cells[i] = Cell{Kind: JSON, Text: string(m.JSON())}
+			row.Cells[i] = Cell{Kind: Literal, Text: string(m.JSON())}
 		}
 	}
 	return row, nil

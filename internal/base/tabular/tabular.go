@@ -24,12 +24,12 @@ type Kind uint8
 
 // The kinds of cell.
 const (
-	Blank  Kind = iota // nothing is entered
-	Null               // JSON's null, or [NullMark]
-	Typed              // text as a person has typed it, in any spelling
-	Exact              // text to be taken as it is: a JSON string, or a cell that [Inert] has marked
-	Number             // a spreadsheet's number, which may stand for a date
-	JSON               // any other JSON value
+	Blank   Kind = iota // nothing is entered
+	Null                // JSON's null, or [NullMark]
+	Typed               // text as a person has typed it, in any spelling
+	Exact               // text to be taken as it is: a JSON string, or a cell that [Inert] has marked
+	Number              // a spreadsheet's number, which may stand for a date
+	Literal             // a number, or any other value, in the one spelling that JSON has for it
 )
 
 // A Cell is one value of a row.

@@ -34,7 +34,7 @@ func isFormula(text string) bool { return formula.MatchString(text) && !signedNu
 // needsMark reports whether a text reads back as itself only after an apostrophe, or must have one to be inert.
 func needsMark(text string) bool {
 	text = strings.TrimLeft(text, "'")
-	return text == "" || text == NullMark || text != strings.TrimSpace(text) || isFormula(text)
+	return text == "" || text == NullMark || text != strings.TrimSpace(text) || isFormula(text) || isTotal(text)
 }
 
 // MayBeGrouped reports whether the point in a number could as well set off its thousands, as in 1.250.

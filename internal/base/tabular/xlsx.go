@@ -128,8 +128,10 @@ func (r *sheetReader) cell(column int, shown, held string) Cell {
 	switch {
 	case err != nil:
 		return textCell(held)
-	case shown == "TRUE" || shown == "FALSE", shown == held && (!MayBeGrouped(held) || r.isText(column)):
+	case shown == "TRUE" || shown == "FALSE", shown == held && MayBeGrouped(held) && r.isText(column):
 		return textCell(shown)
+	case shown == held: // as a number or as a text, it has one meaning
+		return Cell{Kind: Literal, Text: held}
 	}
 	// A spreadsheet calculates to 15 digits, and the rest is noise.
 	number, _ = strconv.ParseFloat(strconv.FormatFloat(number, 'g', 15, 64), 64)

@@ -56,13 +56,13 @@ func (r *reader) put(value *sif.Value, c *column, cell tabular.Cell, row int) {
 		*value = sif.JSON(doc.AppendString(nil, text))
 	case kind == ontology.JSON && !json.Valid([]byte(text)):
 		err = &ontology.ValueError{Message: "is not JSON", Hint: "Put a text in double quotes."}
-	case kind == ontology.JSON, cell.Kind == tabular.JSON && (text[0] == '{' || text[0] == '['):
+	case kind == ontology.JSON, cell.Kind == tabular.Literal && (text[0] == '{' || text[0] == '['):
 		*value = sif.JSON(text)
 	case kind == ontology.Boolean:
 		*value = readBoolean(text)
 	case kind.Temporal():
 		read, err = r.readTime(kind, cell)
-	case !kind.Numeric(), cell.Kind == tabular.JSON, cell.Kind == tabular.Exact && r.DecimalMark != comma && isPlainNumber(text):
+	case !kind.Numeric(), cell.Kind == tabular.Literal, cell.Kind == tabular.Exact && r.DecimalMark != comma && isPlainNumber(text):
 		*value = text
 	case cell.Kind == tabular.Number:
 		*value = cell.Value

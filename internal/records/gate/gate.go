@@ -110,6 +110,6 @@ func stateStoreFailure(err error) error {
 }
 
 // detached returns the context for a write. A caller who hangs up must not interrupt a commit, whose outcome would be unknown.
-func (r *batchRun) detached(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), r.timeLimit())
+func (g *Gate) detached(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), g.Limits.Time)
 }

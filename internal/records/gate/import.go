@@ -55,6 +55,11 @@ func (r *batchRun) timeLimit() time.Duration {
 	return r.Limits.Time
 }
 
+// detached is [Gate.detached] with the batch's own limit.
+func (r *batchRun) detached(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), r.timeLimit())
+}
+
 // explainForImport words the limits on time for an import.
 func (r *batchRun) explainForImport(err error) error {
 	if r.request.Import == nil || !errors.Is(err, context.DeadlineExceeded) || engine.Failed(err, source.Uncertain) {
