@@ -35,7 +35,9 @@ func isPure(e *algebra.Expr) bool {
 // verdicts is a direct-mapped cache of what a filter has made of terms. Dates, amounts and codes repeat, and reading
 // one costs far more than its ID. It is made once the filter has seen enough terms to pay for it.
 type verdicts struct {
-	seen  int
+	seen int
+	// last serves where equal terms come in a row, as they do from an index by value.
+	last  verdict
 	slots []verdict
 }
 
@@ -44,25 +46,26 @@ type verdict struct {
 	passes bool
 }
 
-const verdictBits, verdictsAfter = 14, 512
+const verdictBits, verdictsAfter = 14, 2048
 
 func (c *verdicts) slot(term id) *verdict { return &c.slots[uint32(term)*0x9E3779B1>>(32-verdictBits)] }
 
 func (c *verdicts) get(term id) (passes, known bool) {
-	if c.slots == nil || term == 0 {
-		return false, false
+	v := &c.last
+	if v.term != term && c.slots != nil {
+		v = c.slot(term)
 	}
-	v := c.slot(term)
-	return v.passes, v.term == term
+	return v.passes, v.term == term && term != 0
 }
 
 func (c *verdicts) put(r *run, term id, passes bool) {
 	const bytes = int(unsafe.Sizeof(verdict{})) << verdictBits
 	c.seen++
+	c.last = verdict{term, passes}
 	if c.seen == verdictsAfter && r.memory.Free() > 16*bytes && r.charge(bytes) {
 		c.slots = make([]verdict, 1<<verdictBits)
 	}
 	if c.slots != nil {
-		*c.slot(term) = verdict{term, passes}
+		*c.slot(term) = c.last
 	}
 }

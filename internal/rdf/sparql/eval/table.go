@@ -54,7 +54,7 @@ func (f frame) source(steps optimizer.Pipeline, next step) step {
 		return next
 	}
 	s, isTable := steps[0].(*optimizer.Table)
-	if !isTable || s.Select == nil || s.Minus || len(s.Inherits) > 0 {
+	if !isTable || s.Select == nil || s.Minus {
 		return f.pipeline(steps, next)
 	}
 	next = f.pipeline(steps[1:], next)
@@ -70,6 +70,7 @@ func (f frame) source(steps optimizer.Pipeline, next step) step {
 	})
 	return func() bool {
 		more = true
+		inner.inherit(f, s.Inherits)
 		f.gather(before, t.columns)
 		compute()
 		return more && f.err == nil
@@ -109,14 +110,7 @@ func (t *hashTable) loader(s *optimizer.Table) step {
 	compute := inner.selection(s.Select, t.add)
 	var loadedFor *graph
 	return func() bool {
-		for _, v := range s.Inherits {
-			if inner.fixed[v] != t.fixed[v] {
-				inner.fixed[v] = t.fixed[v]
-				inner.row[v] = t.fixed[v]
-				loadedFor = nil
-			}
-		}
-		if loadedFor != *t.active {
+		if changed := inner.inherit(t.frame, s.Inherits); changed || loadedFor != *t.active {
 			loadedFor = *t.active
 			t.rows = t.rows[:0]
 			t.head = t.head[:0]
@@ -127,6 +121,18 @@ func (t *hashTable) loader(s *optimizer.Table) step {
 		}
 		return t.err == nil
 	}
+}
+
+// inherit takes over the values that some variables are fixed at in an outer frame.
+func (f frame) inherit(outer frame, vars []algebra.Var) (changed bool) {
+	for _, v := range vars {
+		if f.fixed[v] != outer.fixed[v] {
+			f.fixed[v] = outer.fixed[v]
+			f.row[v] = outer.fixed[v]
+			changed = true
+		}
+	}
+	return changed
 }
 
 func (t *hashTable) add(row []id) bool {
