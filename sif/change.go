@@ -28,6 +28,8 @@ type Change struct {
 	Added []string `json:"added,omitempty"`
 	// Automatic names the values that the store has set by itself, which an undo leaves to it. Of a new row, it names only times.
 	Automatic []string `json:"automatic,omitempty"`
+	// Masked names the values of which its reader is shown only a part.
+	Masked []string `json:"masked,omitempty"`
 	// Erased says that an erasure has removed some or all of its values, so that it can be neither replayed nor undone.
 	Erased bool `json:"erased,omitempty"`
 }

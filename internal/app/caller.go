@@ -64,7 +64,7 @@ func (d *Domain) CheckUser(ctx context.Context, who access.Principal) error {
 	}
 	if i := slices.IndexFunc(d.Roles, func(r *access.Role) bool { return r.Identity == nil && r.Claims == nil && r.ReadsAll(role.Identity) }); i >= 0 {
 		who.Role = d.Roles[i].Name
-	} else if !role.Can(role.Identity, sif.Find) {
+	} else if !role.Reads(role.Identity, role.By) {
 		return nil
 	}
 	count := sif.Op{Op: sif.Find, Entity: role.Identity.Name, Filters: sif.Filters{role.By.Name: sif.Is(who.User)}, Aggregate: &sif.Aggregate{Fn: sif.Count}}

@@ -137,7 +137,7 @@ func (d *Domain) exportColumns(who access.Principal, find *sif.Op, first sif.Res
 	}
 	if role, err := d.RoleOf(who); err == nil && find.Fields == nil && (first.More || len(first.Rows) == 0) {
 		for _, e := range family {
-			for _, p := range role.Properties(e) {
+			for _, p := range role.Shown(e) {
 				add(p.Name)
 			}
 		}

@@ -114,7 +114,7 @@ func (d *Domain) readRows(who access.Principal, r ImportRequest, about *engine.I
 	if err != nil {
 		return new(rowfile.File), err
 	}
-	file, err := rowfile.Read(r.Name, data, rowfile.Target{Entity: e, Properties: role.Properties, Location: d.Location, Limits: limits, Memory: memory}, r.FileOptions)
+	file, err := rowfile.Read(r.Name, data, rowfile.Target{Entity: e, Properties: role.Shown, Location: d.Location, Limits: limits, Memory: memory}, r.FileOptions)
 	about.SHA256 = fmt.Sprintf("%x", sha256.Sum256(data))
 	about.Rows = len(file.Rows)
 	return file, err

@@ -155,6 +155,7 @@ func (l *loader) grant(r *access.Role, e *ontology.Entity, n *doc.Node) *access.
 	if e != nil {
 		fields["hide"] = l.members(e, &g.Hide)
 		fields["show"] = func(m *doc.Node) { g.Hide = l.unshown(e, m) }
+		fields["mask"] = func(m *doc.Node) { g.Masks = l.masks(e, m) }
 		fields["readOnly"] = l.members(e, &g.ReadOnly)
 		fields["where"] = func(m *doc.Node) {
 			g.Where = embedded.Filters(l.Reader, m)
@@ -165,6 +166,13 @@ func (l *loader) grant(r *access.Role, e *ontology.Entity, n *doc.Node) *access.
 	l.Object(n, fields)
 	if n.Member("hide") != nil && n.Member("show") != nil {
 		l.Fail(n, "Keep one.", "the entry for %s has both hide and show", n.Key)
+	}
+	for name := range g.Masks {
+		if n.Member("show") != nil { // which need not list it again
+			g.Hide = slices.DeleteFunc(g.Hide, func(hidden string) bool { return hidden == name })
+		} else if slices.Contains(g.Hide, name) {
+			l.Fail(n, "Keep one.", "%s is both hidden and masked", name)
+		}
 	}
 	l.Need(n, "the entry for "+n.Key, "verbs")
 	if g.Transitions != nil && !slices.Contains(g.Verbs, sif.Transition) {
@@ -186,16 +194,23 @@ func (l *loader) grant(r *access.Role, e *ontology.Entity, n *doc.Node) *access.
 
 func (l *loader) members(e *ontology.Entity, to *[]string) func(*doc.Node) {
 	return l.Names(func(n *doc.Node) {
-		var names []string
-		for _, t := range e.Tree() {
-			names = slices.Concat(names, nearest.Names(t.Properties), nearest.Names(t.Relations), nearest.Names(t.Definitions))
-		}
-		if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, n.Text) }); i >= 0 {
-			*to = append(*to, names[i])
-		} else {
-			l.Fail(n, nearest.Hint(n.Text, slices.Compact(slices.Sorted(slices.Values(names)))), "%s has no property or relation %q", e.Name, nearest.Clip(n.Text))
+		if name, known := l.member(e, n, n.Text); known {
+			*to = append(*to, name)
 		}
 	})
+}
+
+// member returns a name as e or one of its subtypes spells it, or reports that they have none such.
+func (l *loader) member(e *ontology.Entity, n *doc.Node, given string) (string, bool) {
+	var names []string
+	for _, t := range e.Tree() {
+		names = slices.Concat(names, nearest.Names(t.Properties), nearest.Names(t.Relations), nearest.Names(t.Definitions))
+	}
+	if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, given) }); i >= 0 {
+		return names[i], true
+	}
+	l.Fail(n, nearest.Hint(given, slices.Compact(slices.Sorted(slices.Values(names)))), "%s has no property or relation %q", e.Name, nearest.Clip(given))
+	return "", false
 }
 
 // unshown returns the properties of e and its subtypes that n does not list, apart from those that identify a row.
@@ -260,8 +275,9 @@ func (l *loader) checkRole(r *access.Role, n *doc.Node) {
 				l.Problems.Add(g.Pos, "Leave the entity out, or give it another key.", "%s identifies the rows of %s, so it cannot be hidden", name, e.Name)
 			}
 		}
-		if whole && l.Home(e).URL == Graph && (g.Confined() || len(g.Hide) > 0) {
-			l.Problems.Add(g.Pos, "Remove memory from the role, or scope, where and hide from the entity.",
+		l.checkKeyUnmasked(r, e)
+		if whole && l.Home(e).URL == Graph && (g.Confined() || g.Withholds()) {
+			l.Problems.Add(g.Pos, "Remove memory from the role, or scope, where, hide and mask from the entity.",
 				"the role %s reaches the whole memory, so it cannot be confined on %s", r.Name, e.Name)
 		}
 	}

@@ -135,8 +135,12 @@ func describeGrant(g *access.Grant) string {
 	for _, path := range g.Scopes {
 		scopes = append(scopes, cmp.Or(strings.Join(nearest.Names(path), "."), "self"))
 	}
+	var masks []string
+	for name, mask := range g.Masks {
+		masks = append(masks, name+" as "+string(mask))
+	}
 	return joinClauses(setClause("verbs", g.Verbs), clauseIf(g.Transitions != nil, cmp.Or(setClause("transitions", g.Transitions), "transitions: none")),
-		setClause("scope", scopes), jsonClause("where", g.Where), setClause("hide", g.Hide), setClause("readOnly", g.ReadOnly))
+		setClause("scope", scopes), jsonClause("where", g.Where), setClause("hide", g.Hide), setClause("mask", masks), setClause("readOnly", g.ReadOnly))
 }
 
 func (r ruleBook) addReview() {

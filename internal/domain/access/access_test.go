@@ -87,14 +87,14 @@ func TestReadingAndWritingAreApart(t *testing.T) {
 	policy := load(t)
 	person := policy.Ontology.Entity("Person")
 	role, _ := policy.For(as("people")).Role()
-	if salary := person.Property("salary"); !role.Writes(person, salary) || role.Reads(person, salary) {
+	if salary := person.Property("salary"); !role.Writes(person, sif.Update, salary) || role.Reads(person, salary) {
 		t.Error("a role without find must write a property, and not read it")
 	}
 	joined := person.Property("joined")
-	if role.Writes(person, person.Property("name")) || role.Writes(person, joined) {
+	if role.Writes(person, sif.Update, person.Property("name")) || role.Writes(person, sif.Update, joined) {
 		t.Error("a role writes what is readOnly")
 	}
-	if !access.Author(policy.Ontology).Writes(person, joined) || access.Everything("x", policy.Ontology).Writes(person, joined) {
+	if !access.Author(policy.Ontology).Writes(person, sif.Update, joined) || access.Everything("x", policy.Ontology).Writes(person, sif.Update, joined) {
 		t.Error("only the author writes what the ontology makes readOnly")
 	}
 }

@@ -31,6 +31,8 @@ type Role struct {
 	grants          map[*ontology.Entity]*Grant
 	entities        []*ontology.Entity
 	properties      map[*ontology.Entity][]*ontology.Property
+	shown           map[*ontology.Entity][]*ontology.Property
+	masks           map[*ontology.Entity]map[*ontology.Property]Mask
 	relations       map[*ontology.Entity][]*ontology.Relation
 	definitions     map[*ontology.Entity][]*ontology.Definition
 }
@@ -46,8 +48,15 @@ type Grant struct {
 	Where  sif.Filters // its values may hold ${…}
 	// Hide and ReadOnly name properties and relations, and Hide also measures and derived values.
 	Hide, ReadOnly []string
-	Pos            ontology.Position
+	// Masks holds those of properties, by their names.
+	Masks map[string]Mask
+	Pos   ontology.Position
 }
+
+// Withholds reports whether the grant hides or masks anything.
+func (g *Grant) Withholds() bool { return len(g.Hide)+len(g.Masks) > 0 }
+
+func (g *Grant) hides(name string) bool { return slices.Contains(g.Hide, name) }
 
 // Scoped reports whether the grant has only the caller's own rows.
 func (g *Grant) Scoped() bool { return len(g.Scopes) > 0 }
@@ -93,6 +102,17 @@ func (r *Role) Allow(o *ontology.Ontology, named map[*ontology.Entity]*Grant, re
 		r.properties[e] = slices.DeleteFunc(slices.Clone(e.Properties), func(p *ontology.Property) bool { return r.hides(e, p, inputs, 0) })
 		r.relations[e] = slices.DeleteFunc(slices.Clone(e.Relations), func(rel *ontology.Relation) bool { return r.hidesRelation(e, rel, inputs, 0) })
 	}
+	r.shown = map[*ontology.Entity][]*ontology.Property{}
+	r.masks = map[*ontology.Entity]map[*ontology.Property]Mask{}
+	for _, e := range r.entities {
+		r.masks[e] = map[*ontology.Property]Mask{}
+		for _, p := range e.Properties {
+			if mask := r.maskOf(e, p, inputs); mask != "" {
+				r.masks[e][p] = mask
+			}
+		}
+		r.shown[e] = slices.DeleteFunc(slices.Clone(e.Properties), func(p *ontology.Property) bool { return !r.Shows(e, p) })
+	}
 	r.definitions = map[*ontology.Entity][]*ontology.Definition{}
 	for _, e := range r.entities {
 		r.definitions[e] = slices.DeleteFunc(slices.Clone(e.Definitions), func(d *ontology.Definition) bool { return r.hidesDefinition(e, d, nil) })
@@ -101,14 +121,15 @@ func (r *Role) Allow(o *ontology.Ontology, named map[*ontology.Entity]*Grant, re
 
 // ReadsAll reports whether the role can find every row of exactly the type e, with every property and relation that its grant could hide.
 func (r *Role) ReadsAll(e *ontology.Entity) bool {
-	return r.Can(e, sif.Find) && !r.grants[e].Confined() && len(r.grants[e].Hide) == 0
+	return r.Can(e, sif.Find) && !r.grants[e].Confined() && !r.grants[e].Withholds()
 }
 
-// hidesName reports whether e, or a subtype of e that the role can see, hides the name.
+// hidesName reports whether e, or a subtype of e that the role can see, hides or masks the name.
 // A find of e returns them all, so it must not show what one of them hides.
 func (r *Role) hidesName(e *ontology.Entity, name string) bool {
 	return slices.ContainsFunc(e.Tree(), func(t *ontology.Entity) bool {
-		return r.grants[t] != nil && slices.Contains(r.grants[t].Hide, name)
+		g := r.grants[t]
+		return g != nil && (g.hides(name) || g.Masks[name] != "")
 	})
 }
 
@@ -126,8 +147,12 @@ func (r *Role) hidesRelation(e *ontology.Entity, rel *ontology.Relation, inputs 
 
 // hides reports whether a property is hidden, or derives from something that is.
 func (r *Role) hides(e *ontology.Entity, p *ontology.Property, inputs func(*ontology.Property) []string, depth int) bool {
+	return r.hidesName(e, p.Name) || r.derivesFromHidden(e, p, inputs, depth)
+}
+
+func (r *Role) derivesFromHidden(e *ontology.Entity, p *ontology.Property, inputs func(*ontology.Property) []string, depth int) bool {
 	switch {
-	case r.hidesName(e, p.Name) || depth > maxDerivation:
+	case depth > maxDerivation:
 		return true
 	case p.Relation != nil:
 		return r.hidesRelation(e, p.Relation, inputs, depth)
@@ -180,7 +205,7 @@ func (r *Role) Grant(e *ontology.Entity) *Grant { return r.grants[e] }
 // Entities returns the entities that exist for the role.
 func (r *Role) Entities() []*ontology.Entity { return r.entities }
 
-// Properties returns the properties of e that exist for the role.
+// Properties returns the properties of e that exist for the role, apart from the masked ones.
 func (r *Role) Properties(e *ontology.Entity) []*ontology.Property { return r.properties[e] }
 
 // Relations returns the relations of e that exist for the role.
@@ -206,9 +231,11 @@ func (r *Role) Reads(e *ontology.Entity, p *ontology.Property) bool {
 	return r.Can(e, sif.Find) && r.Sees(e, p)
 }
 
-// Writes reports whether the role may give a value for the property of e.
-func (r *Role) Writes(e *ontology.Entity, p *ontology.Property) bool {
-	return (!p.ReadOnly || r.ignoresReadOnly) && r.Sees(e, p) && !slices.Contains(r.grants[e].ReadOnly, p.Name)
+// Writes reports whether the role may give a value for the property of e, in a create or an update.
+// Only a new row takes a masked one: whether an update changes anything would tell the stored value.
+func (r *Role) Writes(e *ontology.Entity, verb sif.Verb, p *ontology.Property) bool {
+	known := r.Sees(e, p) || (verb == sif.Create && r.Shows(e, p))
+	return (!p.ReadOnly || r.ignoresReadOnly) && known && !slices.Contains(r.grants[e].ReadOnly, p.Name)
 }
 
 // Links reports whether the role may link or unlink along a many-to-many

@@ -47,7 +47,7 @@ func (v *Visibility) AuthorizeRead(ctx context.Context, entities []*ontology.Ent
 	}
 	uses := make([]sif.Use, len(entities))
 	for i, e := range entities {
-		uses[i] = sif.Use{Op: sif.Find, Entity: e.Name, Fields: nearest.Names(v.role.Properties(e))}
+		uses[i] = sif.Use{Op: sif.Find, Entity: e.Name, Fields: nearest.Names(v.role.Shown(e))}
 	}
 	ruling.restrictions, ruling.err = v.Authorize(ctx, uses)
 	if v.readable == nil {

@@ -151,7 +151,7 @@ func (e *Engine) ReadsSources(ctx context.Context, vis *access.Visibility, sourc
 	}
 	for i, s := range sources {
 		for _, name := range s.Properties {
-			if !slices.Contains(shown[i].After.Names, name) {
+			if !slices.Contains(shown[i].After.Names, name) || slices.Contains(shown[i].Masked, name) {
 				return false, nil
 			}
 		}

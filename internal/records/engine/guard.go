@@ -69,7 +69,7 @@ func (t *Tx) guard(g *ontology.Guard, c *change, code sif.Code, path string) err
 	if err == nil && verdict.Allow {
 		return nil
 	}
-	why := cmp.Or(verdict.Message, t.engine.domain.Exprs.Over(c.record.entity).Message(g.Message, c.vars()), "the guard "+g.Name+" does not allow this")
+	why := cmp.Or(verdict.Message, t.message(t.engine.domain.Exprs.Over(c.record.entity), g.Message, c.vars()), "the guard "+g.Name+" does not allow this")
 	if err == nil {
 		return refuse(code, path, "", "%s", why)
 	}

@@ -24,7 +24,7 @@ func (t *Tx) targets(w *write) ([]*record, error) {
 
 // checkTarget refuses a write of a row that has been found for it. A subtype may have a narrower grant than the entity that the intent named.
 func (t *Tx) checkTarget(w *write, r *record) error {
-	readOnly := func(a assignment) bool { return !w.view.role.Writes(r.entity, a.property) }
+	readOnly := func(a assignment) bool { return !w.view.role.Writes(r.entity, w.verb, a.property) }
 	if !w.view.can(r.entity, w.verb) || slices.ContainsFunc(w.data, readOnly) {
 		return refuse(sif.Forbidden, "op", "", "the role %s may not do this to %s", w.view.role.Name, r.describe(w.view))
 	}

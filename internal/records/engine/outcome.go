@@ -44,7 +44,7 @@ func (t *Tx) describeChanges() {
 			out.Relation = e.Link.Name
 			out.Label = c.ends[0].label(t.author) + " → " + c.ends[1].label(t.author)
 		} else {
-			out.Label = label(e, func(name string) sif.Value { return values[name] }, func(*ontology.Property) bool { return true })
+			out.Label = label(e, func(p *ontology.Property) sif.Value { return values[p.Name] })
 			out.Before = rowImage(e, with(c.before, c.rollupsBefore))
 			out.After = rowImage(e, with(c.after, c.rollupsAfter))
 			out.Provisional = c.provisional()

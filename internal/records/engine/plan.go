@@ -330,7 +330,11 @@ func (p *planner) property(e *ontology.Entity, name, path string) *ontology.Prop
 	if prop, ok := named(p.role.Properties(e), name); ok {
 		return prop
 	}
-	hint := nearest.Hint(name, nearest.Names(p.role.Properties(e)))
+	if prop := p.masked(e, name); prop != nil {
+		p.failMasked(e, prop, path)
+		return nil
+	}
+	hint := nearest.Hint(name, nearest.Names(p.role.Shown(e)))
 	if r, ok := named(p.role.Relations(e), name); ok {
 		hint = fmt.Sprintf(`%s is a relation: follow it with "relations": [{"rel": %q}].`, r.Name, r.Name)
 	}

@@ -58,7 +58,7 @@ func (f *frame) declareComputed(given []sif.Computed) {
 	}
 	for i := range given {
 		c := &computed{name: given[i].As, path: fmt.Sprintf("compute[%d]", i), given: &given[i]}
-		taken := slices.Concat(namespace{frame: f}.names(), nearest.Names(f.role.Relations(f.entity)))
+		taken := slices.Concat(namespace{frame: f}.names(), nearest.Names(f.role.Shown(f.entity)), nearest.Names(f.role.Relations(f.entity)))
 		if f.newName(c.name, at(c.path, "as"), taken) {
 			f.computed = append(f.computed, c)
 		}

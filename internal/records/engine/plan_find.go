@@ -222,7 +222,7 @@ func (d *draft) keep(e *earlier, f *find) {
 		offset = f.query.Offset
 	}
 	e.namespace = d.namespace
-	e.columns = d.out.columns
+	e.columns = unmasked(d.out.columns)
 	e.open = !d.grouped && d.op.Fields == nil
 	e.order = d.order
 	e.result = d.last

@@ -70,13 +70,16 @@ func (s shaper) stored(prop *ontology.Property) int {
 	return s.term(fieldTerm(s.read(s.entity, prop)))
 }
 
-// lay lays out some properties, further columns, and the steps.
-func (s shaper) lay(props []*ontology.Property, columns []namedTerm) *layout {
+// lay lays out the properties of a type unless that is nil, further columns, and the steps.
+func (s shaper) lay(kind *ontology.Entity, columns []namedTerm) *layout {
+	props := s.role.Shown(kind)
 	size := len(props) + len(columns) + len(s.steps)
 	l := &layout{names: make([]string, 0, size), columns: make([]int, 0, size)}
 	for _, prop := range props {
 		l.names = append(l.names, prop.Name)
-		l.columns = append(l.columns, s.stored(prop))
+		t := fieldTerm(s.read(s.entity, prop))
+		t.mask = s.role.Mask(kind, prop)
+		l.columns = append(l.columns, s.term(t))
 	}
 	for _, c := range columns {
 		l.names = append(l.names, c.name)
@@ -108,11 +111,11 @@ func (ns namespace) shape(out output, depth int) *shape {
 	case !out.whole:
 		s.layouts[nil] = s.lay(nil, out.columns)
 	case len(e.Subtypes) == 0:
-		s.layouts[nil] = s.lay(ns.role.Properties(e), out.columns)
+		s.layouts[nil] = s.lay(e, out.columns)
 	default:
 		s.typeColumn = s.stored(e.Property(ontology.TypeName))
 		for _, t := range e.Concrete() {
-			s.layouts[t.Name] = s.lay(ns.role.Properties(t), out.columns)
+			s.layouts[t.Name] = s.lay(t, out.columns)
 		}
 	}
 	if e := ns.entity; e != nil && !ns.grouped && e.Root().InferredKey {
@@ -144,7 +147,7 @@ func (ns namespace) output(names []string, steps []*step, path string) output {
 		if r, ok := named(ns.role.Relations(ns.entity), name); ok && slices.ContainsFunc(steps, func(s *step) bool { return s.relation == r }) {
 			continue // the step returns it
 		}
-		t, ok := ns.resolve(name, fmt.Sprintf("%s[%d]", at(path, "fields"), i))
+		t, ok := ns.returnable(name, fmt.Sprintf("%s[%d]", at(path, "fields"), i))
 		if _, twice := named(out.columns, name); ok && !twice {
 			out.columns = append(out.columns, namedTerm{ns.spelling(name), t})
 		}
@@ -154,7 +157,7 @@ func (ns namespace) output(names []string, steps []*step, path string) output {
 
 // spelling returns a name in the letter case in which it is declared. A path stays as it is written.
 func (ns namespace) spelling(name string) string {
-	if prop, ok := named(ns.role.Properties(ns.entity), name); ok && !ns.grouped {
+	if prop, ok := named(ns.role.Shown(ns.entity), name); ok && !ns.grouped {
 		return prop.Name
 	}
 	all := ns.names()

@@ -139,7 +139,7 @@ func (p *planner) complete(e *ontology.Entity, data []assignment, errs sif.Error
 		case owner:
 			implied = append(implied, assignment{path: "entity", property: prop, lookup: p.self()})
 		case filled || !prop.Required || misspelt:
-		case !p.role.Writes(e, prop):
+		case !p.role.Writes(e, sif.Create, prop):
 			p.fail(sif.Forbidden, "entity", "", "%s needs a value that the role %s cannot give", e.Name, p.role.Name)
 		case prop.Relation != nil:
 			p.fail(sif.Required, at("data", prop.Name), fmt.Sprintf(`Give its key in data, or look it up with "resolve": {%q: {"filters": {…}}}.`, prop.Name),
@@ -217,7 +217,10 @@ func (p *planner) settable(w *write, name, path string) *ontology.Property {
 		p.fail(sif.InvalidValue, path, hint, "%s is not kept on %s", r.Name, e.Name)
 		return nil
 	}
-	prop := p.property(e, name, path)
+	prop := p.masked(e, name)
+	if prop == nil || w.verb != sif.Create {
+		prop = p.property(e, name, path)
+	}
 	switch {
 	case prop == nil:
 	case prop.Compute != "" || prop.Rollup != nil || prop.Name == ontology.TypeName:
@@ -227,7 +230,7 @@ func (p *planner) settable(w *write, name, path string) *ontology.Property {
 	case e.Lifecycle != nil && prop == e.Lifecycle.Property && !p.skipsRules():
 		p.fail(sif.InvalidValue, path, fmt.Sprintf(`A new row starts as %s. Use "op": "transition" with: %s.`, e.Lifecycle.Initial, describeTransitions(p.role.Transitions(e))),
 			"%s changes only by a transition", prop.Name)
-	case p.role.Writes(e, prop):
+	case p.role.Writes(e, w.verb, prop):
 		return prop
 	case prop.ReadOnly:
 		p.fail(sif.InvalidValue, path, "Leave it out.", "%s is read-only", prop.Name)
@@ -282,7 +285,9 @@ func (p *planner) assignedValue(w *write, prop *ontology.Property, raw sif.Value
 	if !ok || a.add {
 		return a
 	}
-	if err := prop.Validate(a.value); err != nil {
+	if p.role.Mask(w.entity, prop).Covers(a.value) {
+		p.fail(sif.InvalidValue, path, "Give the whole value, or leave it out.", "this is a masked value of %s", prop.Name)
+	} else if err := prop.Validate(a.value); err != nil {
 		p.report(path, invalid(prop, err))
 	} else if a.value == nil && prop.Required && (w.verb == sif.Update || prop.Generate == "") {
 		p.fail(sif.Required, path, describeType(prop), "%s cannot be null", prop.Name)

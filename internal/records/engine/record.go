@@ -68,11 +68,11 @@ func (r *record) key() sif.Value { return r.values[r.entity.Key[0].Name] }
 // identity returns the condition that selects the row by its key.
 func (r *record) identity() source.Cond { return equalTo(r.entity.Key, r.values) }
 
-// label returns how people recognise the row, from the properties that sees admits.
-func label(e *ontology.Entity, value func(name string) sif.Value, sees func(*ontology.Property) bool) string {
+// label returns how people recognise the row, from the values that are not nil.
+func label(e *ontology.Entity, value func(*ontology.Property) sif.Value) string {
 	var parts []string
 	for _, p := range e.Label {
-		if v := value(p.Name); v != nil && sees(p) {
+		if v := value(p); v != nil {
 			parts = append(parts, sif.Format(v))
 		}
 	}
@@ -80,7 +80,7 @@ func label(e *ontology.Entity, value func(name string) sif.Value, sees func(*ont
 }
 
 func (r *record) label(v *view) string {
-	return label(r.entity, func(name string) sif.Value { return r.values[name] }, func(p *ontology.Property) bool { return v.reads(r.entity, p) })
+	return label(r.entity, func(p *ontology.Property) sif.Value { return v.shown(r.entity, p, r.values[p.Name]) })
 }
 
 // describe names the row for a message to a caller: `Pet 7 (Rex)`. A caller who cannot find it learns neither.
@@ -149,6 +149,9 @@ func (r *record) Value(p *ontology.Property) (sif.Value, error) {
 		t.reads.others = append(t.reads.others, read{r, p, v})
 	} else {
 		t.reads.values = append(t.reads.values, read{r, p, v})
+	}
+	if t.masking {
+		return t.plan.view.role.Mask(r.entity, p).Apply(v), nil
 	}
 	return v, nil
 }

@@ -148,38 +148,65 @@ func (v *view) readsRecorded(e *ontology.Entity, p *ontology.Property) bool {
 	return v.reads(e, p)
 }
 
-// redact removes what is hidden from the caller, and reports whether all that changes is left.
+// readsLabels reports whether the caller may read the label of each row of e that it has, whatever its type.
+func (v *view) readsLabels(e *ontology.Entity) bool {
+	return !slices.ContainsFunc(e.Tree(), func(t *ontology.Entity) bool {
+		return (t == e || v.role.Grant(t) != nil) && slices.ContainsFunc(t.Label, func(p *ontology.Property) bool { return !v.reads(t, p) })
+	})
+}
+
+// redact removes what is hidden from the caller and masks what is masked, and reports whether all that changes is left.
 func (v *view) redact(r *recordedChange, c sif.Change) (_ sif.Change, complete bool) {
 	e := r.entity
 	complete = true
 	if link := e.Link; link != nil {
-		for _, end := range []*ontology.Entity{link.From, link.To} {
-			if slices.ContainsFunc(end.Label, func(p *ontology.Property) bool { return !v.reads(end, p) }) {
-				c.Label = ""
-			}
+		if !v.readsLabels(link.From) || !v.readsLabels(link.To) {
+			c.Label = ""
 		}
 		return c, true
 	}
 	hidden := map[string]bool{}
 	for _, p := range e.Properties {
-		if !v.readsRecorded(e, p) {
-			hidden[p.Name] = true
-			hidden[p.RenamedFrom] = true
-			// A delete counts as removing a value even where there is none, or the answer would tell which it is.
-			removed := c.Op == sif.Delete && p.Rollup == nil
-			complete = complete && !removed && r.before[p.Name] == r.after[p.Name]
+		if v.readsRecorded(e, p) {
+			continue
 		}
+		if v.role.Mask(e, p) == "" || !v.shows(e, p) {
+			hidden[p.Name] = true
+		}
+		hidden[p.RenamedFrom] = true
+		// A delete counts as removing a value even where there is none, or the answer would tell which it is.
+		removed := c.Op == sif.Delete && p.Rollup == nil
+		complete = complete && !removed && r.before[p.Name] == r.after[p.Name]
 	}
 	unseen := func(name string) bool { return hidden[name] || e.Property(name) == nil }
 	seen := func(name string) bool { return !unseen(name) }
-	values := source.Row{}
-	maps.Copy(values, r.before)
-	maps.Copy(values, r.after)
 	c.Before = selectValues(c.Before, seen)
 	c.After = selectValues(c.After, seen)
+	v.maskChange(e, &c)
 	c.Provisional = slices.DeleteFunc(slices.Clone(c.Provisional), unseen)
 	c.Added = slices.DeleteFunc(slices.Clone(c.Added), unseen)
 	c.Automatic = slices.DeleteFunc(slices.Clone(c.Automatic), unseen)
-	c.Label = label(e, func(name string) sif.Value { return values[name] }, func(p *ontology.Property) bool { return !hidden[p.Name] })
+	values := source.Row{}
+	maps.Copy(values, r.before)
+	maps.Copy(values, r.after)
+	c.Label = label(e, func(p *ontology.Property) sif.Value {
+		if hidden[p.Name] {
+			return nil
+		}
+		return v.shown(e, p, values[p.Name])
+	})
 	return c, complete
+}
+
+// maskChange masks the values of a change in place, and names them.
+func (v *view) maskChange(e *ontology.Entity, c *sif.Change) {
+	for _, row := range []*sif.Row{c.Before, c.After} {
+		for i, name := range cmp.Or(row, new(sif.Row)).Names {
+			mask := v.role.Mask(e, e.Property(name))
+			row.Values[i] = mask.Apply(row.Values[i])
+			if mask != "" && !slices.Contains(c.Masked, name) {
+				c.Masked = append(c.Masked, name)
+			}
+		}
+	}
 }

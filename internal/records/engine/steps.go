@@ -175,7 +175,7 @@ func (in *interpreter) check(s *ontology.Step, n names) error {
 		t.engine.opts.Log.Warn("a check could not be evaluated, so it refuses", "domain", t.engine.domain.ID, "check", s.Pos.String(), "error", err)
 		hint = unverifiedHint
 	}
-	return in.refused(nil, refuse(sif.CheckFailed, in.path, hint, "%s", n.scope.Message(s.Message, in.varsOf(n))))
+	return in.refused(nil, refuse(sif.CheckFailed, in.path, hint, "%s", t.message(n.scope, s.Message, in.varsOf(n))))
 }
 
 func (in *interpreter) let(bindings []ontology.Binding, n names) (names, error) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/formula"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
@@ -49,9 +50,14 @@ type display struct {
 	period sif.Unit
 	// whole says that a decimal is made of integers, and is shown as one.
 	whole bool
+	// mask is set only on a column of a result, which nothing else may read.
+	mask access.Mask
 }
 
 func (d display) show(v sif.Value) sif.Value {
+	if d.mask != "" {
+		return d.mask.Apply(v)
+	}
 	switch v := v.(type) {
 	case sif.Decimal:
 		if i, err := strconv.ParseInt(string(v), 10, 64); d.whole && err == nil {

@@ -45,6 +45,8 @@ type Tx struct {
 	depth int
 	// command names the one whose steps are running, if any.
 	command string
+	// masking says that the expression which is being evaluated is part of a message.
+	masking bool
 	// worded is the last refusal of a step that has been put into words for the caller.
 	worded *sif.Error
 
@@ -278,10 +280,12 @@ func (t *Tx) Commit() error {
 	for _, result := range t.outcome.Results {
 		if result.Op != sif.Find && result.Op != sif.Call && len(result.Rows) > 0 {
 			fill(&result.Rows[0])
+			t.plan.view.maskRow(result.Entity, result.Rows[0])
 		}
 		for i := range result.Rows {
 			if result.Op == sif.Call && t.awaitsKey(result.Entity, result.Rows[i]) {
 				fill(&result.Rows[i])
+				t.plan.view.maskRow(result.Entity, result.Rows[i])
 			}
 		}
 	}

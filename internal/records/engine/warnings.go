@@ -15,7 +15,7 @@ func (e *Engine) Warnings() (warnings doc.Problems) {
 	for _, role := range e.domain.Roles {
 		hidden := func(s expr.Selection) bool {
 			p := s.Entity.Property(s.Name)
-			return p != nil && !role.Reads(s.Entity, p)
+			return p != nil && !role.Reads(s.Entity, p) && role.Mask(s.Entity, p) == ""
 		}
 		for _, m := range e.messagesFor(role) {
 			if i := slices.IndexFunc(m.selects, hidden); i >= 0 {

@@ -142,11 +142,11 @@ func (g *Gate) showDifference(ctx context.Context, vis *access.Visibility, p *si
 	}), nil
 }
 
-// shows reports whether a redacted change has the entity and the property of a pin.
+// shows reports whether a redacted change has the entity and the whole value of a pin's property.
 func shows(c sif.Change, pin engine.Pin) bool {
 	if pin.Property == "" {
 		return true
 	}
 	row := cmp.Or(c.After, c.Before)
-	return c.Entity == pin.Row.Entity && row != nil && slices.Contains(row.Names, pin.Property)
+	return c.Entity == pin.Row.Entity && row != nil && slices.Contains(row.Names, pin.Property) && !slices.Contains(c.Masked, pin.Property)
 }

@@ -66,6 +66,8 @@ type Property struct {
 	Type        ontology.Type `json:"type"`
 	Description string        `json:"description,omitempty"`
 	Values      []string      `json:"values,omitempty"`
+	// Masked says that only a part of it is returned, and that it has no other use but in a create.
+	Masked bool `json:"masked,omitempty"`
 	// Required says that a create must give it; Automatic, that it is filled in otherwise.
 	Required  bool   `json:"required,omitempty"`
 	Automatic bool   `json:"automatic,omitempty"`
@@ -183,7 +185,7 @@ func visibleParent(role *access.Role, e *ontology.Entity) string {
 
 // valueProperties returns the properties that are not relations.
 func valueProperties(role *access.Role, e *ontology.Entity) []*ontology.Property {
-	return slices.DeleteFunc(slices.Clone(role.Properties(e)), func(p *ontology.Property) bool { return p.Relation != nil })
+	return slices.DeleteFunc(slices.Clone(role.Shown(e)), func(p *ontology.Property) bool { return p.Relation != nil })
 }
 
 func names(properties []*ontology.Property) (list []string) {
@@ -199,7 +201,7 @@ func transitionNames(role *access.Role, e *ontology.Entity) []string {
 
 func describe(d *domain.Domain, role *access.Role, e *ontology.Entity) Entity {
 	visible := func(properties []*ontology.Property) []string {
-		return names(slices.DeleteFunc(slices.Clone(properties), func(p *ontology.Property) bool { return !role.Sees(e, p) }))
+		return names(slices.DeleteFunc(slices.Clone(properties), func(p *ontology.Property) bool { return !role.Shows(e, p) }))
 	}
 	v := Entity{
 		Name: e.Name, Description: e.Description, Extends: visibleParent(role, e), Verbs: role.Verbs(e), Scoped: role.Grant(e).Scoped(),
@@ -224,11 +226,12 @@ func describe(d *domain.Domain, role *access.Role, e *ontology.Entity) Entity {
 }
 
 func writable(role *access.Role, e *ontology.Entity, p *ontology.Property) bool {
-	return (role.Can(e, sif.Create) || role.Can(e, sif.Update)) && role.Writes(e, p) && (e.Lifecycle == nil || p != e.Lifecycle.Property)
+	by := func(verb sif.Verb) bool { return role.Can(e, verb) && role.Writes(e, verb, p) }
+	return (by(sif.Create) || by(sif.Update)) && (e.Lifecycle == nil || p != e.Lifecycle.Property)
 }
 
 func property(role *access.Role, e *ontology.Entity, p *ontology.Property) Property {
-	v := Property{Name: p.Name, Type: p.Type, Description: p.Description, ReadOnly: !writable(role, e, p)}
+	v := Property{Name: p.Name, Type: p.Type, Description: p.Description, ReadOnly: !writable(role, e, p), Masked: role.Mask(e, p) != ""}
 	if p.Values != nil {
 		v.Values = slices.Clone(p.Values.Members)
 	}

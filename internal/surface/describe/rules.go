@@ -71,7 +71,7 @@ func hiddenNames(o *ontology.Ontology, role *access.Role) map[string]bool {
 		}
 	}
 	for _, e := range role.Entities() {
-		for _, p := range role.Properties(e) {
+		for _, p := range role.Shown(e) {
 			delete(hidden, p.Name)
 		}
 	}

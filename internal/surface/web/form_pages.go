@@ -50,11 +50,11 @@ func (v *viewRequest) presetFromAddress(fields []*formField) {
 
 // writableFields returns a field for each property that a create, or else an update, may give a value.
 func (v *viewRequest) writableFields(e *ontology.Entity, verb sif.Verb) (fields []*formField) {
-	for _, p := range v.role.Properties(e) {
+	for _, p := range v.role.Shown(e) {
 		derived := p.Compute != "" || p.Rollup != nil || p.Name == ontology.TypeName || p.Generate != "" || p.Touch || p == e.SoftDelete
 		fixed := (e.Lifecycle != nil && p == e.Lifecycle.Property) || (verb == sif.Update && slices.Contains(e.Key, p))
 		owner := verb == sif.Create && p.Relation != nil && p.Relation == v.role.Owner(e)
-		if !derived && !fixed && !owner && v.role.Writes(e, p) {
+		if !derived && !fixed && !owner && v.role.Writes(e, verb, p) {
 			fields = append(fields, v.propertyField(p))
 		}
 	}

@@ -79,7 +79,7 @@ func (v *viewRequest) record(e *ontology.Entity) error {
 		return v.redirect(v.base() + v.rowLink(kind, row))
 	}
 	view := recordView{Entity: e, Label: v.label(e, row), List: v.backToList(e)}
-	for _, p := range v.role.Properties(e) {
+	for _, p := range v.role.Shown(e) {
 		if c := v.value(e, p, row.Get(p.Name)); e.Lifecycle != nil && p == e.Lifecycle.Property {
 			view.State = c
 			view.Lifecycle = v.lifecycle(e, c.Text)

@@ -49,12 +49,14 @@ type listView struct {
 	Query   string
 	// Shown are the properties in the table, and Unshown the others.
 	Shown, Unshown []*ontology.Property
-	Filters        []filter
-	Table          *table
-	Pager          pager
-	Problems       []problem
-	Actions        []action
-	Grouping       grouping
+	// Filterable are those of both that are not masked.
+	Filterable []*ontology.Property
+	Filters    []filter
+	Table      *table
+	Pager      pager
+	Problems   []problem
+	Actions    []action
+	Grouping   grouping
 	// Grouped is set if the table holds groups. Ungrouped is then the address of the rows.
 	Grouped    *grouped
 	MoreGroups bool
@@ -89,7 +91,8 @@ func (v *viewRequest) list(e *ontology.Entity) error {
 	}
 	view := listView{Entity: e, Address: listLink(e), Query: strings.TrimSpace(v.param("q")), Shown: v.chosenColumns(e), params: v.URL.Query()}
 	view.Actions = v.createActions(e)
-	view.Unshown = slices.DeleteFunc(slices.Clone(v.role.Properties(e)), func(p *ontology.Property) bool { return slices.Contains(view.Shown, p) })
+	view.Unshown = slices.DeleteFunc(slices.Clone(v.role.Shown(e)), func(p *ontology.Property) bool { return slices.Contains(view.Shown, p) })
+	view.Filterable = slices.DeleteFunc(slices.Concat(view.Shown, view.Unshown), func(p *ontology.Property) bool { return !v.role.Sees(e, p) })
 	view.Grouping = v.groupingOf(e)
 	if len(view.Grouping.By)+len(view.Grouping.Measure) > 0 {
 		view.Ungrouped = v.currentURL("by", "", "measure", "")
@@ -118,6 +121,9 @@ func (v *viewRequest) listRows(e *ontology.Entity, view *listView, offset int) e
 	}
 	view.Table = v.table(e, view.Shown, result.Rows)
 	for i, p := range view.Shown {
+		if !v.role.Sees(e, p) { // it is masked
+			continue
+		}
 		c := &view.Table.Columns[i]
 		c.Href = v.currentURL("sort", p.Name, "offset", "")
 		if p.Name == sorted && descending {

@@ -43,12 +43,18 @@ func readTime(text string, zone *time.Location) (time.Time, bool) {
 	return t, err == nil
 }
 
-// shownLabel returns the properties by which the caller is shown an entity's rows, or none if that is by their keys.
+// shownLabel returns the properties by which the caller is shown an entity's rows and can look for them, or none if that is by their keys.
 func (v *viewRequest) shownLabel(e *ontology.Entity) []*ontology.Property {
 	if !v.role.Can(e, sif.Find) {
 		return nil
 	}
-	return v.visibleProperties(e, e.Label...)
+	var label []*ontology.Property
+	for _, p := range e.Label {
+		if v.role.Sees(e, p) {
+			label = append(label, p)
+		}
+	}
+	return label
 }
 
 // labelFilters looks for a text in the parts of a label, each under a prefix, and in two parts as a whole name.

@@ -120,10 +120,10 @@ func (v *viewRequest) entities() []*ontology.Entity {
 	return slices.DeleteFunc(slices.Clone(v.role.Entities()), func(e *ontology.Entity) bool { return !v.role.Can(e, sif.Find) })
 }
 
-// visibleProperties keeps the properties that exist for the caller.
+// visibleProperties keeps the properties that the caller is shown, if only masked.
 func (v *viewRequest) visibleProperties(e *ontology.Entity, properties ...*ontology.Property) (kept []*ontology.Property) {
 	for _, p := range properties {
-		if v.role.Sees(e, p) && !slices.Contains(kept, p) {
+		if v.role.Shows(e, p) && !slices.Contains(kept, p) {
 			kept = append(kept, p)
 		}
 	}
@@ -295,7 +295,7 @@ const keyedClass = "keyed"
 // Rows that have no page of their own show all their properties.
 func (v *viewRequest) columnsOf(e *ontology.Entity, limit int, without *ontology.Property) []*ontology.Property {
 	if !v.hasRowPages(e) {
-		return v.role.Properties(e)
+		return v.role.Shown(e)
 	}
 	first := slices.Concat(e.Label, e.Key)
 	if len(e.Key) > 0 && e.Key[0].Generate != "" && e.Key[0].Type.Textual() {
