@@ -38,6 +38,9 @@ type ImportRequest struct {
 	OnExisting sif.OnExisting
 	On         []string
 	DryRun     bool
+	// Previews asks for [Imported.Shown] in place of the write. With its stamp as Previewed, the import does exactly that or nothing.
+	Previews  bool
+	Previewed string
 	// Reason is for the reviewer and the audit log. If it is empty, it names the file.
 	Reason, IdempotencyKey string
 	// Progress, unless it is nil, is told from time to time how many of all the rows have been written.
@@ -55,6 +58,8 @@ type Imported struct {
 	Columns []ImportedColumn `json:"columns,omitempty"`
 	// Needs names the option that would settle the first error that has one: column, dateOrder, decimalMark, sheet or encoding.
 	Needs string `json:"needs,omitempty"`
+	// Shown is set for a request that previews.
+	Shown Preview `json:"-"`
 }
 
 // Import writes the rows of a CSV, TSV, xlsx, JSON or JSON Lines file with the caller's rights, as one transaction or one proposal.
@@ -68,7 +73,7 @@ func (d *Domain) Import(ctx context.Context, who access.Principal, r ImportReque
 	memory := d.Workspace.Config.Limits.Reserve()
 	defer memory.Release()
 	_, name := filepath.Split(r.Name)
-	in := gate.Import{File: engine.Import{File: nearest.Clip(state.Text(name))}}
+	in := gate.Import{File: engine.Import{File: nearest.Clip(state.Text(name))}, Previews: r.Previews, Previewed: r.Previewed}
 	file, err := d.readRows(who, r, &in.File, memory)
 	imported.Columns = file.Columns
 	in.Unreadable = err
@@ -86,7 +91,8 @@ func (d *Domain) Import(ctx context.Context, who access.Principal, r ImportReque
 	if r.Progress != nil {
 		in.Progress = func(done int) { r.Progress(done, len(file.Rows)) }
 	}
-	imported.Response = d.gate.Import(ctx, who, in)
+	imported.Shown = d.gate.Import(ctx, who, in)
+	imported.Response = imported.Shown.Response
 	if err == nil {
 		imported.Response.Errors = file.LocateAll(imported.Response.Errors)
 	}

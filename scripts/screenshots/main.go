@@ -203,6 +203,14 @@ func takeAll(b *browser.Browser, site, chat, dir string, only *regexp.Regexp) {
 			b.Click("#actions button", "Write off")
 			b.See(".previewed")
 		}},
+		{"import-rows", legal + "records/Task/import", func() {
+			file := filepath.Join(dir, "tasks.csv")
+			must(os.WriteFile(file, []byte("ID;Title;Due date;Matter\n1;File the motion;01/02/2031;MTR-2023-001\n;Call the court;03/02/2031;MTR-2023-001\n"), 0o666))
+			b.Upload("[name=file]", file)
+			b.Choose("[name=dateOrder]", "dmy")
+			b.Choose("[name=onExisting]", "update")
+			b.See(".previewed")
+		}},
 		{"group-bars", legal + "records/TimeEntry?by=matter&measure=sum:hours&measure=count", nil},
 		{"group-line", legal + "records/TimeEntry?by=date:month&by=timekeeper&measure=sum:hours", func() { b.Click("summary", "Group") }},
 		{"console-chart", plain + "/d/legal/chat", func() {

@@ -78,10 +78,7 @@ type Submission struct {
 
 // Submit runs a batch with its caller's rights, and says how that went.
 func (g *Gate) Submit(ctx context.Context, who access.Principal, s Submission) sif.Response {
-	run := &batchRun{Gate: g, who: who, request: engine.Request{Batch: s.Batch, Caller: who.Caller}}
-	if s.Previewed != "" {
-		run.preview = &previewing{expected: s.Previewed}
-	}
+	run := &batchRun{Gate: g, who: who, request: engine.Request{Batch: s.Batch, Caller: who.Caller}, preview: heldTo(s.Previewed)}
 	response := run.answer(ctx, s)
 	if s.Trace {
 		response.Trace = run.visibleTrace(ctx)

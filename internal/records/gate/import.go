@@ -21,16 +21,22 @@ type Import struct {
 	Unreadable error
 	// Progress, unless it is nil, is told from time to time how many rows have been written.
 	Progress func(rows int)
+	// Previews asks for a [Preview] in place of the write, and Previewed is the stamp of an earlier one.
+	Previews  bool
+	Previewed string
 }
 
-// Import is [Gate.Submit] under the limits of an import.
-func (g *Gate) Import(ctx context.Context, who access.Principal, in Import) sif.Response {
-	run := &batchRun{Gate: g, who: who, request: engine.Request{Batch: in.Batch, Caller: who.Caller, Import: &in.File}, progress: in.Progress}
-	if in.Unreadable != nil {
+// Import is [Gate.Submit] or [Gate.Preview] under the limits of an import.
+func (g *Gate) Import(ctx context.Context, who access.Principal, in Import) Preview {
+	run := &batchRun{Gate: g, who: who, request: engine.Request{Batch: in.Batch, Caller: who.Caller, Import: &in.File}, progress: in.Progress, preview: heldTo(in.Previewed)}
+	switch {
+	case in.Unreadable != nil:
 		run.intent = intentOf(run.request)
-		return run.logged(ctx, sif.Response{}, in.Unreadable)
+		return Preview{Response: run.logged(ctx, sif.Response{}, in.Unreadable)}
+	case in.Previews:
+		return run.previewed(ctx)
 	}
-	return run.answer(ctx, Submission{})
+	return Preview{Response: run.answer(ctx, Submission{})}
 }
 
 // intentOf returns a batch as the audit log keeps it. That of an import names its file in place of the rows, which its changes have.

@@ -13,7 +13,7 @@ import (
 	"github.com/ontogate/ontogate/sif"
 )
 
-// A Preview is the answer to a batch that was rehearsed for its own caller. It has no results.
+// A Preview is the answer to a batch that was rehearsed for its own caller.
 type Preview struct {
 	sif.Response
 	// Shown is what the caller would see of the batch as a proposal. Whole says that no part of its diff is hidden.
@@ -32,24 +32,39 @@ type previewing struct {
 	rehearsed *rehearsal
 }
 
-// Preview rehearses a batch, also on a store that cannot roll back, and writes nothing.
+// Preview rehearses a batch, also on a store that cannot roll back, and writes nothing. It gives no results.
 func (g *Gate) Preview(ctx context.Context, who access.Principal, batch sif.Batch) Preview {
-	batch.IdempotencyKey = ""
-	run := &batchRun{Gate: g, who: who, request: engine.Request{Batch: batch, Caller: who.Caller}, preview: new(previewing)}
-	p := Preview{Response: run.answer(ctx, Submission{})}
-	p.Results = nil
-	done := run.preview.rehearsed
+	run := &batchRun{Gate: g, who: who, request: engine.Request{Batch: batch, Caller: who.Caller}}
+	p := run.previewed(ctx)
+	p.Results = nil // a command gives its values only once it has committed
+	return p
+}
+
+// previewed answers the run as a preview.
+func (r *batchRun) previewed(ctx context.Context) Preview {
+	r.request.Batch.IdempotencyKey = ""
+	r.preview = new(previewing)
+	p := Preview{Response: r.answer(ctx, Submission{})}
+	done := r.preview.rehearsed
 	if p.Status != sif.OK || done == nil {
 		return p
 	}
-	pending := &review.Stored{Proposal: sif.Proposal{Kind: Kind, State: sif.StatePending, Caller: who.Caller}, ApprovalRules: done.Rules}
+	pending := &review.Stored{Proposal: sif.Proposal{Kind: Kind, State: sif.StatePending, Caller: r.who.Caller}, ApprovalRules: done.Rules}
 	var err error
-	p.Shown, p.Whole, err = g.show(ctx, pending, run.bodyOf(done), g.Policy.For(who))
+	p.Shown, p.Whole, err = r.show(ctx, pending, r.bodyOf(done), r.Policy.For(r.who))
 	if err != nil {
-		return Preview{Response: g.Engine.Answer(err)}
+		return Preview{Response: r.Engine.Answer(err)}
 	}
-	p.Stamp = run.preview.stamp(done.fingerprint)
+	p.Stamp = r.preview.stamp(done.fingerprint)
 	return p
+}
+
+// heldTo returns what holds a run to a stamp, or nil if that is empty.
+func heldTo(stamp string) *previewing {
+	if stamp == "" {
+		return nil
+	}
+	return &previewing{expected: stamp}
 }
 
 // loadKey must come before the source's transaction, as it may write to the state store.

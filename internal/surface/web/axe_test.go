@@ -43,7 +43,7 @@ func TestThePagesHaveNoSeriousAxeFinding(t *testing.T) {
 			b.Click("#preview", "")
 			b.See(".previewed")
 		},
-		"records/TimeEntry?by=date:month&by=timekeeper": func() { b.Click("summary", "Group") }, "records/TimeEntry?by=matter": nil,
+		"records/TimeEntry?by=date:month&by=timekeeper": func() { b.Click("summary", "Group") }, "records/TimeEntry?by=matter": nil, "records/Task/import": nil,
 		"records/Matter?client.ne=CL-0001": func() { b.Click("summary", "Filter") },
 		"chat": func() {
 			b.Click(".examples button", "Unpaid invoices")

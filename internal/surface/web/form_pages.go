@@ -66,10 +66,23 @@ func (v *viewRequest) mayWrite(e *ontology.Entity, verb sif.Verb) bool {
 	return v.role.Can(e, verb) && len(e.Key) > 0 && !v.d.Home(e).ReadOnly
 }
 
-func (v *viewRequest) createForm() error {
+func (v *viewRequest) mayCreate(e *ontology.Entity) bool {
+	return !e.Abstract && v.mayWrite(e, sif.Create)
+}
+
+// creatableEntity returns the entity that the path names, if the caller may create its rows.
+func (v *viewRequest) creatableEntity() (*ontology.Entity, error) {
 	e := v.d.Ontology.Entity(v.PathValue("entity"))
-	if e == nil || e.Abstract || !v.mayWrite(e, sif.Create) {
-		return fault.New(fault.NotFound, "", "the role %s creates no %q", v.role.Name, nearest.Clip(v.PathValue("entity")))
+	if e == nil || !v.mayCreate(e) {
+		return nil, fault.New(fault.NotFound, "", "the role %s creates no %q", v.role.Name, nearest.Clip(v.PathValue("entity")))
+	}
+	return e, nil
+}
+
+func (v *viewRequest) createForm() error {
+	e, err := v.creatableEntity()
+	if err != nil {
+		return err
 	}
 	f := &form{Title: "New " + strings.ToLower(humanize(e.Name)), Description: e.Description, Verb: "Create", Section: listLink(e), Fields: v.writableFields(e, sif.Create)}
 	v.presetFromAddress(f.Fields)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ontogate/ontogate/internal/base/doc"
+	"github.com/ontogate/ontogate/internal/base/tabular"
 	"github.com/ontogate/ontogate/internal/surface/web/chart"
 )
 
@@ -68,12 +69,12 @@ func csvURL(t *table) template.URL {
 	w := csv.NewWriter(&text)
 	var line []string
 	for _, c := range t.Columns {
-		line = append(line, inert(c.Name))
+		line = append(line, tabular.Inert(c.Name))
 	}
 	_ = w.Write(line) // a builder takes anything
 	for _, row := range t.Rows {
 		for i, c := range row {
-			line[i] = inert(c.Text)
+			line[i] = tabular.Inert(c.Text)
 			if c.Class == nullClass {
 				line[i] = ""
 			}
@@ -82,11 +83,4 @@ func csvURL(t *table) template.URL {
 	}
 	w.Flush()
 	return template.URL("data:text/csv;charset=utf-8;base64," + base64.StdEncoding.EncodeToString([]byte(text.String())))
-}
-
-func inert(text string) string {
-	if formula.MatchString(text) && !signedNumber.MatchString(text) {
-		return "'" + text
-	}
-	return text
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"strings"
 
 	"github.com/ontogate/ontogate/internal/base/fault"
@@ -55,15 +54,11 @@ func (v *viewRequest) importFacts() error {
 	if err != nil || !v.role.MemoryPropose {
 		return v.showImport(importView{}) // which says why not, before anything is uploaded
 	}
-	limits := v.Workspace.Config.Limits
-	v.Body = http.MaxBytesReader(v.w, v.Body, int64(limits.UploadBytes+limits.RequestBytes))
-	if err := v.ParseMultipartForm(int64(limits.RequestBytes)); err != nil {
-		return formError(err, limits.UploadBytes, "limits.uploadBytes")
-	}
-	defer v.MultipartForm.RemoveAll() //nolint:errcheck // they are temporary files
-	if err := v.checkCaller(); err != nil {
+	cleanUp, err := v.readUpload()
+	if err != nil {
 		return err
 	}
+	defer cleanUp()
 	text := func(name string) string { return lineBreaks.Replace(v.PostForm.Get(name)) }
 	view := importView{Facts: sif.Facts{TTL: text("ttl"), Retract: text("retract"), Reason: text("reason")}}
 	request := memory.Turtle(view.Facts)

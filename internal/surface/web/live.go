@@ -79,7 +79,7 @@ func (v *viewRequest) referrer() *url.URL {
 const noticeParam = "done"
 
 var doneNotices = map[string]string{
-	"created": "Created.", "saved": "Saved.", "deleted": "Deleted.", "proposed": "Nothing is written yet: this waits for a person.",
+	"created": "Created.", "saved": "Saved.", "deleted": "Deleted.", "imported": "Imported.", "proposed": "Nothing is written yet: this waits for a person.",
 }
 
 func withNotice(address, notice string) string {

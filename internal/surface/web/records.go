@@ -2,12 +2,15 @@ package web
 
 import (
 	"errors"
+	"io"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/base/fault"
 	"github.com/ontogate/ontogate/internal/base/nearest"
+	"github.com/ontogate/ontogate/internal/base/tabular"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 )
@@ -61,6 +64,7 @@ type listView struct {
 	Grouped    *grouped
 	MoreGroups bool
 	Ungrouped  string
+	Download   string
 	params     url.Values
 }
 
@@ -91,13 +95,25 @@ func (v *viewRequest) list(e *ontology.Entity) error {
 	}
 	view := listView{Entity: e, Address: listLink(e), Query: strings.TrimSpace(v.param("q")), Shown: v.chosenColumns(e), params: v.URL.Query()}
 	view.Actions = v.createActions(e)
+	if v.mayCreate(e) {
+		view.Actions = append(view.Actions, action{Name: "Import", Href: listLink(e) + "/import", Icon: "upload"})
+	}
 	view.Unshown = slices.DeleteFunc(slices.Clone(v.role.Shown(e)), func(p *ontology.Property) bool { return slices.Contains(view.Shown, p) })
 	view.Filterable = slices.DeleteFunc(slices.Concat(view.Shown, view.Unshown), func(p *ontology.Property) bool { return !v.role.Sees(e, p) })
 	view.Grouping = v.groupingOf(e)
-	if len(view.Grouping.By)+len(view.Grouping.Measure) > 0 {
+	switch {
+	case len(view.Grouping.By)+len(view.Grouping.Measure) > 0:
 		view.Ungrouped = v.currentURL("by", "", "measure", "")
 		err = v.groupedList(e, &view)
-	} else {
+	case v.param("download") != "":
+		v.setParam("download", "")
+		view.params = v.URL.Query()
+		err = v.downloadRows(e, &view)
+		if err == nil {
+			return nil
+		}
+	default:
+		view.Download = v.currentURL("download", "csv", "offset", "")
 		err = v.listRows(e, &view, offset)
 	}
 	if _, refused := errors.AsType[sif.Errors](err); refused || fault.KindOf(err) == fault.Malformed {
@@ -111,14 +127,12 @@ func (v *viewRequest) list(e *ontology.Entity) error {
 // listRows completes a list's view with a page of its rows.
 func (v *viewRequest) listRows(e *ontology.Entity, view *listView, offset int) error {
 	op := sif.Op{Entity: e.Name, Fields: v.labelFields(e, view.Shown...), Offset: offset, Limit: new(v.pageSize(listRows))}
-	sorted, descending := strings.CutPrefix(v.param("sort"), "-")
-	if sorted != "" {
-		op.Sort = v.sortBy(e, sorted, descending)
-	}
+	op.Sort = v.listOrder(e)
 	result, err := v.findListed(e, op, view)
 	if err != nil {
 		return err
 	}
+	sorted, descending := strings.CutPrefix(v.param("sort"), "-")
 	view.Table = v.table(e, view.Shown, result.Rows)
 	for i, p := range view.Shown {
 		if !v.role.Sees(e, p) { // it is masked
@@ -137,17 +151,46 @@ func (v *viewRequest) listRows(e *ontology.Entity, view *listView, offset int) e
 	return nil
 }
 
-// findListed runs a list's find with its text and its filters, whose chips it gives the view.
-func (v *viewRequest) findListed(e *ontology.Entity, op sif.Op, view *listView) (_ sif.Result, err error) {
+// downloadRows answers with all the rows of a list as CSV: with the columns that were chosen or, without a choice, with all.
+func (v *viewRequest) downloadRows(e *ontology.Entity, view *listView) error {
+	op := sif.Op{Op: sif.Find, Entity: e.Name, Sort: v.listOrder(e)}
+	if v.URL.Query().Has("columns") {
+		op.Fields = nearest.Names(view.Shown)
+	}
+	possible, err := v.narrowList(e, &op, view)
+	if err != nil {
+		return err
+	} else if !possible {
+		return fault.New(fault.Malformed, "", "no row holds this text")
+	}
+	return v.download(e.Name+".csv", tabular.CSV.MediaType(), func(w io.Writer) error {
+		_, err := v.d.Export(v.Context(), v.who, app.ExportRequest{Batch: sif.Batch{Operations: []sif.Op{op}}}, w)
+		return err
+	})
+}
+
+func (v *viewRequest) listOrder(e *ontology.Entity) []sif.Sort {
+	sorted, descending := strings.CutPrefix(v.param("sort"), "-")
+	if sorted == "" {
+		return nil
+	}
+	return v.sortBy(e, sorted, descending)
+}
+
+// narrowList gives a find the list's text and filters, and the view their chips. It reports false if no property can hold that text.
+func (v *viewRequest) narrowList(e *ontology.Entity, op *sif.Op, view *listView) (possible bool, err error) {
 	var search []anyOf
 	if view.Query != "" {
 		search = []anyOf{v.searchFilters(e, view.Query, view.Shown...)}
 	}
-	if view.Filters, err = v.applyFilters(e, &op, search...); err != nil {
+	view.Filters, err = v.applyFilters(e, op, search...)
+	return search == nil || search[0] != nil, err
+}
+
+// findListed runs a list's find with its text and its filters.
+func (v *viewRequest) findListed(e *ontology.Entity, op sif.Op, view *listView) (sif.Result, error) {
+	if possible, err := v.narrowList(e, &op, view); err != nil || !possible {
 		return sif.Result{}, err
-	}
-	if search != nil && search[0] == nil { // no property can hold that text
-		return sif.Result{}, nil
 	}
 	results, err := v.find(op)
 	if err != nil {

@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/ontogate/ontogate/internal/base/fault"
+	"github.com/ontogate/ontogate/internal/base/tabular"
 	"github.com/ontogate/ontogate/internal/memory"
 	"github.com/ontogate/ontogate/internal/rdf"
 	"github.com/ontogate/ontogate/internal/rdf/sparql"
@@ -75,9 +75,7 @@ func writeSpreadsheet(ctx context.Context, w io.Writer, q *memory.Query) error {
 	err = q.Select(ctx, func(row []rdf.Term) error {
 		row = slices.Clone(row)
 		for i, term := range row {
-			if formula.MatchString(term.Value) && !signedNumber.MatchString(term.Value) {
-				row[i].Value = "'" + term.Value
-			}
+			row[i].Value = tabular.Inert(term.Value)
 		}
 		return table.Row(row)
 	})
@@ -86,11 +84,6 @@ func writeSpreadsheet(ctx context.Context, w io.Writer, q *memory.Query) error {
 	}
 	return table.Close()
 }
-
-var (
-	formula      = regexp.MustCompile(`^(\s*[-=+@＝＋－＠]|[\t\r])`)
-	signedNumber = regexp.MustCompile(`^[-+]\d*\.?\d+([eE][-+]?\d+)?$`)
-)
 
 func (v *viewRequest) answer(m *memory.Memory, q *memory.Query, view *sparqlView) error {
 	if q.Form() == sparql.Ask {

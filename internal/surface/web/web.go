@@ -87,6 +87,7 @@ func Mount(mux *http.ServeMux, authenticator api.Authenticator) {
 		{"POST", "branches/{id}/revert", (*viewRequest).revert}, {"POST", "branches/{id}/settle", (*viewRequest).settle},
 		{"GET", "records", (*viewRequest).firstEntity}, {"GET", "records/{entity}", (*viewRequest).records},
 		{"GET", "records/{entity}/readers", (*viewRequest).readers},
+		{"GET", "records/{entity}/import", (*viewRequest).importRowsForm}, {"POST", "records/{entity}/import", (*viewRequest).importRows},
 		{"GET", "records/{entity}/control", (*viewRequest).filterControl}, {"GET", "records/{entity}/choices", (*viewRequest).choices},
 		{"GET POST", "records/{entity}/new", (*viewRequest).createForm}, {"GET POST", "records/{entity}/edit", (*viewRequest).editForm}, {"GET POST", "records/{entity}/delete", (*viewRequest).deleteForm},
 		{"GET POST", "records/{entity}/transition", (*viewRequest).transitionForm}, {"GET POST", "commands/{name}", (*viewRequest).commandForm},
@@ -220,6 +221,21 @@ func (v *viewRequest) readForm() error {
 		return formError(err, most, "limits.requestBytes")
 	}
 	return v.checkCaller()
+}
+
+// readUpload reads a posted form that has a file. The caller must clean up.
+func (v *viewRequest) readUpload() (cleanUp func(), _ error) {
+	limits := v.Workspace.Config.Limits
+	v.Body = http.MaxBytesReader(v.w, v.Body, int64(limits.UploadBytes+limits.RequestBytes))
+	if err := v.ParseMultipartForm(int64(limits.RequestBytes)); err != nil {
+		return nil, formError(err, limits.UploadBytes, "limits.uploadBytes")
+	}
+	cleanUp = func() { _ = v.MultipartForm.RemoveAll() } // they are temporary files
+	if err := v.checkCaller(); err != nil {
+		cleanUp()
+		return nil, err
+	}
+	return cleanUp, nil
 }
 
 func formError(err error, most int, setting string) error {
