@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 
 // pages are those whose examples run here. The others need servers or data, and run beside the code that they describe.
 var pages = []string{
-	"../README.md", "first-domain.md", "domains.md", "intents.md", "import.md", "roles.md", "actions.md", "commands.md", "review.md", "audit.md",
+	"../README.md", "first-domain.md", "domains.md", "intents.md", "import.md", "roles.md", "actions.md", "commands.md", "review.md", "audit.md", "erasure.md",
 	"authentication.md", "mcp.md", "http.md", "go.md", "configuration.md", "backup.md", "operations.md",
 }
 

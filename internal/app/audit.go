@@ -97,7 +97,7 @@ func (d *Domain) redact(ctx context.Context, vis *access.Visibility, r *audit.Re
 	if whole {
 		return true, nil
 	}
-	kept := new(audit.Payload)
+	kept := &audit.Payload{Redacted: r.Redacted}
 	if own && r.Kind != audit.Decision { // a decision holds someone else's batch
 		kept.Intent = r.Intent
 		kept.Errors = r.Errors

@@ -145,7 +145,14 @@ func Restore(ctx context.Context, dir string, opts Options, from, identityFile s
 	r.Replace = replace
 	r.IdentityFile = cmp.Or(identityFile, r.IdentityFile)
 	r.Surface = CLI
-	return f.stores().Restore(ctx, r)
+	done, err := f.stores().Restore(ctx, r)
+	if err != nil || len(done.Erased) == 0 {
+		return done, err
+	}
+	if err := f.repeatErasures(ctx, done.Erased); err != nil {
+		f.Log.Warn("the restored stores hold erased values until their domain can be loaded", "error", err)
+	}
+	return done, nil
 }
 
 // planRestore leaves the name empty if the place has no backup.
@@ -222,6 +229,9 @@ func (f *Folder) restoreAtStart(ctx context.Context, store backup.Store) error {
 		done, err := store.Restore(ctx, r)
 		if err == nil {
 			f.Log.Warn("a backup was restored, and deliveries are held until `ontogate outbox retry DOMAIN`", "backup", done.Backup, "domains", done.Held)
+			if len(done.Erased) > 0 {
+				f.Log.Warn("erasures are repeated, but rows that the backup has brought back to embedded sources must be deleted and erased again", "domains", done.Erased)
+			}
 			for _, t := range done.Tokens {
 				f.Log.Warn("the restore has brought back a token: revoke it again if it was revoked after the backup", "token", t.ID, "domain", t.Domain, "user", t.User, "role", t.Role)
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/ontogate/ontogate/internal/base/fault"
 	"github.com/ontogate/ontogate/internal/domain"
 	"github.com/ontogate/ontogate/internal/state/audit"
+	"github.com/ontogate/ontogate/internal/state/erasure"
 )
 
 const (
@@ -202,6 +203,9 @@ func (h *domainHandle) activate(files *domain.Domain) (*Domain, error) {
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("this version of the domain %s is not served until it is in the audit log, and the state store cannot be written: %w", h.id, err), d.close())
+	}
+	if err := d.finishErasures(w.running, erasure.Restored); err != nil {
+		return nil, errors.Join(fmt.Errorf("the domain %s is not served until the erasures since its backup are repeated: %w", h.id, err), d.close())
 	}
 	if err := d.gate.SettleRestored(ctx); err != nil {
 		w.Log.Warn("restored proposals stay unknown until their source answers", "domain", h.id, "error", err)

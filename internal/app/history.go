@@ -35,23 +35,54 @@ func (d *Domain) AuditSubject(who access.Principal, entity string, key []string)
 	s.Entity = d.Ontology.Entity(entity)
 	switch {
 	case entity == "":
-		return s, fault.New(fault.Malformed, "Name its entity too.", "a key alone does not say which row is meant")
+		return s, errKeyAlone
 	case s.Entity == nil || !role.Can(s.Entity, sif.Find):
-		return s, fault.New(fault.Malformed, nearest.Hint(entity, nearest.Names(role.Entities())), "there is no entity %q", nearest.Clip(entity))
-	case len(key) == 1 && len(s.Entity.Key) > 1:
-		key = strings.Split(key[0], ",")
+		return s, errNoEntity(entity, role.Entities())
 	}
-	if len(key) > 0 && len(key) != len(s.Entity.Key) {
-		return s, fault.New(fault.Malformed, "Put commas between its parts.", "the key of %s has %d parts", s.Entity.Name, len(s.Entity.Key))
+	s.Key, err = parseKey(s.Entity, key)
+	return s, err
+}
+
+var errKeyAlone = fault.New(fault.Malformed, "Name its entity too.", "a key alone does not say which row is meant")
+
+func errNoEntity(name string, among []*ontology.Entity) error {
+	return fault.New(fault.Malformed, nearest.Hint(name, nearest.Names(among)), "there is no entity %q", nearest.Clip(name))
+}
+
+// parseKey reads the parts of a key, or one text with commas between them.
+func parseKey(e *ontology.Entity, parts []string) (key []sif.Value, _ error) {
+	if len(parts) == 1 && len(e.Key) > 1 {
+		parts = splitKey(parts[0])
 	}
-	for i, text := range key {
-		value, err := s.Entity.Key[i].Parse(text)
+	if len(parts) > 0 && len(parts) != len(e.Key) {
+		return nil, fault.New(fault.Malformed, "Put commas between its parts.", "the key of %s has %d parts", e.Name, len(e.Key))
+	}
+	for i, text := range parts {
+		value, err := e.Key[i].Parse(text)
 		if err != nil {
-			return s, fault.New(fault.Malformed, "", "%v", err)
+			return nil, fault.New(fault.Malformed, "", "%v", err)
 		}
-		s.Key = append(s.Key, value)
+		key = append(key, value)
 	}
-	return s, nil
+	return key, nil
+}
+
+// splitKey is the inverse of [sif.KeyText] for a key of several parts.
+func splitKey(text string) (parts []string) {
+	var part []byte
+	for i := 0; i < len(text); i++ {
+		switch {
+		case text[i] == ',':
+			parts = append(parts, string(part))
+			part = nil
+		case strings.HasPrefix(text[i:], `\,`), strings.HasPrefix(text[i:], `\\`):
+			i++
+			part = append(part, text[i])
+		default:
+			part = append(part, text[i])
+		}
+	}
+	return append(parts, string(part))
 }
 
 // Includes reports whether a change is to the subject.

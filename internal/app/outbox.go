@@ -25,8 +25,8 @@ func (d *Domain) Outbox(ctx context.Context, who access.Principal, state string,
 	if err := vis.MayReadOutbox(ctx); err != nil {
 		return list, err
 	}
-	if !slices.Contains([]string{"", outbox.Pending, outbox.Delivered, outbox.Failed}, state) {
-		return list, fault.New(fault.Malformed, "Use pending, delivered or failed.", "there is no state %q", nearest.Clip(state))
+	if !slices.Contains([]string{"", outbox.Pending, outbox.Delivered, outbox.Failed, outbox.Cancelled}, state) {
+		return list, fault.New(fault.Malformed, "Use pending, delivered, failed or cancelled.", "there is no state %q", nearest.Clip(state))
 	}
 	d.catchUp(ctx)
 	if list.Messages, list.More, err = outbox.List(ctx, d.Workspace.DB, d.ID, state, most); err != nil {

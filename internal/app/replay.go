@@ -12,6 +12,8 @@ import (
 	"github.com/ontogate/ontogate/internal/domain"
 	"github.com/ontogate/ontogate/internal/records/provision"
 	"github.com/ontogate/ontogate/internal/state/audit"
+	"github.com/ontogate/ontogate/internal/state/erasure"
+	"github.com/ontogate/ontogate/sif"
 )
 
 // Replayed says what a replay did.
@@ -89,11 +91,20 @@ func (d *Domain) eachRecord(ctx context.Context, after int64, visit func(audit.R
 			if r.Payload == nil {
 				return fault.New(fault.Conflict, "Restore a backup instead.", "audit.retention has erased the changes of record %d, so the log no longer leads to the rows", r.Seq)
 			}
+			if d.lostToErasure(r) {
+				return fault.New(fault.Conflict, "Restore a backup instead.", "an erasure has removed values from record %d, so the log no longer leads to the rows", r.Seq)
+			}
 			if err := visit(r); err != nil {
 				return err
 			}
 		}
 	}
+}
+
+// lostToErasure reports whether an erasure has touched changes that a replay would take from a record.
+func (d *Domain) lostToErasure(r audit.Record) bool {
+	replayed := slices.ContainsFunc(d.Sources, func(s *domain.Source) bool { return s.Name == r.Source && s.Managed && s.URL != domain.Graph })
+	return replayed && r.Redacted && (erasure.Marked(r.Fixture) || slices.ContainsFunc(r.Changes, func(c sif.Change) bool { return c.Erased }))
 }
 
 func (d *Domain) openReplica(ctx context.Context, into string, done *Replayed) (_ *Domain, err error) {

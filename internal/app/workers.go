@@ -7,6 +7,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/state"
 	"github.com/ontogate/ontogate/internal/state/audit"
+	"github.com/ontogate/ontogate/internal/state/erasure"
 	"github.com/ontogate/ontogate/internal/state/outbox"
 )
 
@@ -67,6 +68,7 @@ func (h *domainHandle) startWorkers() {
 		start(time.Second, nil, "embed the texts", (*Domain).embedMemory)
 	}
 	start(5*time.Second, nil, "store the usage", (*Domain).flushUsage)
+	start(time.Minute, nil, "finish the erasures", func(d *Domain, ctx context.Context) error { return d.finishErasures(ctx, erasure.Begun) })
 	start(10*time.Minute, nil, "prune the state", (*Domain).Prune)
 }
 

@@ -98,5 +98,5 @@ func (m *Memory) endPrivacy(ctx context.Context, tx *state.Tx, proposer sif.Call
 	if b.Shares == "" {
 		return nil
 	}
-	return m.deleteNote(ctx, tx, proposer.User, b.Shares)
+	return deleteNote(ctx, tx, m.log.Domain, proposer.User, b.Shares)
 }

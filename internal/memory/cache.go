@@ -15,6 +15,12 @@ func (c *cache[K, V]) get(key K) V {
 	return c.values[key]
 }
 
+func (c *cache[K, V]) clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.values = nil
+}
+
 // put makes room, if there are so many values already, by dropping any one.
 func (c *cache[K, V]) put(key K, value V, most int) {
 	c.mu.Lock()

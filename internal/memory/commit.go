@@ -58,7 +58,7 @@ func (t *checkedDraft) commit(ctx context.Context, c journal.Change, saved bool,
 		head, err := t.log.Head(ctx, tx)
 		if err != nil {
 			return err
-		} else if head.Seq != t.base.seq() || t.reservedByOther(head) {
+		} else if head.Seq != t.base.seq() || head.Rewrites != t.base.rewrites || t.reservedByOther(head) {
 			return ErrConcurrentChange
 		}
 		if err := record(ctx, tx); err != nil || t.change.Empty() {

@@ -86,6 +86,8 @@ type readModel struct {
 	latest atomic.Pointer[snapshot]
 	// snapshotLock is held to replace latest. commitLock lets this process commit one change at a time.
 	snapshotLock, commitLock contextMutex
+	// rewrites is the last [journal.Head.Rewrites] that was heeded. snapshotLock guards it.
+	rewrites int64
 	// buildFailure caches why no snapshot could be built for that head of the log. snapshotLock guards it.
 	buildFailure struct {
 		seq int64

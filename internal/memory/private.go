@@ -82,7 +82,7 @@ func (p *proposalRun) forgetPrivate(ctx context.Context, iris []string) error {
 	}
 	return p.writePrivate(ctx, func(ctx context.Context, tx *state.Tx) (err error) {
 		for _, iri := range iris {
-			err = errors.Join(err, p.deleteNote(ctx, tx, p.vis.User, iri))
+			err = errors.Join(err, deleteNote(ctx, tx, p.log.Domain, p.vis.User, iri))
 		}
 		return err
 	})
@@ -101,9 +101,9 @@ func (p *proposalRun) writePrivate(ctx context.Context, work func(context.Contex
 }
 
 // deleteNote removes a private note with its vectors.
-func (m *Memory) deleteNote(ctx context.Context, tx *state.Tx, user, iri string) error {
+func deleteNote(ctx context.Context, tx *state.Tx, domain, user, iri string) error {
 	for _, table := range []string{"ontogate_memory_notes", "ontogate_memory_vectors"} {
-		if _, err := tx.Exec(ctx, "DELETE FROM "+table+" WHERE domain = $1 AND owner = $2 AND iri = $3", m.log.Domain, state.Text(user), iri); err != nil {
+		if _, err := tx.Exec(ctx, "DELETE FROM "+table+" WHERE domain = $1 AND owner = $2 AND iri = $3", domain, state.Text(user), iri); err != nil {
 			return err
 		}
 	}

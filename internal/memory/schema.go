@@ -15,6 +15,8 @@ import (
 
 // A schema is what all the snapshots of a memory share: the dictionary, the ontology, and the IDs of the terms that matter.
 type schema struct {
+	// rewrites is the log's when the dictionary was begun. It holds no term that those erasures have removed.
+	rewrites int64
 	dict     *store.Dict
 	ontology *store.Graph
 	declared map[store.ID]bool // the classes and the properties

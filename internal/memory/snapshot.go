@@ -94,18 +94,21 @@ func (m *Memory) current(ctx context.Context) (*snapshot, error) {
 		head, err = m.log.Head(context.WithoutCancel(ctx), m.opts.DB)
 	}
 	if err == nil {
-		err = m.pullUsage(ctx, head.Flushes)
+		err = m.pullUsage(ctx, head)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if s := m.latest.Load(); s != nil && s.seq() >= head.Seq {
+	if s := m.latest.Load(); s != nil && s.seq() >= head.Seq && s.rewrites >= head.Rewrites {
 		return s, nil
 	}
 	if err := m.snapshotLock.lock(ctx); err != nil {
 		return nil, err
 	}
 	defer m.snapshotLock.unlock()
+	if m.rewrites < head.Rewrites {
+		m.dropDerived(head.Rewrites)
+	}
 	s := m.latest.Load()
 	switch {
 	case s != nil && s.seq() >= head.Seq:
@@ -128,9 +131,19 @@ func (m *Memory) current(ctx context.Context) (*snapshot, error) {
 	return s, nil
 }
 
+// dropDerived lets go of all that was made of the log before an erasure. It needs snapshotLock.
+func (m *Memory) dropDerived(rewrites int64) {
+	m.rewrites = rewrites
+	m.latest.Store(nil)
+	m.buildFailure.err = nil
+	m.past.clear()
+	m.waiting.clear()
+}
+
 // build reads the whole log.
 func (m *Memory) build(ctx context.Context) (*snapshot, error) {
 	g := newSchema(m.vocab)
+	g.rewrites = m.rewrites
 	ledger := journal.NewLedger()
 	err := m.log.Read(ctx, m.opts.DB, 0, g.dict, func(c journal.Change, statements store.Change) error {
 		ledger = ledger.With(c, statements)

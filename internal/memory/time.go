@@ -94,14 +94,14 @@ const (
 func (m *Memory) snapshotAfter(ctx context.Context, s *snapshot, changes int) (*snapshot, error) {
 	if changes == len(s.ledger.Changes) {
 		return s, nil
-	} else if past := m.past.get(changes); past != nil {
+	} else if past := m.past.get(changes); past != nil && past.schema == s.schema {
 		return past, nil
 	}
 	if err := m.pastLock.lock(ctx); err != nil {
 		return nil, err
 	}
 	defer m.pastLock.unlock()
-	if past := m.past.get(changes); past != nil {
+	if past := m.past.get(changes); past != nil && past.schema == s.schema {
 		return past, nil
 	}
 	ledger := s.ledger.After(changes)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ontogate/ontogate/internal/memory/binding"
+	"github.com/ontogate/ontogate/internal/memory/journal"
 	"github.com/ontogate/ontogate/internal/rdf"
 	"github.com/ontogate/ontogate/internal/rdf/store"
 	"github.com/ontogate/ontogate/internal/state"
@@ -22,6 +23,8 @@ type usage struct {
 	// syncLock is held while counts move to or from the state store. pulled is the last flush that stored has.
 	syncLock sync.Mutex
 	pulled   atomic.Int64
+	// rewrites is the log's since which these counts were taken.
+	rewrites atomic.Int64
 
 	mu                sync.RWMutex
 	stored, unflushed map[string]weight
@@ -82,9 +85,26 @@ func (u *usage) graph(now time.Time) *store.Graph {
 	return store.FromTriples(store.NewDict(), triples)
 }
 
+// restart drops the counts from before an erasure, whose IRIs it may have removed.
+func (u *usage) restart(rewrites int64) {
+	if u.rewrites.Load() >= rewrites {
+		return
+	}
+	u.syncLock.Lock()
+	defer u.syncLock.Unlock()
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	clear(u.stored)
+	clear(u.unflushed)
+	u.pulled.Store(0)
+	u.rewrites.Store(rewrites)
+}
+
 // pullUsage reads what other processes have flushed, unless an exchange is under way.
-func (m *Memory) pullUsage(ctx context.Context, flushes int64) error {
+func (m *Memory) pullUsage(ctx context.Context, head journal.Head) error {
 	u := &m.usage
+	u.restart(head.Rewrites)
+	flushes := head.Flushes
 	if u.pulled.Load() >= flushes || !u.syncLock.TryLock() {
 		return nil
 	}
@@ -137,7 +157,7 @@ func (m *Memory) FlushUsage(ctx context.Context) error {
 
 func (m *Memory) addUsage(ctx context.Context, tx *state.Tx, opens, totals map[string]weight) error {
 	head, err := m.log.Head(ctx, tx)
-	if err != nil {
+	if err != nil || head.Rewrites != m.usage.rewrites.Load() {
 		return err
 	}
 	head.Flushes++

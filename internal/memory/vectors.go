@@ -80,7 +80,7 @@ func (w *Work) Nearness(ctx context.Context, resources []rdf.Term, texts []strin
 	}
 	meaning := search.NewVector(values)
 	scores := make([]float64, len(texts))
-	return scores, m.supply(ctx, "", math.MaxInt, len(texts), func(i int) (string, rdf.Term, func(*search.Vector)) {
+	return scores, m.supply(ctx, vectorScope{rewrites: w.base.rewrites}, math.MaxInt, len(texts), func(i int) (string, rdf.Term, func(*search.Vector)) {
 		return texts[i], resources[i], func(v *search.Vector) { scores[i] = meaning.Cosine(v) }
 	})
 }
@@ -102,14 +102,19 @@ func (w *wantedText) fill(values []float32) {
 
 // fill closes gaps with the vectors that are stored for an owner, and with up to so many new ones.
 func (m *Memory) fill(ctx context.Context, v *view, gaps []search.Gap, owner string, most int) error {
-	return m.supply(ctx, owner, most, len(gaps), func(i int) (string, rdf.Term, func(*search.Vector)) {
+	return m.supply(ctx, vectorScope{state.Text(owner), v.rewrites}, most, len(gaps), func(i int) (string, rdf.Term, func(*search.Vector)) {
 		return v.Text(gaps[i].Resource), v.term(gaps[i].Resource), gaps[i].Fill
 	})
 }
 
+// A vectorScope says whose some texts are, and after how many erasures they were read.
+type vectorScope struct {
+	owner    string
+	rewrites int64
+}
+
 // supply gives so many needs their vectors. Each has a text, the resource that this is of, and a use for its vector.
-func (m *Memory) supply(ctx context.Context, owner string, most, needs int, need func(i int) (string, rdf.Term, func(*search.Vector))) error {
-	owner = state.Text(owner)
+func (m *Memory) supply(ctx context.Context, scope vectorScope, most, needs int, need func(i int) (string, rdf.Term, func(*search.Vector))) error {
 	for start := 0; start < needs; start += vectorsPerLookup {
 		wanted := map[string]*wantedText{}
 		var missing []*wantedText
@@ -123,14 +128,14 @@ func (m *Memory) supply(ctx context.Context, owner string, most, needs int, need
 			}
 			wanted[hash].uses = append(wanted[hash].uses, use)
 		}
-		if err := m.loadVectors(ctx, owner, wanted); err != nil {
+		if err := m.loadVectors(ctx, scope.owner, wanted); err != nil {
 			return err
 		}
 		missing = slices.DeleteFunc(missing, func(w *wantedText) bool { return w.uses == nil })
 		missing = missing[:min(most, len(missing))]
 		most -= len(missing)
 		for batch := range slices.Chunk(missing, embedding.MaxBatch) {
-			if err := m.makeVectors(ctx, owner, batch); err != nil {
+			if err := m.makeVectors(ctx, scope, batch); err != nil {
 				return err
 			}
 		}
@@ -161,7 +166,7 @@ func (m *Memory) loadVectors(ctx context.Context, owner string, wanted map[strin
 	})
 }
 
-func (m *Memory) makeVectors(ctx context.Context, owner string, batch []*wantedText) error {
+func (m *Memory) makeVectors(ctx context.Context, scope vectorScope, batch []*wantedText) error {
 	texts := make([]string, len(batch))
 	for i, w := range batch {
 		texts[i] = w.text
@@ -170,15 +175,18 @@ func (m *Memory) makeVectors(ctx context.Context, owner string, batch []*wantedT
 	defer cancel()
 	vectors, err := m.opts.Embeddings.Embed(limited, texts...)
 	if errors.Is(err, embedding.ErrRefused) {
-		return m.isolateRefused(ctx, owner, batch)
+		return m.isolateRefused(ctx, scope, batch)
 	} else if err != nil {
 		return err
 	}
 	err = m.write(ctx, func(ctx context.Context, tx *state.Tx) error {
+		if head, err := m.log.Head(ctx, tx); err != nil || head.Rewrites != scope.rewrites {
+			return err
+		}
 		for i, w := range batch {
 			stored, _ := binary.Append(nil, binary.LittleEndian, vectors[i]) // floats have a fixed size
 			if _, err := tx.Exec(ctx, "INSERT INTO ontogate_memory_vectors (domain, model, owner, text_hash, iri, vector) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING",
-				m.log.Domain, m.opts.Embeddings.Model, owner, w.hash, state.Text(w.iri), stored); err != nil {
+				m.log.Domain, m.opts.Embeddings.Model, scope.owner, w.hash, state.Text(w.iri), stored); err != nil {
 				return err
 			}
 		}
@@ -191,7 +199,7 @@ func (m *Memory) makeVectors(ctx context.Context, owner string, batch []*wantedT
 }
 
 // isolateRefused keeps one text that the endpoint refuses from holding up the rest. This process finds it by its words alone.
-func (m *Memory) isolateRefused(ctx context.Context, owner string, batch []*wantedText) error {
+func (m *Memory) isolateRefused(ctx context.Context, scope vectorScope, batch []*wantedText) error {
 	limited, cancel := m.withTimeLimit(ctx, 0)
 	defer cancel()
 	probe, err := m.opts.Embeddings.Embed(limited, "probe")
@@ -199,7 +207,7 @@ func (m *Memory) isolateRefused(ctx context.Context, owner string, batch []*want
 	case err != nil: // it refuses every text
 		return err
 	case half > 0:
-		return errors.Join(m.makeVectors(ctx, owner, batch[:half]), m.makeVectors(ctx, owner, batch[half:]))
+		return errors.Join(m.makeVectors(ctx, scope, batch[:half]), m.makeVectors(ctx, scope, batch[half:]))
 	}
 	m.opts.Log.Warn("the embeddings endpoint refuses a text", "domain", m.log.Domain, "bytes", len(batch[0].text))
 	batch[0].fill(make([]float32, len(probe[0])))

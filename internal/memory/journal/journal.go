@@ -36,6 +36,8 @@ type Log struct{ Domain string }
 // A Head counts a memory's changes, and the writes of its usage.
 type Head struct {
 	Seq, Flushes int64
+	// Rewrites counts the erasures that have gone through the log. [Log.SetHead] leaves it.
+	Rewrites int64
 	// ReservedBy names a process that is to have the next change, until ReservedUntil in Unix milliseconds.
 	ReservedBy    string
 	ReservedUntil int64
@@ -43,8 +45,8 @@ type Head struct {
 
 // Head returns where the log ends.
 func (l Log) Head(ctx context.Context, q state.Querier) (h Head, err error) {
-	_, err = q.Get(ctx, "SELECT seq, flushes, reserved_by, reserved_until FROM ontogate_memory_heads WHERE domain = $1",
-		state.Args(l.Domain), &h.Seq, &h.Flushes, &h.ReservedBy, &h.ReservedUntil)
+	_, err = q.Get(ctx, "SELECT seq, flushes, rewrites, reserved_by, reserved_until FROM ontogate_memory_heads WHERE domain = $1",
+		state.Args(l.Domain), &h.Seq, &h.Flushes, &h.Rewrites, &h.ReservedBy, &h.ReservedUntil)
 	return h, err
 }
 

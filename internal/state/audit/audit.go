@@ -27,6 +27,7 @@ const (
 	Provision = "provision" // an install or a drop
 	Token     = "token"     // created or revoked
 	Retention = "retention" // payloads were erased
+	Erasure   = "erasure"   // someone's values were erased
 	Restore   = "restore"   // of a backup
 	Domain    = "domain"    // a version of the domain's files was loaded
 )
@@ -135,6 +136,9 @@ type Payload struct {
 	Fixture string `json:"fixture,omitempty"`
 	// Through is the last record whose payload a retention entry erased.
 	Through int64 `json:"through,omitempty"`
+	// Erasure is what an erasure entry has redacted, and Redacted says that one has removed values from this payload.
+	Erasure  *Erased `json:"erasure,omitempty"`
+	Redacted bool    `json:"redacted,omitempty"`
 	// Clipped is set if a request that changed nothing was too large to keep whole.
 	Clipped *Clipped `json:"clipped,omitempty"`
 	// Version is what a domain entry has loaded.
@@ -173,6 +177,8 @@ type Record struct {
 type Head struct {
 	Seq  int64  `json:"records"`
 	Hash string `json:"head"`
+	// Redacted, from [Verify], counts the payloads whose hashes an erasure has replaced.
+	Redacted int `json:"redacted,omitempty"`
 }
 
 // digest hashes a list of texts. Each has a length prefix, so that moving a boundary changes the hash.
@@ -263,6 +269,10 @@ func Append(ctx context.Context, tx *state.Tx, domain string, entries ...Entry) 
 	if err != nil {
 		return err
 	}
+	erasures, err := erasuresSince(ctx, tx, domain, h, entries)
+	if err != nil {
+		return err
+	}
 	var records, changed, times [][]any
 	var seen postings
 	first := h.Seq + 1
@@ -271,6 +281,9 @@ func Append(ctx context.Context, tx *state.Tx, domain string, entries ...Entry) 
 			if err := e.Seal(); err != nil {
 				return err
 			}
+		}
+		if err := e.redactLate(erasures); err != nil {
+			return err
 		}
 		payload := state.Text(string(e.Sealed.Text))
 		payloadHash := digest(e.ID, payload)

@@ -102,7 +102,7 @@ func randomFilter(random *rand.Rand, start time.Time, count int) (f audit.Filter
 	if sometimes() {
 		f.Role = randomCaller(random).Role
 	}
-	if sometimes() && sometimes() {
+	if random.IntN(9) == 0 {
 		f.Proposal = fmt.Sprint("p", random.IntN(20))
 	}
 	if sometimes() {

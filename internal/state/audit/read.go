@@ -46,7 +46,7 @@ func (s *storedRecord) decode() error {
 
 // Kinds lists the kinds of entry.
 func Kinds() []string {
-	return []string{Read, Write, Decision, Seed, Provision, Token, Retention, Restore, Domain}
+	return []string{Read, Write, Decision, Seed, Provision, Token, Retention, Erasure, Restore, Domain}
 }
 
 // A Filter selects records. A field that is not set selects all.

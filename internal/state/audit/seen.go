@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"hash/crc32"
+	"maps"
 	"slices"
 
 	"github.com/ontogate/ontogate/internal/state"
@@ -226,4 +227,34 @@ func whoSaw(ctx context.Context, q state.Querier, domain string, name SeenName, 
 		return state.ErrEnough
 	})
 	return seqs, err
+}
+
+// dropPostings removes those of some names, each in some records.
+func dropPostings(ctx context.Context, tx *state.Tx, domain string, records map[SeenName]map[int64]bool) error {
+	for name, seqs := range records {
+		all := slices.Sorted(maps.Keys(seqs))
+		rewritten := map[run]postings{}
+		err := eachBucket(ctx, tx, domain, name, span{after: all[0] - 1, before: all[len(all)-1] + 1}, func(r run, bucket postings) error {
+			kept := postings{}
+			for i := range bucket.len() {
+				if other, offset := bucket.at(i); other != name || !seqs[r.first+offset] {
+					kept = kept.with(other, offset)
+				}
+			}
+			if len(kept) < len(bucket) {
+				rewritten[r] = kept
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		for r, kept := range rewritten {
+			const update = "UPDATE ontogate_audit_buckets SET postings = $4 WHERE domain = $1 AND run = $2 AND bucket = $3"
+			if _, err := tx.Exec(ctx, update, domain, r.last, r.bucketOf(name), []byte(kept)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/ontogate/ontogate/internal/state/audit"
 	"github.com/ontogate/ontogate/internal/state/auth"
 	"github.com/ontogate/ontogate/internal/state/budget"
+	"github.com/ontogate/ontogate/internal/state/erasure"
 	"github.com/ontogate/ontogate/internal/state/outbox"
 	"github.com/ontogate/ontogate/internal/state/review"
 	"github.com/ontogate/ontogate/sif"
@@ -66,6 +67,9 @@ func (r *restoration) carryOver(ctx context.Context, dir string, replaced state.
 			}
 		}
 		if err := budget.CarryOver(ctx, tx, replaced); err != nil {
+			return err
+		}
+		if r.done.Erased, err = erasure.CarryOver(ctx, tx, replaced); err != nil {
 			return err
 		}
 		return carryOverAnswers(ctx, tx, replaced)

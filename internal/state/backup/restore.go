@@ -57,6 +57,8 @@ type Restored struct {
 	Held []string `json:"held"`
 	// Tokens lists those that are valid again although the replaced store could not say whether they had been revoked.
 	Tokens []auth.Token `json:"tokens"`
+	// Erased lists the domains with erasures that the backup is from before. Each repeats them when it is loaded.
+	Erased []string `json:"erased,omitempty"`
 }
 
 // Restore replaces the store's data with a backup's, all or nothing.

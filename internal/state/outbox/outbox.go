@@ -3,6 +3,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -18,7 +19,8 @@ import (
 const (
 	Pending   = "pending"
 	Delivered = "delivered"
-	Failed    = "failed" // given up, until a person retries it
+	Failed    = "failed"    // given up, until a person retries it
+	Cancelled = "cancelled" // by an erasure, for good
 )
 
 // A Message is one delivery.
@@ -43,7 +45,7 @@ func Enqueue(ctx context.Context, tx *state.Tx, domain string, messages ...Messa
 	for _, m := range messages {
 		if _, err := tx.Exec(ctx, `INSERT INTO ontogate_outbox (id, domain, action, queue, state, created, expires, retries, attempts, due, leased_until, error, payload)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, 0, 0, '', $9)`,
-			m.ID, domain, m.Action, fmt.Sprintf("%.16x", sha256.Sum256([]byte(m.Queue))), Pending,
+			m.ID, domain, m.Action, fmt.Sprintf("%.16x", sha256.Sum256([]byte(m.Queue))), cmp.Or(m.State, Pending),
 			state.Millis(m.Created), state.Millis(m.Expires), m.Retries, state.Text(string(m.Payload))); err != nil {
 			return err
 		}
@@ -121,7 +123,7 @@ func Held(ctx context.Context, q state.Querier, domain string) (bool, error) {
 // without ids, all, which also ends a [Hold]. It returns how many there were.
 func Retry(ctx context.Context, db *state.DB, domain string, now time.Time, ids ...string) (count int64, err error) {
 	const resetSQL = `UPDATE ontogate_outbox SET state = 'pending', attempts = 0, due = 0,
-		expires = CASE WHEN expires = 0 THEN 0 ELSE $2 + expires - created END, created = $2 WHERE domain = $1 AND state <> 'delivered'`
+		expires = CASE WHEN expires = 0 THEN 0 ELSE $2 + expires - created END, created = $2 WHERE domain = $1 AND state IN ('pending', 'failed')`
 	err = db.Write(ctx, domain, func(tx *state.Tx) (err error) {
 		if len(ids) == 0 {
 			if count, err = tx.Exec(ctx, resetSQL, domain, state.Millis(now)); err != nil {
@@ -144,8 +146,8 @@ func Retry(ctx context.Context, db *state.DB, domain string, now time.Time, ids 
 	return count, err
 }
 
-// Prune deletes the delivered messages that were created before a time.
+// Prune deletes the delivered and the cancelled messages that were created before a time.
 func Prune(ctx context.Context, tx *state.Tx, domain string, before time.Time) error {
-	_, err := tx.Exec(ctx, "DELETE FROM ontogate_outbox WHERE domain = $1 AND state = 'delivered' AND created < $2", domain, state.Millis(before))
+	_, err := tx.Exec(ctx, "DELETE FROM ontogate_outbox WHERE domain = $1 AND state IN ('delivered', 'cancelled') AND created < $2", domain, state.Millis(before))
 	return err
 }

@@ -12,7 +12,7 @@ import (
 //
 // A batch is left to run again: the restore may have undone its write, and if not, its idempotency key answers.
 func CarryOver(ctx context.Context, tx *state.Tx, replaced state.Querier, domain string, continues bool) error {
-	undelivered, err := query(ctx, tx, " WHERE domain = $1 AND state <> 'delivered'", state.Args(domain))
+	undelivered, err := query(ctx, tx, " WHERE domain = $1 AND state IN ('pending', 'failed')", state.Args(domain))
 	if err != nil {
 		return err
 	}

@@ -30,6 +30,7 @@ func adminRoutes() []Route {
 		step("install/drop", "Remove what ontogate has created, with its rows", drop),
 		{Method: http.MethodGet, Path: "/outbox", Summary: "List deliveries, newest first", Query: []string{"state", "limit"}, handle: listOutbox},
 		{Method: http.MethodPost, Path: "/outbox/retry", Summary: "Try deliveries again", handle: retry},
+		{Method: http.MethodPost, Path: "/erase", Summary: "Remove a row's, a resource's or a text's traces from all that ontogate stores", handle: erase},
 	}
 }
 
@@ -68,6 +69,17 @@ func drop(r *request, p *app.Provisioner) (any, error) {
 		return nil, fault.New(fault.Malformed, `Send {"yes": true} to go ahead.`, "this removes every row of the domain's managed sources")
 	}
 	return p.Drop(r.Context())
+}
+
+func erase(r *request) (any, error) {
+	var e app.EraseRequest
+	err := r.read(func(in doc.Reader) doc.Fields {
+		return doc.Fields{"entity": in.Text(&e.Entity), "key": in.Text(&e.Key), "uri": in.Text(&e.URI), "text": in.Text(&e.Text), "yes": in.Bool(&e.Yes)}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r.d.Erase(r.Context(), r.who, e)
 }
 
 func listOutbox(r *request) (any, error) {

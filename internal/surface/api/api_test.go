@@ -115,6 +115,42 @@ func TestStatuses(t *testing.T) {
 	s.want(200, `"value":9`, countMatters)
 }
 
+func TestTheHistoryOfARowAndItsErasure(t *testing.T) {
+	t.Parallel()
+	s := newClient(t, noAuth, app.Options{}, "vet")
+	kinds := func(query, want string) {
+		t.Helper()
+		var page app.AuditPage
+		testspace.Must(t, json.Unmarshal([]byte(s.want(200, `"records"`, "GET ~/audit?"+query)), &page))
+		var got []string
+		for _, r := range page.Records {
+			got = append(got, r.Kind)
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: got %q, want %s", query, got, want)
+		}
+	}
+	s.want(200, "Fido", `POST ~/sif [{"op": "create", "entity": "Pet", "data": {"name": "Fido", "species": "dog", "owner": "ann@mail.example"}}]`)
+	s.want(200, "Fido", `POST ~/sif [{"op": "find", "entity": "Pet"}]`, "X-User-Id: omar")
+	id := proposalOf(t, s.want(202, `"pending"`, `POST ~/sif [{"op": "delete", "entity": "Pet", "filters": {"name": "Fido"}}]`, "X-User-Id: bot"))
+	s.want(200, `"approved"`, "POST ~/proposals/"+id+"/approve", "X-User-Id: miriam")
+	kinds("entity=Pet&key=10", "decision write read write")
+	kinds("user=bot", "decision write")
+	kinds("user=miriam", "decision")
+	kinds("proposal="+id, "decision write")
+	kinds("since=1h&user=omar", "read")
+	kinds("since=2999-01-01", "")
+
+	s.want(400, "Did you mean text?", `POST ~/erase {"txt": "Fido"}`)
+	s.want(200, `{"stores":[{"store":"proposals"`, `POST ~/erase {"entity": "Pet", "key": 10}`)
+	s.want(200, "Fido", "GET ~/proposals/"+id)
+	s.want(200, `{"id":"`, `POST ~/erase {"entity": "Pet", "key": "10", "yes": true}`)
+	kinds("entity=Pet&key=10", "")
+	if log := s.want(200, `"kind":"erasure"`, "GET ~/audit"); strings.Contains(log, "Fido") {
+		t.Errorf("the log still has the name: %s", log)
+	}
+}
+
 func TestACommandIsCalled(t *testing.T) {
 	t.Parallel()
 	s := newClient(t, noAuth, app.Options{}, "retail")

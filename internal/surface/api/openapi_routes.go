@@ -119,6 +119,7 @@ func routeSpecs() map[string]routeSpec {
 		"POST /provision/install/drop": {id: "dropStores", request: dropRequest{}, response: provision.Dropped{}},
 		"GET /outbox":                  {id: "listDeliveries", response: app.Deliveries{}},
 		"POST /outbox/retry":           {id: "retryDeliveries", request: retryRequest{}, optional: true, response: app.Retried{}},
+		"POST /erase":                  {id: "erase", request: app.EraseRequest{}, response: app.Erased{}},
 	}
 }
 

@@ -100,6 +100,8 @@ func summarizeRecord(d *app.Domain, r audit.Record) string {
 	switch {
 	case r.Payload == nil:
 		return "(erased)"
+	case r.Erasure != nil:
+		return r.Erasure.Summary()
 	case r.Version != nil:
 		return r.Version.Summary()
 	case len(r.Errors) > 0:
@@ -132,6 +134,9 @@ a log that was truncated or rewritten from the start cannot be detected.`,
 		}
 		return p.print(head, func(t *text) {
 			t.line("The chain of %s is whole. Its head is %s", plural(int(head.Seq), "record"), head.Hash)
+			if head.Redacted > 0 {
+				t.line("Erasures have redacted %s.", plural(head.Redacted, "record"))
+			}
 		})
 	})
 	cmd.Flags().StringVar(&known, "head", "", "an earlier head that the chain must pass through")

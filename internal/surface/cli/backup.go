@@ -50,6 +50,9 @@ FROM is a backup's path or s3:// URL, or a place whose newest backup is taken; b
 				if len(done.Held) > 0 {
 					t.line("Deliveries are held in %s, since some may have been made after it. `ontogate outbox retry DOMAIN` resumes them.", strings.Join(done.Held, ", "))
 				}
+				if len(done.Erased) > 0 {
+					t.line("Later erasures are repeated in %s. If an erased row is back in an embedded source, delete it and erase it again.", strings.Join(done.Erased, ", "))
+				}
 				if len(done.Tokens) == 0 {
 					return
 				}

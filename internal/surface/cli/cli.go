@@ -133,7 +133,7 @@ The exit status is 0 for done or pending, 1 for refused, and 2 for anything else
 	section("Build a domain", p.demo(), p.initialize(), p.check(), p.schema(), p.provision())
 	section("Let agents work", p.run(), p.importRows(), p.exportRows(), p.serve(), p.mcp(), p.chat(), p.connect())
 	section("Oversee", p.review(), p.audit(), p.outbox(), p.token())
-	section("Keep the data", p.backup(), p.restore())
+	section("Keep the data", p.backup(), p.restore(), p.erase())
 	section("Work with graphs", p.memory(), rdfcmd.Command())
 	root.AddCommand(p.version())
 	return root

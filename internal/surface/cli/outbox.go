@@ -37,9 +37,9 @@ func (p *program) outboxList() *cobra.Command {
 			}
 		})
 	})
-	cmd.Flags().StringVar(&state, "state", "", "only those that are pending, delivered or failed")
+	cmd.Flags().StringVar(&state, "state", "", "only those that are pending, delivered, failed or cancelled")
 	addLimitFlag(cmd, &maxCount)
-	completeFlag(cmd, "state", outbox.Pending, outbox.Delivered, outbox.Failed)
+	completeFlag(cmd, "state", outbox.Pending, outbox.Delivered, outbox.Failed, outbox.Cancelled)
 	return cmd
 }
 

@@ -109,6 +109,7 @@ func TestOpenAPIDescribesTheRealRoutes(t *testing.T) {
 		"200 GET team/memory/search?q=gap", "200 GET team/memory/describe?uri=service:ledger&why=true", "200 GET team/memory/stats",
 		"200 GET team/memory/export", "200 GET team/memory/ontology?format=jsonld", "200 GET team/sparql?query=ASK%7B%7D", "200 POST team/sparql query=DESCRIBE+note:renamed",
 		`200 POST vet/chat {"message": "Add A"}`, "200 GET vet/conversations", "200 GET vet/conversations/{id}",
+		`200 POST vet/erase {"text": "Rex", "yes": true}`, `409 POST vet/erase {"entity": "Pet", "key": "2"}`,
 		"200 GET vet/audit", "200 GET team/audit", "200 GET team/outbox", "200 POST team/outbox/retry {}",
 		"200 POST vet/provision/plan", "200 POST vet/provision/build", `200 POST vet/provision/install/drop {"yes": true}`, "200 POST vet/provision/reconcile",
 		`200 POST vet/provision/install {"allowDestructive": false}`, "200 POST vet/provision/install/seed", "200 POST vet/provision/reconcile",
