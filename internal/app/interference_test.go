@@ -29,6 +29,7 @@ var observers = []struct {
 }{
 	{"customer", 10}, // by scopes and hidden properties
 	{"member", 10},   // by an authorizer
+	{"shopper", 10},  // by the entries that find, whatever those that write have
 	{"courier", 3},   // by having no find, so that her own rows' flags are secret too
 }
 
@@ -42,6 +43,15 @@ const moreRoles = `  member:
       Review: {verbs: [find, create, update]}
       Tag: {verbs: [find]}
       Secret: {verbs: [find]}
+  shopper:
+    identity: Customer
+    allow:
+      Customer: [{verbs: [find], scope: self, hide: [risk]}, {verbs: [update], scope: all, readOnly: [name]}]
+      Product: {verbs: [find], scope: all, hide: [cost], where: {listed: true}}
+      Order: [{verbs: [find, create], scope: customer, hide: [flag]}, {verbs: [update, delete, transition], transitions: [Place], scope: all}]
+      Line: [{verbs: [find], scope: order.customer}, {verbs: [create, update, delete, call], scope: all}]
+      Review: [{verbs: [find, create], scope: author}, {verbs: [update], scope: all, where: {stars: {lt: 4}}}]
+      Tag: {verbs: [find], scope: all}
   courier:
     identity: Customer
     allow:

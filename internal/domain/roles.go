@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/ontogate/ontogate/internal/base/doc"
-	"github.com/ontogate/ontogate/internal/base/embedded"
 	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/ontology"
@@ -60,23 +59,20 @@ func (l *loader) role(n *doc.Node) {
 		allow = nil // each scope would be reported as well
 	}
 	named := map[*ontology.Entity]*access.Grant{}
-	var rest *access.Grant
-	var restScope *doc.Node
+	var rest []writtenEntry
 	when(allow, l.Each(func(m *doc.Node) {
 		if m.Key == "*" {
-			rest = l.grant(r, nil, m)
-			restScope = m.Member("scope")
+			rest = l.entries(r, nil, m)
 		} else if e := l.entity(m, m.Key); named[e] != nil {
 			l.Fail(m, "Keep one.", "%s is listed twice", e.Name)
 		} else if e != nil {
-			named[e] = l.grant(r, e, m)
+			named[e] = l.grant(l.entries(r, e, m), m)
 		}
 	}))
-	if rest != nil && r.Identity != nil && isPath(restScope) {
-		l.scopeRest(r, named, rest, restScope)
-		rest = nil
+	if rest != nil {
+		l.grantRest(r, named, rest, allow.Member("*"))
 	}
-	r.Allow(l.Ontology, named, rest, l.Inputs)
+	r.Allow(l.Ontology, named, l.Inputs)
 	l.checkRole(r, n)
 }
 
@@ -145,51 +141,6 @@ func (l *loader) verbs(to *[]sif.Verb, choices []sif.Verb, others ...sif.Verb) f
 			*to = append(*to, verb)
 		}
 	})
-}
-
-// grant reads what a role may do with e, or with every other entity if e is nil.
-func (l *loader) grant(r *access.Role, e *ontology.Entity, n *doc.Node) *access.Grant {
-	g := &access.Grant{Pos: l.At(n)}
-	var scope *doc.Node
-	fields := doc.Fields{"verbs": l.verbs(&g.Verbs, sif.Verbs(), sif.Call), "scope": doc.Keep(&scope)}
-	if e != nil {
-		fields["hide"] = l.members(e, &g.Hide)
-		fields["show"] = func(m *doc.Node) { g.Hide = l.unshown(e, m) }
-		fields["mask"] = func(m *doc.Node) { g.Masks = l.masks(e, m) }
-		fields["readOnly"] = l.members(e, &g.ReadOnly)
-		fields["where"] = func(m *doc.Node) {
-			g.Where = embedded.Filters(l.Reader, m)
-			l.needClaims(r, g.Where)
-		}
-		fields["transitions"] = func(m *doc.Node) { g.Transitions = l.transitions([]*ontology.Entity{e}, m) }
-	}
-	l.Object(n, fields)
-	if n.Member("hide") != nil && n.Member("show") != nil {
-		l.Fail(n, "Keep one.", "the entry for %s has both hide and show", n.Key)
-	}
-	for name := range g.Masks {
-		if n.Member("show") != nil { // which need not list it again
-			g.Hide = slices.DeleteFunc(g.Hide, func(hidden string) bool { return hidden == name })
-		} else if slices.Contains(g.Hide, name) {
-			l.Fail(n, "Keep one.", "%s is both hidden and masked", name)
-		}
-	}
-	l.Need(n, "the entry for "+n.Key, "verbs")
-	if g.Transitions != nil && !slices.Contains(g.Verbs, sif.Transition) {
-		l.Fail(n, "Add it to the verbs.", "transitions are listed, but the verb transition is not")
-	}
-	switch {
-	case scope == nil && r.Identity != nil && len(g.Verbs) > 0:
-		l.Fail(n, "Add scope: self, all, or the relations that lead to "+r.Identity.Name+".", "the role %s has an identity, so %s needs a scope", r.Name, n.Key)
-	case !isPath(scope):
-	case r.Identity == nil:
-		l.Fail(scope, "Add identity: ENTITY to the role.", "a scope needs an identity to lead to")
-	case e != nil:
-		for _, path := range l.paths(scope) {
-			g.Scopes = append(g.Scopes, l.scope(r, e, path))
-		}
-	}
-	return g
 }
 
 func (l *loader) members(e *ontology.Entity, to *[]string) func(*doc.Node) {
@@ -263,8 +214,8 @@ func (l *loader) checkRole(r *access.Role, n *doc.Node) {
 	}
 	for _, c := range r.Commands {
 		for _, p := range ontology.AllParams(c.Params) {
-			if p.Row != nil && r.Grant(p.Row) == nil {
-				l.Fail(n, "Allow it "+p.Row.Name+", with the verb find or call.", "the role %s has the command %s, but no rows of %s to give it", r.Name, c.Name, p.Row.Name)
+			if p.Row != nil {
+				l.checkParamRows(r, c, p.Row, n)
 			}
 		}
 	}
@@ -276,7 +227,7 @@ func (l *loader) checkRole(r *access.Role, n *doc.Node) {
 			}
 		}
 		l.checkKeyUnmasked(r, e)
-		if whole && l.Home(e).URL == Graph && (g.Confined() || g.Withholds()) {
+		if whole && l.Home(e).URL == Graph && (slices.ContainsFunc(g.Entries, (*access.Entry).Confined) || g.Withholds()) {
 			l.Problems.Add(g.Pos, "Remove memory from the role, or scope, where, hide and mask from the entity.",
 				"the role %s reaches the whole memory, so it cannot be confined on %s", r.Name, e.Name)
 		}

@@ -46,9 +46,8 @@ func (l *loader) scope(r *access.Role, e *ontology.Entity, n *doc.Node) (path []
 	return path
 }
 
-// scopeRest gives the entry of "*" to each entity without one from which a path of its scope starts. The role does not have the others.
-func (l *loader) scopeRest(r *access.Role, named map[*ontology.Entity]*access.Grant, rest *access.Grant, scope *doc.Node) {
-	paths := l.paths(scope)
+// grantRest gives the entries of "*", which stand at n, to each entity without its own. One with a scope applies only where a path of that starts.
+func (l *loader) grantRest(r *access.Role, named map[*ontology.Entity]*access.Grant, rest []writtenEntry, n *doc.Node) {
 	var unnamed, left []*ontology.Entity
 	for _, e := range l.Ontology.Entities {
 		covered := false
@@ -59,31 +58,51 @@ func (l *loader) scopeRest(r *access.Role, named map[*ontology.Entity]*access.Gr
 			unnamed = append(unnamed, e)
 		}
 	}
-	starts := func(e *ontology.Entity, path *doc.Node) bool {
-		first, _, _ := strings.Cut(path.Text, ".")
-		return e.Relation(first) != nil || (strings.EqualFold(path.Text, "self") && e.Is(r.Identity))
-	}
-	for _, e := range unnamed {
-		g := *rest
-		for _, path := range paths {
-			if starts(e, path) {
-				g.Scopes = append(g.Scopes, l.scope(r, e, path))
+	entries := map[*ontology.Entity][]writtenEntry{}
+	for _, w := range rest {
+		paths := l.pathsOfRest(r, w.node.Member("scope"))
+		for _, e := range unnamed {
+			own := w
+			own.Entry = new(*w.Entry)
+			for _, path := range paths {
+				if starts(r, e, path) {
+					own.Scopes = append(own.Scopes, l.scope(r, e, path))
+				}
+			}
+			if paths == nil || own.Scopes != nil {
+				entries[e] = append(entries[e], own)
 			}
 		}
-		if g.Scoped() {
-			named[e] = &g
-		} else {
+	}
+	for _, e := range unnamed {
+		named[e] = l.grant(entries[e], n)
+		if entries[e] == nil {
 			left = append(left, e)
 		}
 	}
+	if left != nil {
+		l.Warnings.Add(l.At(n), "List those that it should have.", `the role %s does not have %s, to which the scope of "*" does not apply`, r.Name, strings.Join(nearest.Names(left), ", "))
+	}
+}
+
+// pathsOfRest returns the paths of a scope under "*", if it has any.
+func (l *loader) pathsOfRest(r *access.Role, scope *doc.Node) []*doc.Node {
+	if r.Identity == nil || !isPath(scope) {
+		return nil
+	}
+	paths := l.paths(scope)
 	for _, path := range paths {
-		if !slices.ContainsFunc(l.Ontology.Entities, func(e *ontology.Entity) bool { return starts(e, path) }) {
+		if !slices.ContainsFunc(l.Ontology.Entities, func(e *ontology.Entity) bool { return starts(r, e, path) }) {
 			l.Fail(path, "Name the relation that leads to "+r.Identity.Name+".", "no entity has the first relation of %q", nearest.Clip(path.Text))
 		}
 	}
-	if left != nil {
-		l.Warnings.Add(l.At(scope), "List those that it should have.", `the role %s does not have %s, to which the scope of "*" does not apply`, r.Name, strings.Join(nearest.Names(left), ", "))
-	}
+	return paths
+}
+
+// starts reports whether the path of a scope can start from e.
+func starts(r *access.Role, e *ontology.Entity, path *doc.Node) bool {
+	first, _, _ := strings.Cut(path.Text, ".")
+	return e.Relation(first) != nil || (strings.EqualFold(path.Text, "self") && e.Is(r.Identity))
 }
 
 // checkCertain refuses to let a guess decide who sees a row.

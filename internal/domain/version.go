@@ -131,16 +131,20 @@ func (r ruleBook) addAccess() {
 }
 
 func describeGrant(g *access.Grant) string {
-	var scopes []string
-	for _, path := range g.Scopes {
-		scopes = append(scopes, cmp.Or(strings.Join(nearest.Names(path), "."), "self"))
-	}
-	var masks []string
+	var masks, entries []string
 	for name, mask := range g.Masks {
 		masks = append(masks, name+" as "+string(mask))
 	}
-	return joinClauses(setClause("verbs", g.Verbs), clauseIf(g.Transitions != nil, cmp.Or(setClause("transitions", g.Transitions), "transitions: none")),
-		setClause("scope", scopes), jsonClause("where", g.Where), setClause("hide", g.Hide), setClause("mask", masks), setClause("readOnly", g.ReadOnly))
+	for _, e := range g.Entries {
+		var scopes []string
+		for _, path := range e.Scopes {
+			scopes = append(scopes, cmp.Or(strings.Join(nearest.Names(path), "."), "self"))
+		}
+		entries = append(entries, joinClauses(setClause("verbs", e.Verbs), clauseIf(e.Transitions != nil, cmp.Or(setClause("transitions", e.Transitions), "transitions: none")),
+			setClause("scope", scopes), jsonClause("where", e.Where), setClause("hide", g.Hide), setClause("mask", masks), setClause("readOnly", e.ReadOnly)))
+	}
+	slices.Sort(entries)
+	return strings.Join(entries, " | ")
 }
 
 func (r ruleBook) addReview() {

@@ -37,37 +37,15 @@ type Role struct {
 	definitions     map[*ontology.Entity][]*ontology.Definition
 }
 
-// A Grant is what a role may do with the rows of an entity.
-type Grant struct {
-	Verbs []sif.Verb
-	// Transitions limits the transition verb; nil means all.
-	Transitions []*ontology.Transition
-	// Scopes, if there are any, confine the role to rows from which one of these paths leads to the caller's
-	// identity. An empty path is the identity's own row.
-	Scopes [][]*ontology.Relation
-	Where  sif.Filters // its values may hold ${…}
-	// Hide and ReadOnly name properties and relations, and Hide also measures and derived values.
-	Hide, ReadOnly []string
-	// Masks holds those of properties, by their names.
-	Masks map[string]Mask
-	Pos   ontology.Position
-}
-
-// Withholds reports whether the grant hides or masks anything.
-func (g *Grant) Withholds() bool { return len(g.Hide)+len(g.Masks) > 0 }
-
-func (g *Grant) hides(name string) bool { return slices.Contains(g.Hide, name) }
-
-// Scoped reports whether the grant has only the caller's own rows.
-func (g *Grant) Scoped() bool { return len(g.Scopes) > 0 }
-
-// Confined reports whether the grant leaves out some rows.
-func (g *Grant) Confined() bool { return g.Scoped() || len(g.Where) > 0 }
-
 // Everything returns a role that may do everything.
 func Everything(name string, o *ontology.Ontology) *Role {
 	r := &Role{Name: name, Commands: o.Commands, MemoryRead: true, MemoryPropose: true}
-	r.Allow(o, nil, &Grant{Verbs: sif.Verbs()}, nil)
+	all := &Grant{Entries: Entries{{Verbs: sif.Verbs()}}}
+	named := map[*ontology.Entity]*Grant{}
+	for _, e := range o.Entities {
+		named[e] = all
+	}
+	r.Allow(o, named, nil)
 	return r
 }
 
@@ -78,20 +56,16 @@ func Author(o *ontology.Ontology) *Role {
 	return r
 }
 
-// Allow completes the role. An entity gets the grant of its nearest named
-// ancestor, itself included, or else rest, which may be nil. Inputs lists the
-// properties that a computed property is worked out from.
-func (r *Role) Allow(o *ontology.Ontology, named map[*ontology.Entity]*Grant, rest *Grant, inputs func(*ontology.Property) []string) {
+// Allow completes the role. An entity gets the grant of its nearest named ancestor, itself included.
+// Inputs lists the properties that a computed property is worked out from.
+func (r *Role) Allow(o *ontology.Ontology, named map[*ontology.Entity]*Grant, inputs func(*ontology.Property) []string) {
 	r.grants = map[*ontology.Entity]*Grant{}
 	for _, e := range o.Entities {
-		g := rest
-		for t := e; t != nil; t = t.Parent {
-			if own := named[t]; own != nil {
-				g = own
-				break
-			}
+		var g *Grant
+		for t := e; t != nil && g == nil; t = t.Parent {
+			g = named[t]
 		}
-		if g != nil && len(g.Verbs) > 0 {
+		if g != nil && len(g.Entries) > 0 {
 			r.grants[e] = g
 			r.entities = append(r.entities, e)
 		}
@@ -222,7 +196,7 @@ func (r *Role) Sees(e *ontology.Entity, p *ontology.Property) bool {
 // Can reports whether the role may use the verb on e.
 func (r *Role) Can(e *ontology.Entity, verb sif.Verb) bool {
 	g := r.grants[e]
-	return g != nil && slices.Contains(g.Verbs, verb) && (verb == sif.Find || !e.ReadOnly || r.ignoresReadOnly)
+	return g != nil && g.Has(verb) && (verb == sif.Find || !e.ReadOnly || r.ignoresReadOnly)
 }
 
 // Reads reports whether the role may learn the stored value of the property of e. A role
@@ -235,7 +209,7 @@ func (r *Role) Reads(e *ontology.Entity, p *ontology.Property) bool {
 // Only a new row takes a masked one: whether an update changes anything would tell the stored value.
 func (r *Role) Writes(e *ontology.Entity, verb sif.Verb, p *ontology.Property) bool {
 	known := r.Sees(e, p) || (verb == sif.Create && r.Shows(e, p))
-	return (!p.ReadOnly || r.ignoresReadOnly) && known && !slices.Contains(r.grants[e].ReadOnly, p.Name)
+	return (!p.ReadOnly || r.ignoresReadOnly) && known && r.grants[e].Entries.Allow(Need{Verb: verb, Given: []*ontology.Property{p}})
 }
 
 // Links reports whether the role may link or unlink along a many-to-many
@@ -244,18 +218,17 @@ func (r *Role) Links(from, to *ontology.Entity, rel *ontology.Relation, verb sif
 	a := r.grants[from]
 	b := r.grants[to]
 	return a != nil && b != nil && (r.Can(from, verb) || r.Can(to, verb)) &&
-		!slices.Contains(a.ReadOnly, rel.Name) && !slices.Contains(b.ReadOnly, rel.Inverse.Name)
+		!a.ReadOnly(rel.Name) && !b.ReadOnly(rel.Inverse.Name)
 }
 
 // Transitions returns the transitions of e that the role may run.
 func (r *Role) Transitions(e *ontology.Entity) []*ontology.Transition {
-	switch {
-	case e.Lifecycle == nil || !r.Can(e, sif.Transition) || !r.Sees(e, e.Lifecycle.Property):
+	if e.Lifecycle == nil || !r.Can(e, sif.Transition) || !r.Sees(e, e.Lifecycle.Property) {
 		return nil
-	case r.grants[e].Transitions != nil:
-		return r.grants[e].Transitions
 	}
-	return e.Lifecycle.Transitions
+	return slices.DeleteFunc(slices.Clone(e.Lifecycle.Transitions), func(t *ontology.Transition) bool {
+		return !r.grants[e].Entries.Allow(Need{Verb: sif.Transition, Transition: t})
+	})
 }
 
 // Verbs returns the verbs that can lead somewhere on e for the role.
@@ -273,10 +246,16 @@ func (r *Role) Verbs(e *ontology.Entity) []sif.Verb {
 	})
 }
 
-// Owner returns the relation of e that a create fills in with the caller's identity, or nil.
-func (r *Role) Owner(e *ontology.Entity) *ontology.Relation {
-	if g := r.grants[e]; g != nil && g.Scoped() && len(g.Scopes[0]) == 1 && g.Scopes[0][0].Stored() {
-		return g.Scopes[0][0]
+// Owner returns the relation of e that a create fills in with the caller's identity, or nil. All entries that create must agree on it.
+func (r *Role) Owner(e *ontology.Entity) (owner *ontology.Relation) {
+	if !r.Can(e, sif.Create) {
+		return nil
 	}
-	return nil
+	for i, entry := range r.grants[e].Entries.For(Need{Verb: sif.Create}) {
+		if i > 0 && entry.owner() != owner {
+			return nil
+		}
+		owner = entry.owner()
+	}
+	return owner
 }

@@ -240,7 +240,7 @@ func (v *Visibility) MayWriteRow(w RowWrite) error {
 		return fault.New(fault.Forbidden, "", "the role %s may not %s rows of %s, by statements as by intents", v.role.Name, w.Verb, w.Entity.Name)
 	}
 	for _, p := range w.Written {
-		if slices.Contains(v.role.Grant(w.Entity).ReadOnly, p.Name) {
+		if v.role.Grant(w.Entity).ReadOnly(p.Name) {
 			return fault.New(fault.Forbidden, "", "%s of %s is read-only for the role %s", p.Name, w.Entity.Name, v.role.Name)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 //
 // The node must be a conjunct of every condition that selects rows of e, or [binder] rejects the plan.
 func (p *planner) table(e *ontology.Entity, verb sif.Verb, path string) *table {
-	if verb != anyVerb && !p.allowed(e, verb, path) {
+	if verb != anyVerb && verb != sif.Call && !p.allowed(e, verb, path) {
 		return nil
 	}
 	tb := p.view.table(e, verb)

@@ -17,6 +17,8 @@ type change struct {
 	transition     *ontology.Transition
 	ends           []*record // of a link or unlink
 	cause, command string
+	// given are the properties that the intent gives values, where the role has several entries.
+	given []*ontology.Property
 	// mayQueue says that it creates a row whose checks do not depend on which other rows are stored.
 	mayQueue bool
 

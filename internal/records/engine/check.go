@@ -30,8 +30,11 @@ func (e *Engine) Check(actions []string) doc.Problems {
 	}
 	for _, role := range e.domain.Roles {
 		for _, entity := range role.Entities() {
-			if g := role.Grant(entity); len(g.Where) > 0 && (entity.Parent == nil || role.Grant(entity.Parent) != g) {
-				c.intents(g.Pos, c.over(nil), func(p *planner) { p.rows(entity).filters(g.Where, "where") })
+			g := role.Grant(entity)
+			for _, entry := range g.Entries {
+				if len(entry.Where) > 0 && (entity.Parent == nil || role.Grant(entity.Parent) != g) {
+					c.intents(entry.Pos, c.over(nil), func(p *planner) { p.rows(entity).filters(entry.Where, "where") })
+				}
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
@@ -96,7 +97,7 @@ func (t *Tx) applyOnDelete(v *view, r *record, rel *ontology.Relation) error {
 	// What the caller could not do to a row outright, it cannot do through another.
 	forbidden := rel.OnDelete == ontology.Restrict || rel.From.Link != nil ||
 		slices.ContainsFunc(referrers, func(other *record) bool { return !v.can(other.entity, verb) })
-	if mine := v.table(rel.From, verb); !forbidden && mine.filtered() {
+	if mine := v.table(rel.From, verb).allowing(access.Need{Verb: verb}); !forbidden && mine.filtered() {
 		if forbidden, err = t.exists(all, source.All(pointing, not(mine.permitted()))); err != nil {
 			return err
 		}

@@ -115,7 +115,11 @@ func (t *Tx) link(w *write) (sif.Result, error) {
 func (t *Tx) linkPair(w *write, from, to *record, result *sif.Result) error {
 	link := w.entity.Link
 	denied := w.view.restrictions.Denies(from.entity, w.verb) || w.view.restrictions.Denies(to.entity, w.verb)
-	if denied || !w.view.role.Links(from.entity, to.entity, link, w.verb) {
+	allowed, err := t.entryAllows(w.view, w.need(), from, to)
+	if err != nil {
+		return err
+	}
+	if denied || !allowed || !w.view.role.Links(from.entity, to.entity, link, w.verb) {
 		return refuse(sif.Forbidden, "op", "", "the role %s may not %s these rows", w.view.role.Name, w.verb)
 	}
 	pair := &record{tx: t, entity: w.entity, values: source.Row{"from": from.key(), "to": to.key()}}

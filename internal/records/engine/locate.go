@@ -22,13 +22,18 @@ func (t *Tx) targets(w *write) ([]*record, error) {
 	return records, err
 }
 
-// checkTarget refuses a write of a row that has been found for it. A subtype may have a narrower grant than the entity that the intent named.
-func (t *Tx) checkTarget(w *write, r *record) error {
+// checkTarget refuses a write of a row that has been found for it. A subtype may have a narrower grant than the entity that
+// the intent named, and the role may find more rows than it writes.
+func (t *Tx) checkTarget(w *write, r *record) (err error) {
 	readOnly := func(a assignment) bool { return !w.view.role.Writes(r.entity, w.verb, a.property) }
-	if !w.view.can(r.entity, w.verb) || slices.ContainsFunc(w.data, readOnly) {
-		return refuse(sif.Forbidden, "op", "", "the role %s may not do this to %s", w.view.role.Name, r.describe(w.view))
+	allowed := w.view.can(r.entity, w.verb) && !slices.ContainsFunc(w.data, readOnly)
+	if allowed && w.view.hasSeveralEntries(r.entity) {
+		allowed, err = t.entryAllows(w.view, w.need(), r)
 	}
-	return nil
+	if allowed || err != nil {
+		return err
+	}
+	return refuse(sif.Forbidden, "op", "", "the role %s may not do this to %s", w.view.role.Name, r.describe(w.view))
 }
 
 func (t *Tx) one(v *view, target *target) (*record, error) {

@@ -150,7 +150,7 @@ func (p *planner) parseArgument(a *argument, raw sif.Value) {
 	if e := a.param.Row; e != nil {
 		key := e.Key[0]
 		prop = &ontology.Property{Name: a.param.Name, Type: key.Type, Values: key.Values, Scale: key.Scale, MorePlaces: key.MorePlaces, Adopted: key.Adopted}
-		a.rows = p.table(e, anyVerb, a.path)
+		a.rows = p.table(e, sif.Call, a.path)
 	}
 	var err error
 	a.value, err = prop.Parse(raw)

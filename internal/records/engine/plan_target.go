@@ -7,6 +7,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/base/limit"
 	"github.com/ontogate/ontogate/internal/base/nearest"
+	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/ontology"
 	"github.com/ontogate/ontogate/sif"
 	"github.com/ontogate/ontogate/source"
@@ -32,14 +33,15 @@ func (p *planner) target(rows *table, op *sif.Op) *target {
 		p.expect(t, op.Expect, "expect")
 		return t
 	}
+	need := access.Need{Verb: op.Op}
 	created := slices.DeleteFunc(slices.Clone(p.creates), func(c *write) bool { return !c.entity.Is(e) })
 	switch {
 	case len(created) == 1:
 		return &target{ref: created[0], expect: 1}
 	case len(created) > 1:
 		p.fail(sif.TargetRequired, "", `Name one with "as" in its create, and give that name as "ref".`, "the batch has created %d rows of %s", len(created), e.Name)
-	case p.role.Grant(e).Scoped():
-		return &target{table: rows, expect: 1, implied: true}
+	case p.role.Grant(e).Scoped() || p.role.Grant(e).Entries.For(need).Scoped():
+		return &target{table: rows.allowing(need), expect: 1, implied: true}
 	default:
 		p.needTarget(e, "")
 	}

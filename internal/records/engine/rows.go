@@ -292,7 +292,7 @@ func (rw *rowWriter) updateMatch(row plannedRow, r *record) error {
 	if err := rw.checkFixed(row, r); err != nil {
 		return err
 	}
-	c := rw.change(w.view, sif.Update, r)
+	c := rw.changeBy(w, r)
 	if err := rw.assign(c, w.data); err != nil {
 		return err
 	}

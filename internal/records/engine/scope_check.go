@@ -12,8 +12,10 @@ import (
 
 // A scopeSnapshot is the keys of the rows of one concrete type that the caller could see before a write.
 type scopeSnapshot struct {
-	entity *ontology.Entity
-	keys   map[string]bool
+	rows *table
+	keys map[string]bool
+	// mayShrink says that rows may leave, since the caller still has them by another entry.
+	mayShrink bool
 }
 
 // snapshotScope lists the caller's rows of each entity whose scope leads through the row that
@@ -24,14 +26,19 @@ func (t *Tx) snapshotScope(c *change) (snapshots []scopeSnapshot, _ error) {
 		return nil, nil
 	}
 	for _, e := range c.view.role.Entities() {
-		if e.Abstract || len(e.Key) == 0 || !c.mayAffectScope(c.view.table(e, anyVerb).rowFilter(e), nil) {
+		if e.Abstract || len(e.Key) == 0 {
 			continue
 		}
-		keys, err := t.visibleKeys(c, e)
-		if err != nil {
-			return nil, err
+		for i, rows := range append([]*table{c.view.table(e, anyVerb)}, c.closedTables(e)...) {
+			if !c.mayAffectScope(rows.rowFilter(e), nil) {
+				continue
+			}
+			keys, err := t.visibleKeys(c, rows)
+			if err != nil {
+				return nil, err
+			}
+			snapshots = append(snapshots, scopeSnapshot{rows: rows, keys: keys, mayShrink: i > 0})
 		}
-		snapshots = append(snapshots, scopeSnapshot{e, keys})
 	}
 	return snapshots, nil
 }
@@ -79,8 +86,9 @@ func (c *change) mayAffectScope(cond source.Cond, via *ontology.Relation) bool {
 	return true
 }
 
-// visibleKeys lists the caller's rows of exactly the type e, apart from the row that is being changed and the new ones that are not yet checked.
-func (t *Tx) visibleKeys(c *change, e *ontology.Entity) (map[string]bool, error) {
+// visibleKeys lists the rows of exactly a table's type, apart from the row that is being changed and the new ones that are not yet checked.
+func (t *Tx) visibleKeys(c *change, from *table) (map[string]bool, error) {
+	e := from.entity
 	q := source.Query{Limit: t.session.Held + 1}
 	if len(e.Subtypes) > 0 {
 		q.Where = ofTypes(e, []*ontology.Entity{e})
@@ -88,7 +96,7 @@ func (t *Tx) visibleKeys(c *change, e *ontology.Entity) (map[string]bool, error)
 	for _, p := range e.Key {
 		q.Fields = append(q.Fields, source.Field{Property: p})
 	}
-	rows, err := t.query(c.view.table(e, anyVerb), q)
+	rows, err := t.query(from, q)
 	if err != nil {
 		return nil, err
 	}
@@ -114,10 +122,10 @@ func (t *Tx) visibleKeys(c *change, e *ontology.Entity) (map[string]bool, error)
 	return keys, nil
 }
 
-// An unscopedRow was outside its caller's scope when the operation at index created it. A later one may bring it in.
+// An unscopedRow was outside some rows of its caller's when the operation at index wrote it. A later one may bring it in.
 type unscopedRow struct {
 	record *record
-	view   *view
+	rows   *table
 	index  int
 }
 
@@ -125,26 +133,34 @@ func (t *Tx) isUnscoped(r *record) bool {
 	return slices.ContainsFunc(t.unscoped, func(waiting unscopedRow) bool { return waiting.record == r })
 }
 
-// checkInside refuses a row that is outside a view's scope.
-func (t *Tx) checkInside(v *view, r *record) error {
-	mine := v.table(r.entity, anyVerb)
-	if mine.rowFilter(r.entity) == nil {
-		return nil
+// contains reports whether a row that exists is among those of a table of its type.
+func (t *Tx) contains(rows *table, r *record) (bool, error) {
+	if rows.rowFilter(r.entity) == nil {
+		return true, nil
 	}
-	if inside, err := t.exists(mine, r.identity()); inside || err != nil {
-		return err
-	}
-	return outsideScope(r)
+	return t.exists(rows, r.identity())
 }
 
-func outsideScope(r *record) error {
-	return refuse(sif.Forbidden, "", "A row must stay one that the caller can find.", "this would put the %s outside the caller's rows", r.entity.Name)
+// checkInside refuses a row that is not among those of a table.
+func (t *Tx) checkInside(rows *table, r *record) error {
+	if inside, err := t.contains(rows, r); inside || err != nil {
+		return err
+	}
+	return outsideScope(rows)
+}
+
+func outsideScope(rows *table) error {
+	hint := "A row must stay one that the caller can find."
+	if rows.only != nil {
+		hint = "It must be in an entry of the role that allows this write, with all of its values."
+	}
+	return refuse(sif.Forbidden, "", hint, "this would put the %s outside the caller's rows", rows.entity.Name)
 }
 
 // checkUnscoped refuses a batch that ends with a new row outside its caller's scope.
 func (t *Tx) checkUnscoped() error {
 	for _, waiting := range t.unscoped {
-		if err := t.checkInside(waiting.view, waiting.record); err != nil {
+		if err := t.checkInside(waiting.rows, waiting.record); err != nil {
 			return &opError{index: waiting.index, err: atRow(waiting.record.place, err)}
 		}
 	}
@@ -157,22 +173,31 @@ func (t *Tx) checkScope(c *change, snapshots []scopeSnapshot) error {
 	r := c.record
 	switch {
 	case c.after == nil && t.isUnscoped(r): // or it would never be checked
-		return outsideScope(r)
-	case c.after != nil && c.ends == nil && !t.isUnscoped(r):
-		err := t.checkInside(c.view, r)
+		return outsideScope(c.view.table(r.entity, anyVerb))
+	case c.after == nil || c.ends != nil:
+	case t.isUnscoped(r):
+		if rows := c.bounds(); rows.only != nil {
+			t.unscoped = append(t.unscoped, unscopedRow{r, rows, t.index})
+		}
+	default:
+		rows := c.bounds()
+		err := t.checkInside(rows, r)
 		if e := refusal(err); e != nil && e.Code == sif.Forbidden && c.before == nil {
-			t.unscoped = append(t.unscoped, unscopedRow{r, c.view, t.index})
+			t.unscoped = append(t.unscoped, unscopedRow{r, rows, t.index})
 		} else if err != nil {
 			return err
 		}
 	}
 	for _, before := range snapshots {
-		after, err := t.visibleKeys(c, before.entity)
+		after, err := t.visibleKeys(c, before.rows)
 		if err != nil {
 			return err
 		}
+		if before.mayShrink {
+			maps.Copy(after, before.keys)
+		}
 		if !maps.Equal(before.keys, after) {
-			return refuse(sif.Forbidden, "", "", "this would change which rows of %s are the caller's", before.entity.Name)
+			return refuse(sif.Forbidden, "", "", "this would change which rows of %s are the caller's", before.rows.entity.Name)
 		}
 	}
 	return nil

@@ -27,6 +27,8 @@ type table struct {
 	verb   sif.Verb
 	// findable leaves out the subtypes that the view can write but not find.
 	findable bool
+	// only, unless it is nil, leaves the rows of those entries that it admits, where the role has several.
+	only func(*access.Entry) bool
 	// withDeleted keeps the rows that a soft delete has marked.
 	withDeleted bool
 	// planner is the one that made it, if it is a node of a plan.
@@ -85,30 +87,50 @@ func (tb *table) rowFilter(t *ontology.Entity) source.Cond {
 	switch {
 	case grant == nil, v.restrictions.Denies(t, sif.Find), v.restrictions.Denies(t, tb.verb):
 		return noRows
-	case tb.verb != anyVerb && !v.role.Can(t, sif.Find) && (tb.findable || !v.role.Can(t, tb.verb)):
+	case tb.verb != anyVerb && tb.verb != sif.Call && !v.role.Can(t, sif.Find) && (tb.findable || !v.role.Can(t, tb.verb)):
 		return noRows
 	}
-	return source.All(v.grantFilter(t, grant), v.authorizerFilters[t])
+	filter := source.All(v.entriesFilter(t, grant.Reach(tb.verb)), v.authorizerFilters[t])
+	if tb.only == nil || len(grant.Entries) == 1 {
+		return filter
+	}
+	admitted := slices.DeleteFunc(slices.Clone(grant.Entries), func(e *access.Entry) bool { return !tb.only(e) })
+	return source.All(filter, v.entriesFilter(t, admitted))
 }
 
-// grantFilter returns the condition that a grant's scope and where amount to. A where that cannot be evaluated admits no rows.
-func (v *view) grantFilter(t *ontology.Entity, grant *access.Grant) source.Cond {
-	if !grant.Confined() {
+// entriesFilter returns the condition that a row of exactly the type t is in one of some entries, or nil if each is.
+func (v *view) entriesFilter(t *ontology.Entity, entries access.Entries) source.Cond {
+	switch {
+	case !entries.Confined():
 		return nil
+	case len(entries) == 1:
+		return v.entryFilter(t, entries[0])
 	}
-	if cond, known := v.grantFilters[grant]; known {
+	alternatives := make(source.Or, len(entries))
+	for i, entry := range entries {
+		alternatives[i] = v.entryFilter(t, entry)
+		if alternatives[i] == nil { // a where that always holds
+			return nil
+		}
+	}
+	return alternatives
+}
+
+// entryFilter returns the condition that an entry's scope and where amount to. A where that cannot be evaluated admits no rows.
+func (v *view) entryFilter(t *ontology.Entity, entry *access.Entry) source.Cond {
+	if cond, known := v.grantFilters[entry]; known {
 		return cond
 	}
-	where, err := v.compileFilters(t, grant.Where, v.engine.evaluator(v.engine.domain.Exprs.Over(nil), &expr.Vars{Caller: v.caller, Now: v.now}, nil))
+	where, err := v.compileFilters(t, entry.Where, v.engine.evaluator(v.engine.domain.Exprs.Over(nil), &expr.Vars{Caller: v.caller, Now: v.now}, nil))
 	if err != nil {
 		v.engine.opts.Log.Error("a role's where cannot be evaluated, so it admits no rows", "role", v.role.Name, "entity", t.Name, "error", err)
 		where = noRows
 	}
 	if v.grantFilters == nil {
-		v.grantFilters = map[*access.Grant]source.Cond{}
+		v.grantFilters = map[*access.Entry]source.Cond{}
 	}
-	v.grantFilters[grant] = source.All(v.ownerFilter(grant), where)
-	return v.grantFilters[grant]
+	v.grantFilters[entry] = source.All(v.ownerFilter(entry), where)
+	return v.grantFilters[entry]
 }
 
 // compileFilters plans filters that the author or an authorizer gave. They may name what is hidden from the caller.
@@ -128,10 +150,10 @@ func (v *view) compileFilters(e *ontology.Entity, filters sif.Filters, expand ex
 	return cond, b.err
 }
 
-// ownerFilter returns the condition that one of a grant's scopes leads to the caller's identity, or nil if it has none.
-func (v *view) ownerFilter(grant *access.Grant) source.Cond {
+// ownerFilter returns the condition that one of an entry's scopes leads to the caller's identity, or nil if it has none.
+func (v *view) ownerFilter(entry *access.Entry) source.Cond {
 	var alternatives source.Or
-	for _, scope := range grant.Scopes {
+	for _, scope := range entry.Scopes {
 		alternatives = append(alternatives, v.leadsToCaller(scope))
 	}
 	switch len(alternatives) {

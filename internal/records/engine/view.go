@@ -40,8 +40,8 @@ type view struct {
 	// identity is the caller's user id as a value of the role's By, if the role has an identity.
 	identity     sif.Value
 	restrictions access.Restrictions
-	// grantFilters caches the conditions of the role's grants; authorizerFilters has those of the restrictions, by concrete type.
-	grantFilters      map[*access.Grant]source.Cond
+	// grantFilters caches the conditions of the role's entries; authorizerFilters has those of the restrictions, by concrete type.
+	grantFilters      map[*access.Entry]source.Cond
 	authorizerFilters map[*ontology.Entity]source.Cond
 }
 

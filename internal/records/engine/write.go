@@ -60,7 +60,7 @@ func (t *Tx) newRecord(e *ontology.Entity) *record { return &record{tx: t, entit
 
 // create gives a new record the values of a write, and applies that. If it may be queued, it has them only after [Tx.flush].
 func (t *Tx) create(w *write, r *record, mayQueue bool) error {
-	c := t.change(w.view, sif.Create, r)
+	c := t.changeBy(w, r)
 	c.after = make(source.Row, len(w.entity.Properties))
 	c.assigned = make([]string, 0, len(w.entity.Properties))
 	c.mayQueue = mayQueue
@@ -77,7 +77,7 @@ func (t *Tx) create(w *write, r *record, mayQueue bool) error {
 }
 
 func (t *Tx) update(w *write, r *record) error {
-	c := t.change(w.view, sif.Update, r)
+	c := t.changeBy(w, r)
 	if err := t.assign(c, w.data); err != nil {
 		return err
 	}

@@ -46,7 +46,9 @@ type Entity struct {
 	Extends     string     `json:"extends,omitempty"`
 	Verbs       []sif.Verb `json:"verbs"`
 	// Scoped says that the caller has only its own rows.
-	Scoped     bool       `json:"scoped,omitempty"`
+	Scoped bool `json:"scoped,omitempty"`
+	// SomeRows lists the verbs that work on only some of the rows which the caller finds.
+	SomeRows   []sif.Verb `json:"onlyOnSomeRows,omitempty"`
 	Key        []string   `json:"key,omitempty"`
 	Label      []string   `json:"label,omitempty"`
 	Properties []Property `json:"properties"`
@@ -207,6 +209,7 @@ func describe(d *domain.Domain, role *access.Role, e *ontology.Entity) Entity {
 		Name: e.Name, Description: e.Description, Extends: visibleParent(role, e), Verbs: role.Verbs(e), Scoped: role.Grant(e).Scoped(),
 		Key: visible(e.Key), Label: visible(e.Label), Properties: []Property{}, Lifecycle: lifecycle(d, role, e), Approval: approvals(d, role, e),
 	}
+	v.SomeRows = slices.DeleteFunc(role.Verbs(e), func(verb sif.Verb) bool { return !role.Grant(e).Narrows(verb) })
 	v.Derived, v.Measures = definitions(role, e)
 	for _, p := range valueProperties(role, e) {
 		v.Properties = append(v.Properties, property(role, e, p))
