@@ -227,7 +227,10 @@ func takeAll(b *browser.Browser, site, chat, dir string, only *regexp.Regexp) {
 		}},
 		{"notes", team + "notes", func() { b.Click("summary", "New note") }},
 		{"as-of", team + "describe?uri=service:payments&asOf=2099-01-01", func() { b.Click("summary", "As of") }},
-		{"history", legal + "records/TimeEntry?key=19", nil},
+		{"history", legal + "records/TimeEntry?sort=-id", func() {
+			b.Click("td a", "")
+			b.See("#readers")
+		}},
 		{"describe-team", team + "describe?uri=service:payments", nil},
 		{"import", team + "import", func() {
 			b.Fill("[name=ttl]", "note:a a t:Pitfal ;\n  t:abuot service:ledger .")

@@ -219,7 +219,7 @@ func (v *viewRequest) queue() (view queueView, _ error) {
 }
 
 func (v *viewRequest) inboxTabs(current sif.State) (tabs []tab, _ error) {
-	states := []string{"pending", "approved", "rejected", "stale", "withdrawn", "all"}
+	states := []string{"pending", "approved", "rejected", "stale", "all"}
 	unknown, err := v.d.Inbox.List(v.Context(), v.who, review.Filter{State: sif.StateUnknown, Limit: 1})
 	if len(unknown.Proposals) > 0 { // these are rare, and need a person too
 		states = slices.Insert(states, 1, "unknown")
