@@ -259,6 +259,16 @@ func (g *gym) memberEvents(p *person) []func() {
 			p.email = g.secret(p) + "@mail.example"
 			g.run(sif.OK, `[{"op": "update", "entity": "Member", "filters": {"id": %d}, "data": {"email": %q}}]`, p.id, p.email)
 		},
+		func() {
+			file := fmt.Sprintf("email,phone\n%s,%s\n", p.email, g.secret(p))
+			r := app.ImportRequest{Entity: "Member", Name: "members.csv", File: strings.NewReader(file), OnExisting: "update", On: []string{"email"}}
+			if imported := g.Import(g.Context(), g.staff, r); imported.Updated != 1 {
+				g.Fatal(testspace.JSON(g.T, imported))
+			}
+		},
+		func() {
+			g.chat(fmt.Sprintf(`{"name": %q}`, p.phone), `[{op: find, entity: Payment}]`, "What about it?")
+		},
 		func() { g.note(g.staff, sif.Note{Text: "Allergic to " + g.secret(p), About: about}) },
 		func() { g.note(intern, sif.Note{Text: "Owes money to " + g.secret(p), About: about}) },
 		func() { g.note(intern, sif.Note{Text: "Dislikes " + g.secret(p), About: about, Private: true}) },

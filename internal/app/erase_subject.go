@@ -80,12 +80,15 @@ func (q *inquiry) ofText(ctx context.Context, text string) error {
 
 // words returns the names that stored data is written in.
 func (q *inquiry) words() []string {
-	words := []string{erasure.Marker, string(sif.Call)}
+	words := []string{erasure.Marker, string(sif.Call), "asc", "desc"}
 	for _, verb := range sif.Verbs() {
 		words = append(words, string(verb))
 	}
 	for _, operator := range sif.Operators() {
 		words = append(words, string(operator))
+	}
+	for _, function := range sif.Functions() {
+		words = append(words, string(function))
 	}
 	for _, e := range q.Ontology.Entities {
 		words = slices.Concat(words, []string{e.Name}, nearest.Names(e.Properties), nearest.Names(e.Relations))

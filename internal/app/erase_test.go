@@ -66,7 +66,7 @@ func TestErasuresThatAreRefused(t *testing.T) {
 		{Entity: "Coach", Key: "kim"}:  "still in its source",
 		{Text: "a."}:                   "at least 3",
 		{Text: "EMAIL"}:                "part of email",
-		{Text: "gym.example"}:         "part of https://gym.example",
+		{Text: "gym.example"}:          "part of https://gym.example",
 		{URI: "rdfs:label"}:            "term of the ontology",
 	} {
 		r.Yes = true
@@ -153,6 +153,33 @@ func TestNamesakesKeepTheirValues(t *testing.T) {
 	if graph := g.export(); !strings.Contains(graph, `Coach/kim-2> <https://gym.example/terms#name> "Kim Roe Senior"`) {
 		t.Error(graph)
 	}
+}
+
+func TestARowThatWasOnlyProposedIsErased(t *testing.T) {
+	g := gymOfTwo(t, nil, app.Options{})
+	g.run(sif.Pending, `[{op: create, entity: Coach, data: {handle: kasimir, name: Olgenberg}}, {op: create, entity: Coach, data: {handle: lou, name: Peters}}]`)
+	g.erase(app.EraseRequest{URI: "Coach/kasimir"})
+	g.wantGone("kasimir", "Olgenberg")
+	g.wantKept("ontogate_proposals", "Peters")
+}
+
+func TestANameThatIsAKeywordLeavesBatchesWhole(t *testing.T) {
+	g := gymOfTwo(t, nil, app.Options{})
+	g.run(sif.OK, `[{op: update, entity: Member, filters: {id: 1}, data: {first: Max, phone: Desc}}]`)
+	id := g.run(sif.Pending, `[{op: update, entity: Member, filters: {id: 2}, data: {city: Zug}},
+		{op: find, entity: Payment, aggregate: {fn: max, field: amount}}, {op: find, entity: Payment, sort: [{field: amount, dir: desc}]}]`).Proposal
+	g.deleteAnn()
+	g.erase(ann)
+	g.approve(id)
+	g.wantKept("ontogate_audit", "fn: max", "dir: desc")
+}
+
+func TestErasureLeavesABudgetSpent(t *testing.T) {
+	g := gymOfTwo(t, nil, app.Options{})
+	const pay = `[{op: create, entity: Refund, data: {amount: 60, to: %s}}]`
+	g.run(sif.OK, pay, "Quist")
+	g.erase(app.EraseRequest{Text: "Quist"})
+	g.run(sif.Pending, pay, "Stern")
 }
 
 func TestARowThatWasAnonymisedCanBeErased(t *testing.T) {

@@ -97,6 +97,11 @@ func (t *Traces) RowOf(resource rdf.Term) (_ *ontology.Entity, key []sif.Value) 
 			}
 			key = nil
 		}
+		if root.Link == nil && len(root.Key) == 1 { // a row that only a batch has proposed
+			if value := rows.ParseKey(root, resource); value != nil {
+				return root, []sif.Value{value}
+			}
+		}
 	}
 	return nil, nil
 }

@@ -62,8 +62,8 @@ func (b *Binding) Mint(e *ontology.Entity, key source.Row) rdf.Term {
 	return rdf.NewIRI(b.Folder(e) + strings.Join(parts, "/"))
 }
 
-// parseKey is the inverse of Mint, for a key of one property. It returns nil for any other term.
-func (b *Binding) parseKey(e *ontology.Entity, t rdf.Term) sif.Value {
+// ParseKey is the inverse of Mint, for a key of one property. It returns nil for any other term.
+func (b *Binding) ParseKey(e *ontology.Entity, t rdf.Term) sif.Value {
 	text, err := url.PathUnescape(strings.TrimPrefix(t.Value, b.Folder(e)))
 	if err != nil {
 		return nil

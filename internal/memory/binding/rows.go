@@ -102,7 +102,7 @@ func (r *Rows) Read(p *ontology.Property, object store.ID) sif.Value {
 	}
 	to := p.Relation.To
 	if !r.Holds(to) {
-		return r.parseKey(to, r.Graph.Dict().Term(object))
+		return r.ParseKey(to, r.Graph.Dict().Term(object))
 	}
 	if e := r.TypeOf(to, object); e != nil {
 		return r.Value(e, object, to.Key[0].Name)

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/ontogate/ontogate/internal/formula"
 	"github.com/ontogate/ontogate/ontology"
@@ -142,6 +143,7 @@ func (t *Tx) noteSeen(s *shape, values [][]sif.Value) {
 // texts returns the [sif.KeyText] of each row that has a key.
 func (k shownKey) texts(values [][]sif.Value) []string {
 	texts := make([]string, 0, len(values))
+	var digits strings.Builder // of all the integers, which so share one allocation
 	parts := make([]sif.Value, len(k.columns))
 	for _, row := range values {
 		for i, column := range k.columns {
@@ -149,7 +151,13 @@ func (k shownKey) texts(values [][]sif.Value) []string {
 		}
 		switch number, isNumber := parts[0].(int64); {
 		case isNumber && len(parts) == 1:
-			texts = append(texts, strconv.FormatInt(number, 10))
+			var buffer [20]byte
+			start := digits.Len()
+			if start == 0 {
+				digits.Grow(8 * len(values))
+			}
+			digits.Write(strconv.AppendInt(buffer[:0], number, 10))
+			texts = append(texts, digits.String()[start:])
 		case parts[0] != nil:
 			texts = append(texts, sif.KeyText(parts...))
 		}

@@ -109,6 +109,8 @@ type walk struct {
 	watch            func(Image)
 	// embedded holds the documents that are stored as text within this one.
 	embedded map[*doc.Node]embedded
+	// quoting says that one of those is being scrubbed.
+	quoting bool
 	// messages holds the deliveries that a receipt has yet to enqueue, as they were.
 	messages map[*doc.Node]string
 	// pinned says that a fingerprint has the row, and seen holds the lists of the keys that were seen of its family.
@@ -143,11 +145,12 @@ func set(names string) map[string]bool {
 }
 
 var (
-	// callerMembers name who acted, or may. The chain's hashes cover those names, and budgets and ownership rest on them.
-	callerMembers = set("caller proposer approver editors rules")
+	// callerMembers name who acted or may, and what they have spent. The chain's hashes cover those names, and budgets and ownership rest on them.
+	callerMembers = set("caller proposer approver editors claims rules reserved")
 	// wordMembers hold, in the frame, a name of the ontology's or of ontogate's, an id or a hash.
-	wordMembers    = set("op entity relation transition command cause action kind status state role code id proposal hash name answers source surface conversation domain")
-	sentMembers    = set("intent arguments")
+	wordMembers = set("op entity relation transition command cause action kind status state role code id proposal hash name answers source surface conversation domain " +
+		"fn dir unit match expect onExisting")
+	sentMembers    = set("intent arguments similar")
 	requestMembers = set("data filters either having args resolve")
 	storedMembers  = set("before after key row old rows values value label keys")
 	// derivedMembers repeat the rest in forms in which a value cannot be told from another row's.
@@ -180,7 +183,7 @@ func (w *walk) scrub(n *doc.Node, at place) (changed bool) {
 	}
 	n.Items = slices.DeleteFunc(n.Items, func(item *doc.Node) bool {
 		switch {
-		case at == frame && (callerMembers[item.Key] || wordMembers[item.Key] && isWord(item)):
+		case at == frame && w.isStructure(item):
 			return false
 		case at != frame && w.StandsIn(item.Key), n.Kind == doc.List && w.isOfResource(item), n.Key == "keys" && w.StandsIn(item.Text):
 			changed = true
@@ -198,6 +201,14 @@ func (w *walk) scrub(n *doc.Node, at place) (changed bool) {
 	return changed
 }
 
+// isStructure reports whether a member of the frame must stay as it is. Nothing rests on those that a chat has quoted.
+func (w *walk) isStructure(m *doc.Node) bool {
+	if w.quoting && (callerMembers[m.Key] || w.StandsIn(m.Text)) {
+		return false
+	}
+	return callerMembers[m.Key] || wordMembers[m.Key] && isWord(m)
+}
+
 func isWord(n *doc.Node) bool { return n.Kind == doc.String && !strings.ContainsAny(n.Text, " @/") }
 
 func (w *walk) isOfResource(n *doc.Node) bool {
@@ -213,7 +224,10 @@ func (w *walk) scrubScalar(n *doc.Node, at place) (changed bool) {
 		if n.Key == "text" { // a tool's answer
 			innerPlace = frame
 		}
+		quoting := w.quoting
+		w.quoting = true
 		w.scrub(inner.root, innerPlace)
+		w.quoting = quoting
 		if text := string(inner.root.JSON()); text != inner.original {
 			n.Text = text
 			return true

@@ -8,7 +8,10 @@ memory:
   entities: [Coach]
   autoApprove: [{classes: [og:Note], roles: [staff]}]
 defaultRole: staff
-approvals: [{entity: Payment, verbs: [delete]}, {entity: Member, verbs: [create, update], when: "row.city == 'Zug'"}]
+approvals:
+  - {entity: Payment, verbs: [delete]}
+  - {entity: Member, verbs: [create, update], when: "row.city == 'Zug'"}
+  - {entity: Refund, over: {sum: amount, limit: 100, within: 1d}}
 review:
   notify: [{webhook: {url: "${env.GYM_HOOK}"}}]
 roles:

@@ -12,6 +12,8 @@ entities:
   Payment:
     properties: {amount: integer}
     relations: {member: {to: Member, inverse: payments, onDelete: cascade}}
+  Refund:
+    properties: {amount: integer, to: string}
   Coach:
     key: handle
     properties: {handle: string, name: string, phone: string}
