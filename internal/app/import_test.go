@@ -4,13 +4,16 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/base/tabular"
 	"github.com/ontogate/ontogate/internal/state/audit"
+	"github.com/ontogate/ontogate/internal/testutil/testmode"
 	"github.com/ontogate/ontogate/internal/testutil/testserver"
 	"github.com/ontogate/ontogate/internal/testutil/testspace"
 	"github.com/ontogate/ontogate/sif"
@@ -252,5 +255,32 @@ func TestASeedOfRowsIsChecked(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("no %s in %v", want, err)
 		}
+	}
+}
+
+// Its text does not compress, so that its receipt takes several rows.
+func TestALargeImportReachesTheAuditLog(t *testing.T) {
+	testmode.Slow(t)
+	t.Parallel()
+	noise := make([]byte, 5<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // it cannot fail
+	file := []byte("serial,note\n")
+	for chunk := range slices.Chunk(noise, 20<<10) {
+		file = fmt.Appendf(file, "s%x,n%x\n", chunk[:8], chunk)
+	}
+	for kind, newDatabase := range map[string]func(testing.TB) string{"postgres": testserver.Postgres, "mariadb": testserver.MariaDB, "mongo": testserver.Mongo} {
+		t.Run(kind, func(t *testing.T) {
+			url := newDatabase(t)
+			d := openDepot(t, url, "", nil)
+			wantImported(t, importText(t, d, parts, string(file)), "ok 256/0/0")
+			page, err := d.Audit(t.Context(), testspace.As(d, "", ""), audit.Filter{Limit: 1})
+			testspace.Must(t, err)
+			if changes := page.Records[0].Changes; len(changes) != 256 || changes[255].After.Get("note") != fmt.Sprintf("n%x", noise[255*20<<10:]) {
+				t.Errorf("the record has %d changes, or lacks a value", len(changes))
+			}
+			if kind == "postgres" && testserver.Query(t, url, "SELECT count(*) FROM _ontogate_depot_primary_receipts WHERE length(payload) > 10000")[0][0] != "0" {
+				t.Error("parts of the receipt are left")
+			}
+		})
 	}
 }

@@ -71,6 +71,9 @@ type Receipt struct {
 	Payload    []byte
 	// Kept says that it has been relayed, and that this is the [KeptReceipt] of that name.
 	Kept bool
+
+	// parts counts the further rows that it has been read from.
+	parts int
 }
 
 // CanWriteReceipt reports whether [Tx.WriteReceipt] works for the store that the plan writes to.
@@ -86,6 +89,9 @@ func (t *Tx) FindReceipt(uniqueName string) (*Receipt, error) {
 		return nil, err
 	}
 	found, err := readReceipts(t.ctx, tx, source.All(equals(receipts.Property("once"), uniqueName), isWaiting), 1)
+	if err == nil {
+		found, err = assemble(found, func(where source.Cond) ([]Receipt, error) { return readReceipts(t.ctx, tx, where, 1) })
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -104,13 +110,14 @@ func (t *Tx) WriteReceipt(r Receipt) error {
 	if err != nil {
 		return err
 	}
-	row := source.Row{"id": r.ID, "payload": string(r.Payload)}
-	if r.UniqueName != "" {
-		row["once"] = r.UniqueName
-	}
 	// Its statement holds all the others' rows, and is no part of what the batch asked for.
-	_, err = tx.Insert(source.WithTracer(t.ctx, func(sif.Statement) {}), receipts, row)
-	return err
+	untraced := source.WithTracer(t.ctx, func(sif.Statement) {})
+	for _, row := range receiptRows(r) {
+		if _, err := tx.Insert(untraced, receipts, row); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func readReceipts(ctx context.Context, tx source.Tx, where source.Cond, most int) ([]Receipt, error) {
@@ -128,12 +135,19 @@ func readReceipts(ctx context.Context, tx source.Tx, where source.Cond, most int
 
 // Receipts returns the oldest receipts that wait to be relayed.
 func (e *Engine) Receipts(ctx context.Context, s *domain.Source, most int) ([]Receipt, error) {
-	tx, err := e.beginReceiptRead(ctx, s)
-	if tx == nil {
+	read := func(where source.Cond) ([]Receipt, error) {
+		tx, err := e.beginReceiptRead(ctx, s)
+		if tx == nil {
+			return nil, err
+		}
+		defer tx.Rollback()
+		return readReceipts(ctx, tx, where, most)
+	}
+	stored, err := read(isWaiting)
+	if err != nil {
 		return nil, err
 	}
-	defer tx.Rollback()
-	return readReceipts(ctx, tx, isWaiting, most)
+	return assemble(stored, read)
 }
 
 // beginReceiptRead starts a single read of a source's receipts, or returns nil if it has none.
@@ -155,17 +169,24 @@ func (e *Engine) beginReceiptRead(ctx context.Context, s *domain.Source) (source
 // DiscardReceipts removes receipts that have been relayed, and adds what is kept of them. Another process may have done so already.
 func (e *Engine) DiscardReceipts(ctx context.Context, s *domain.Source, relayed []Receipt, kept []KeptReceipt) error {
 	ids := make([]sif.Value, len(relayed))
+	var parts []sif.Value
 	for i, r := range relayed {
 		ids[i] = r.ID
+		for n := range r.parts {
+			parts = append(parts, partSeq(r.ID, n))
+		}
 	}
 	these := source.All(exec.Among(source.Field{Property: receipts.Property("id")}, ids), isWaiting)
+	if parts != nil {
+		these = source.Or{these, exec.Among(receiptSeq, parts)}
+	}
 	if purger, ok := e.stores[s].Source.(source.Purger); ok && len(kept) == 0 {
 		if err := purger.Purge(ctx, receipts, these); !Failed(err, source.Contended) {
 			return err
 		}
 	}
 	return e.editReceipts(ctx, s, func(tx source.Tx) error {
-		deleted, err := deleteReceipts(ctx, tx, these, len(ids))
+		deleted, err := deleteReceipts(ctx, tx, these, len(ids)+len(parts))
 		if deleted == 0 || err != nil {
 			return err
 		}

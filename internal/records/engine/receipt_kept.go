@@ -31,8 +31,10 @@ const pruneBatchSize = 256
 var (
 	receiptSeq = source.Field{Property: receipts.Key[0]}
 	isWaiting  = source.Compare{Field: receiptSeq, Op: sif.Gt, Value: int64(0)}
-	isKept     = source.Compare{Field: receiptSeq, Op: sif.Lt, Value: int64(0)}
+	isKept     = source.All(source.Compare{Field: receiptSeq, Op: sif.Lt, Value: int64(0)}, source.Compare{Field: receiptSeq, Op: sif.Gte, Value: leastKeptSeq})
 )
+
+const leastKeptSeq int64 = -1 << 62
 
 func keptSeq(uniqueName string) int64 {
 	sum := sha256.Sum256([]byte(uniqueName))

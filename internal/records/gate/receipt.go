@@ -34,6 +34,9 @@ type receipt struct {
 	// Reserved is what the write has spent of its caller's budgets, to be released if it turns out not to have been applied.
 	Reserved *budget.Reservation `json:"reserved,omitempty"`
 
+	// Packed is that of a [packedReceipt], which has nothing else.
+	Packed []byte `json:"packed,omitempty"`
+
 	// response is for the batch's caller, and is stored only as part of Answer.
 	response sif.Response
 }
@@ -52,14 +55,17 @@ func (r *receipt) encode() ([]byte, error) {
 		}
 		stored.Entry.Payload = &audit.Payload{Source: r.Entry.Source}
 	}
-	return json.Marshal(stored)
+	return stored.marshal()
 }
 
 func decodeReceipt(payload []byte) (*receipt, error) {
 	r := &receipt{Entry: audit.Entry{Payload: new(audit.Payload)}}
 	err := json.Unmarshal(payload, r)
-	if r.Format > receiptFormat {
-		return nil, newerFormat("a receipt", r.Format, receiptFormat)
+	switch {
+	case r.Format > packedFormat:
+		return nil, newerFormat("a receipt", r.Format, packedFormat)
+	case r.Format == packedFormat && err == nil:
+		return unpackReceipt(r.Packed)
 	}
 	return r, err
 }

@@ -292,7 +292,7 @@ func Append(ctx context.Context, tx *state.Tx, domain string, entries ...Entry) 
 		h.latest = max(h.latest, state.Millis(e.Time))
 		records = append(records, state.Args(domain, h.Seq, e.ID, state.Millis(e.Time), e.Kind, e.Status, e.Caller.User, e.Caller.Role,
 			e.Surface, e.Conversation, e.Proposal, e.Proposer.User, e.Proposer.Role, payloadHash, h.Hash, payload))
-		for _, row := range e.Sealed.Rows {
+		for _, row := range slices.Sorted(slices.Values(e.Sealed.Rows)) { // an index takes many rows fastest in its own order
 			changed = append(changed, state.Args(domain, row, h.Seq))
 		}
 		for _, name := range e.Sealed.Seen {
