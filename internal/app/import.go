@@ -126,6 +126,9 @@ func (d *Domain) readRows(who access.Principal, r ImportRequest, about *engine.I
 	return file, err
 }
 
+// copiesOfText is how often the text of a file is in memory at once: as it came, in its cells, and in its audit record.
+const copiesOfText = 3
+
 // A chargedReader charges a reservation with what is read.
 type chargedReader struct {
 	io.Reader
@@ -137,7 +140,7 @@ func (r *chargedReader) Read(p []byte) (int, error) {
 	if err != nil && err != io.EOF {
 		return n, fault.New(fault.Malformed, "", "the file cannot be read to its end: %v", err)
 	}
-	if refused := r.memory.Charge(n); refused != nil {
+	if refused := rowfile.Charge(r.memory, copiesOfText*n); refused != nil {
 		return n, refused
 	}
 	return n, err

@@ -177,6 +177,8 @@ func (s *Source) translateError(ctx context.Context, err error, target *collecti
 		return failed(source.Rejected, "refused the change by a rule of its own")
 	case has(241, 10334, 17419, 16755, 16006) || errors.Is(err, wire.ErrDocumentTooLarge):
 		return failed(source.Rejected, "cannot hold or convert a value that large or of that form")
+	case has(388) || (answered && server.HasErrorMessage("transaction is too large")):
+		return failed(source.Unsupported, "has no room in its cache for a transaction this large: split it")
 	case has(10107, 13435):
 		return failed(source.Unreachable, "is a secondary, and takes no writes: name the replica set in its URL")
 	case driver.IsNetworkError(err) || driver.IsTimeout(err) || has(91, 189, 11600, 11602, 13436):

@@ -110,7 +110,15 @@ func Read(name string, data []byte, target Target, opts Options) (*File, error) 
 }
 
 // What a row, and each of its cells, takes on its way to the audit log.
-const rowBytes, cellBytes = 900, 100
+const rowBytes, cellBytes = 1200, 150
+
+// Charge is [limit.Reservation.Charge] in the words of an import.
+func Charge(memory *limit.Reservation, n int) error {
+	if n > memory.Free() {
+		return limit.Exceeded("queryBytes", "Split it, or raise that limit.", "the rows of this file take more memory than they may")
+	}
+	return memory.Charge(n)
+}
 
 func (r *reader) read(name string, data []byte) (err error) {
 	if err := r.checkOptions(); err != nil {
@@ -131,7 +139,7 @@ func (r *reader) read(name string, data []byte) (err error) {
 			return &tabular.Mistake{Code: e.Code, Message: e.Message, Hint: e.Hint}
 		}
 		if r.Memory != nil {
-			if err := r.Memory.Charge(rowBytes + cellBytes*len(row.Cells)); err != nil {
+			if err := Charge(r.Memory, rowBytes+cellBytes*len(row.Cells)); err != nil {
 				return err
 			}
 		}

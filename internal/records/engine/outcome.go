@@ -28,6 +28,8 @@ type Outcome struct {
 
 // describeChanges puts the changes into the outcome.
 func (t *Tx) describeChanges() {
+	t.outcome.Changes = slices.Grow(t.outcome.Changes, len(t.changes))
+	var names []string // of the last image, which the next one may share
 	for _, c := range t.changes {
 		e := c.record.entity
 		values := c.after
@@ -47,6 +49,12 @@ func (t *Tx) describeChanges() {
 			out.Label = label(e, func(p *ontology.Property) sif.Value { return values[p.Name] })
 			out.Before = rowImage(e, with(c.before, c.rollupsBefore))
 			out.After = rowImage(e, with(c.after, c.rollupsAfter))
+			if out.After != nil {
+				if slices.Equal(out.After.Names, names) {
+					out.After.Names = names
+				}
+				names = slices.Clip(out.After.Names)
+			}
 			out.Provisional = c.provisional()
 			out.Added = c.added
 			out.Automatic = c.automatic

@@ -85,6 +85,9 @@ func (t *Tx) flush() error {
 	return nil
 }
 
+// ofNoRow lists the failures that no single row is at fault for.
+var ofNoRow = []source.Failure{source.Contended, source.Unreachable, source.Behind, source.Unsupported}
+
 // storeTogether is [Tx.store] for several new rows, and reports whether their store has taken them so.
 // A store that refuses them does not say which, so the batch starts over, and then stores them one at a time.
 func (t *Tx) storeTogether(queue []*change) (bool, error) {
@@ -99,7 +102,7 @@ func (t *Tx) storeTogether(queue []*change) (bool, error) {
 	switch {
 	case errors.Is(err, source.ErrDeclined):
 		return false, nil
-	case err != nil && (Failed(err, source.Contended) || Failed(err, source.Unreachable) || Failed(err, source.Behind)):
+	case err != nil && (t.ctx.Err() != nil || slices.ContainsFunc(ofNoRow, func(f source.Failure) bool { return Failed(err, f) })):
 		return false, err
 	case err != nil:
 		t.plan.failedInsert = new(len(t.changes))

@@ -231,7 +231,7 @@ func rowImage(e *ontology.Entity, values source.Row) *sif.Row {
 	if values == nil {
 		return nil
 	}
-	row := new(sif.Row)
+	row := &sif.Row{Names: make([]string, 0, len(e.Properties)), Values: make([]sif.Value, 0, len(e.Properties))}
 	for _, p := range e.Properties {
 		if v, has := values[p.Name]; has || p.Rollup == nil {
 			row.Names = append(row.Names, p.Name)
