@@ -284,3 +284,43 @@ func TestALargeImportReachesTheAuditLog(t *testing.T) {
 		})
 	}
 }
+
+func TestRowsAndMasks(t *testing.T) {
+	t.Parallel()
+	d := openDepot(t, testserver.SQLite(t), `roles: {clerk: {allow: {"*": {verbs: ["*"]}, Part: {verbs: ["*"], mask: {serial: last4}}}}}`, nil)
+	wantImported(t, importText(t, d, parts, "serial\nsecret-1234"), "ok 1/0/0")
+	file := exportText(t, d, tabular.CSV, "[{op: find, entity: Part, fields: [id, serial]}]")
+	if file != "id,serial\n1,••••1234\n" {
+		t.Errorf("the export is %s", file)
+	}
+	byKey := app.ImportRequest{Entity: "Part", OnExisting: sif.UpdateExisting}
+	wantImported(t, importText(t, d, byKey, file), "refused 0/0/0 row 2, column serial: this is a masked value")
+	wantImported(t, importText(t, d, byKey, "id,serial\n1,secret-1234"), "refused 0/0/0 row 2: the role clerk may not")
+	wantImported(t, importText(t, d, upsert, "serial\nsecret-1234"), "refused 0/0/0 on: serial of Part is masked")
+}
+
+func TestEachImportedRowRunsItsActions(t *testing.T) {
+	t.Parallel()
+	dir := testspace.Dir(t, shop)
+	testspace.Edit(t, dir, "domains/shop/shop.ontology.yaml", "properties: {name: string}}", "properties: {name: string}, then: {create: [useSaws]}}")
+	testspace.Edit(t, dir, "domains/shop/shop.ontology.yaml", "actions:", "actions:\n  useSaws: {operations: [{op: update, entity: Product, filters: {sku: saw}, data: {stock: {add: -3}}}]}")
+	d := testspace.Domain(t, testspace.Open(t, dir, app.Options{}), "shop")
+	tags := app.ImportRequest{Entity: "Tag", OnExisting: sif.SkipExisting}
+	wantImported(t, importText(t, d, tags, "name\na\nb\nc\nd"), "refused 0/0/0 row 5")
+	wantImported(t, importText(t, d, tags, "name\na\nsale\nb"), "ok 2/0/1")
+	if got := exportText(t, d, tabular.CSV, "[{op: find, entity: Product, filters: {sku: saw}, fields: [stock]}]"); got != "stock\n4\n" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestImportIntoTheMemory(t *testing.T) {
+	t.Parallel()
+	d := testspace.Domain(t, testspace.Open(t, testspace.Dir(t, "team"), app.Options{}), "team")
+	teams := app.ImportRequest{Entity: "Team", OnExisting: sif.UpdateExisting}
+	wantImported(t, importText(t, d, teams, "name,mission\nred,ghp_"+strings.Repeat("aB3x", 9)), "refused 0/0/0 the batch holds what looks like")
+	pending := importText(t, d, teams, "name,mission\nred,Break\nblue,Mend")
+	wantImported(t, pending, "pending 2/0/0")
+	_, err := d.Inbox.Approve(t.Context(), testspace.As(d, "", "reviewer"), pending.Response.Proposal, sif.Decision{})
+	testspace.Must(t, err)
+	wantImported(t, importText(t, d, teams, "name,mission\nred,Break\nblue,Build"), "pending 0/1/1")
+}

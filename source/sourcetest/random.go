@@ -135,10 +135,23 @@ func (g generator) create(entity string) string {
 	return fmt.Sprintf(`{"op":"create","entity":%q,"data":%s}`, entity, g.data(g.Entity(entity), true))
 }
 
+// createRows returns a create of up to four rows, which is an upsert if they give their key.
+func (g generator) createRows(e *ontology.Entity) string {
+	rows := make([]string, 1+g.IntN(4))
+	for i := range rows {
+		rows[i] = g.data(e, true)
+	}
+	onExisting := ""
+	if !e.Key[0].ReadOnly {
+		onExisting = pick(g, []string{"", "update", "skip"})
+	}
+	return fmt.Sprintf(`{"op":"create","entity":%q,"onExisting":%q,"rows":[%s]}`, e.Name, onExisting, strings.Join(rows, ","))
+}
+
 func (g generator) write() string {
 	e := g.Entity(pick(g, []string{"Owner", "Vet", "Pet", "Pet", "Order", "Order"}))
 	target := fmt.Sprintf(`"entity":%q,"filters":{%q:%s}`, e.Name, e.Key[0].Name, g.value(e.Key[0]))
-	switch g.IntN(12) {
+	switch g.IntN(16) {
 	case 0:
 		return `{"op":"delete",` + target + `}`
 	case 1:
@@ -147,6 +160,8 @@ func (g generator) write() string {
 		return `{"op":"update",` + target + `,"data":` + g.data(e, false) + `}`
 	case 5, 6, 7:
 		return g.create(e.Name)
+	case 8, 9, 10, 11:
+		return g.createRows(e)
 	}
 	return fmt.Sprintf(`{"op":%q,"relation":"treatedBy","from":{"entity":"Pet","filters":{"id":%d}},"to":{"entity":"Vet","filters":{"email":%q}}}`,
 		pick(g, []string{"link", "link", "link", "unlink"}), 1+g.IntN(10), g.email("Vet"))

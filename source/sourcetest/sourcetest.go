@@ -102,5 +102,8 @@ func (s *suite) supports(t *testing.T, operation string) bool {
 	}
 	op := parsed.Operations[0]
 	verb := map[sif.Verb]sif.Verb{sif.Update: sif.Update, sif.Transition: sif.Update, sif.Delete: sif.Delete}[op.Op]
+	if op.OnExisting == sif.UpdateExisting {
+		verb = sif.Update
+	}
 	return verb == "" || s.capabilities.Supports == nil || s.capabilities.Supports(s.Ontology.Entity(op.Entity).Root(), verb)
 }

@@ -175,7 +175,11 @@ func (t *Tx) checkUnique(c *change) error {
 		if len(values) < len(set) {
 			values = []string{"such values"}
 		}
-		return refuse(sif.Conflict, path, "Find that row and use it, or choose another value.", "there is already a row like this %s, with %s", e.Name, strings.Join(values, " and "))
+		hint := "Find that row and use it, or choose another value."
+		if t.plan.imported && c.before == nil && c.cause == "" && !c.view.skipsRules() {
+			hint = "If it is not earlier in this file, update or skip it with --on-existing."
+		}
+		return refuse(sif.Conflict, path, hint, "there is already a row like this %s, with %s", e.Name, strings.Join(values, " and "))
 	}
 	return nil
 }

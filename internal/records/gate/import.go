@@ -55,7 +55,7 @@ func intentOf(request engine.Request) json.RawMessage {
 
 // timeLimit returns how long the batch may run.
 func (r *batchRun) timeLimit() time.Duration {
-	if r.request.Import != nil {
+	if r.request.Import != nil || (r.undo != nil && r.undo.Large) {
 		return r.Limits.ImportTime
 	}
 	return r.Limits.Time

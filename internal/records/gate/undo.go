@@ -25,6 +25,8 @@ type undoBody struct {
 	// Records holds the places of the writes in the log, oldest first.
 	Records      []int64      `json:"records"`
 	Irreversible irreversible `json:"irreversible,omitzero"`
+	// Large says that a write has more changes than an operation may make, as an import has. It gets the time of one.
+	Large bool `json:"large,omitempty"`
 }
 
 // SeesWrite reports whether nothing is hidden from the principal of a write, or of its inverse.
@@ -51,6 +53,7 @@ func (g *Gate) ProposeUndo(ctx context.Context, who access.Principal, reason str
 	r := &batchRun{Gate: g, who: who, undo: &undoBody{Irreversible: g.irreversibleOf(writes, lost)}}
 	for _, w := range writes {
 		r.undo.Records = append(r.undo.Records, w.Seq)
+		r.undo.Large = r.undo.Large || len(w.Changes) > g.Limits.RowsWritten
 	}
 	r.request = engine.Request{Caller: who.Caller, Batch: sif.Batch{Reason: strings.TrimSuffix(r.undo.title()+": "+reason, ": "), Operations: []sif.Op{}}}
 	r.intent, _ = json.Marshal(r.request.Batch) // it holds only text
@@ -73,7 +76,7 @@ func (u *undoBody) title() string {
 }
 
 func (r *batchRun) rehearseUndo(ctx context.Context, writes []audit.Record) (sif.Response, error) {
-	ctx, cancel := context.WithTimeout(ctx, r.Limits.Time)
+	ctx, cancel := context.WithTimeout(ctx, r.timeLimit())
 	defer cancel()
 	inherited, err := r.inheritedRules(ctx, writes)
 	if err != nil {

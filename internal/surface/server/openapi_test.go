@@ -94,7 +94,7 @@ func TestOpenAPIDescribesTheRealRoutes(t *testing.T) {
 		`200 POST vet/sif?trace=true {"operations": [{"op": "find", "entity": "Pet", "relations": [{"rel": "visits", "limit": 1}], "sort": [{"field": "name"}]},
 			{"op": "find", "entity": "Pet", "aggregate": {"fn": "count"}}]}`,
 		`422 POST vet/sif {"operations": [{"op": "find", "entity": "Pat"}]}`,
-		"200 POST vet/import/Owner?dryRun&ignore=x&ignore=y email,name,x,y\nz@b.example,Z,,", "422 POST vet/import/Owner email,nam\nz@b.example,Z",
+		"200 POST vet/import/{entity}?dryRun&ignore=x&ignore=y email,name,x,y\nz@b.example,Z,,", "422 POST vet/import/{entity} email,nam\nz@b.example,Z",
 		`200 POST vet/export {"operations": [{"op": "find", "entity": "Pet"}]}`, `422 POST vet/export {"operations": [{"op": "find", "entity": "Pat"}]}`,
 		"202 POST vet/sif " + deletion, "200 GET vet/proposals/{id}", `200 POST vet/proposals/{id}/reject {"comment": "No"}`, "409 POST vet/proposals/{id}/approve",
 		"202 POST vet/sif " + deletion, `200 POST vet/proposals/{id}/withdraw {"comment": "The wrong one"}`, "409 POST vet/proposals/{id}/withdraw",
@@ -128,7 +128,7 @@ func TestOpenAPIDescribesTheRealRoutes(t *testing.T) {
 		if !described {
 			t.Fatalf("%s is not described", line)
 		}
-		request := httptest.NewRequest(method, strings.NewReplacer("{id}", id, "{seq}", "1").Replace(target), strings.NewReader(body))
+		request := httptest.NewRequest(method, strings.NewReplacer("{id}", id, "{seq}", "1", "{entity}", "Owner").Replace(target), strings.NewReader(body))
 		anonymous := httptest.NewRecorder()
 		guarded.ServeHTTP(anonymous, request.Clone(t.Context()))
 		if (anonymous.Code == 401) != (len(op.Security) > 0) {
