@@ -124,8 +124,11 @@ func (t *Tx) point(c *change, a assignment) error {
 		return err
 	}
 	if found == nil || (a.claimed && found.values[r.Remote.Name] != a.value) {
-		return refuse(sif.NotFound, a.path, fmt.Sprintf(`To name the row by other properties, use "resolve": {%q: {"filters": {…}}}.`, r.Name),
-			"no %s has the %s %s", r.To.Name, r.Remote.Name, nearest.Clip(quote(a.value)))
+		hint := fmt.Sprintf(`To name the row by other properties, use "resolve": {%q: {"filters": {…}}}.`, r.Name)
+		if t.plan.imported {
+			hint = fmt.Sprintf("To name the row by another property, head the column %s.PROPERTY.", r.Name)
+		}
+		return refuse(sif.NotFound, a.path, hint, "no %s has the %s %s", r.To.Name, r.Remote.Name, nearest.Clip(quote(a.value)))
 	}
 	return c.point(a.property, found)
 }
