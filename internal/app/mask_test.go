@@ -2,11 +2,14 @@ package app_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/ontogate/ontogate/internal/app"
+	"github.com/ontogate/ontogate/internal/testutil/site"
 	"github.com/ontogate/ontogate/internal/testutil/testserver"
 	"github.com/ontogate/ontogate/internal/testutil/testspace"
 	"github.com/ontogate/ontogate/internal/testutil/trial"
@@ -65,7 +68,9 @@ func TestAMaskedValueIsOnlyReturned(t *testing.T) {
 		{"{op: find, entity: Member, aggregate: {fn: count, by: [email]}}", refused},
 		{"{op: find, entity: Team, aggregate: {fn: max, field: members.card}}", refused},
 		{"{op: find, entity: Member, compute: [{as: c, fn: coalesce, of: [card, name]}]}", refused},
-		{"{op: find, entity: Member, fields: [name, email], as: m}, {op: find, from: m, fields: [email]}", "refused unknown_field"},
+		{"{op: find, entity: Member, fields: [name, email], as: m}, {op: find, from: m, fields: [email]}", refused},
+		{"{op: find, entity: Member, fields: [name, email], as: m}, {op: find, from: m}", refused},
+		{"{op: find, entity: Member, fields: [name, email], as: m}, {op: find, from: m, fields: [name], limit: 1}", `[{"name":"Ann"}]`},
 		{"{op: find, entity: Member, fields: [login]}", "refused unknown_field"},
 		{"{op: find, entity: Member, fields: [reach]}", "refused unknown_field"},
 		{"{op: find, entity: Team, fields: [firstCard]}", "refused unknown_field"},
@@ -108,6 +113,26 @@ func TestAnExportIsMaskedAndCannotOverwriteTheValues(t *testing.T) {
 	if got := testspace.JSON(t, back.Response); back.Response.Status != sif.Refused || !strings.Contains(got, "this is a masked value of email") {
 		t.Errorf("imported again: %s", got)
 	}
+}
+
+// A store without transactions tells what it has filled in only once the result has been made.
+func TestWhatAServiceFillsInIsMaskedToo(t *testing.T) {
+	t.Parallel()
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"id": "a", "holder": "Ann", "number": "4000056655665556"}`)
+	}))
+	defer service.Close()
+	s := site.Open(t, "cards", map[string]string{
+		"domain.yaml": `
+name: Cards
+ontology: cards.yaml
+mapping: mapping.yaml
+sources: {primary: {url: "${env.CARDS}"}}
+roles: {support: {allow: {Card: {verbs: [find, create], mask: {number: last4}}}}}`,
+		"cards.yaml":   "entities: {Card: {key: id, properties: {id: {type: string, generate: database}, holder: string, number: string}}}",
+		"mapping.yaml": "Card: {http: {get: {path: '/cards/{id}'}, create: {path: /cards}}}",
+	}, map[string]string{"CARDS": service.URL})
+	s.Expect(`{"op": "create", "entity": "Card", "data": {"holder": "Ann"}}`, `[{"id":"a","holder":"Ann","number":"••••5556"}]`)
 }
 
 // clubOperation returns an operation that puts some name to some use, often with a guess at a masked value.

@@ -27,6 +27,8 @@ type earlier struct {
 	columns   []namedTerm
 	open      bool
 	order     []ordering
+	// masked holds the columns that it returns masked, and so keeps from later operations.
+	masked []namedTerm
 
 	// result is its last block, at that depth. It is nil if the find has a mistake.
 	result *source.Select
@@ -62,6 +64,10 @@ func (e *earlier) export(t term) term {
 
 // lookup resolves a name that is none of the columns, for a find that starts from this one.
 func (e *earlier) lookup(user namespace, name, path string) (term, bool) {
+	if c, isMasked := named(e.masked, name); isMasked {
+		user.failMaskedColumn(e, c, path)
+		return term{}, false
+	}
 	if !e.open {
 		user.fail(sif.UnknownField, path, nearest.Hint(name, user.names()), "the result of %s has no %s", e, nearest.Clip(name))
 		return term{}, false

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/ontogate/ontogate/internal/domain/expr"
@@ -79,9 +78,8 @@ func (ns namespace) maskedTerm(relations []*ontology.Relation, prop *ontology.Pr
 	return t, true
 }
 
-// unmasked returns the columns of a result that later operations may use.
-func unmasked(columns []namedTerm) []namedTerm {
-	return slices.DeleteFunc(slices.Clone(columns), func(c namedTerm) bool { return c.mask != "" })
+func (p *planner) failMaskedColumn(of *earlier, c namedTerm, path string) {
+	p.fail(sif.Forbidden, path, `List "fields" here, without it.`, "%s of the result %s is masked for the role %s, so no later find can use it", c.name, of, p.role.Name)
 }
 
 // message words the template of a guard or a check for the caller. What that has masked, it reads masked.

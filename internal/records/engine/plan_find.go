@@ -98,7 +98,11 @@ func (p *planner) frame(op *sif.Op) *frame {
 	case len(op.Relations) > 0:
 		p.fail(sif.Malformed, "relations", `Start from the entity, and keep the same rows with a filter such as {"id": {"in": {"from": …, "field": "id"}}}.`, "the result of a find has no relations")
 	default:
-		if input := p.use(from.Ref, "from"); input != nil {
+		switch input := p.use(from.Ref, "from"); {
+		case input == nil:
+		case input.masked != nil && op.Fields == nil && op.Aggregate == nil:
+			p.failMaskedColumn(input, input.masked[0], "from")
+		default:
 			return &frame{planner: p, input: input}
 		}
 	}
@@ -222,7 +226,13 @@ func (d *draft) keep(e *earlier, f *find) {
 		offset = f.query.Offset
 	}
 	e.namespace = d.namespace
-	e.columns = unmasked(d.out.columns)
+	for _, c := range d.out.columns {
+		if c.mask == "" {
+			e.columns = append(e.columns, c)
+		} else {
+			e.masked = append(e.masked, c)
+		}
+	}
 	e.open = !d.grouped && d.op.Fields == nil
 	e.order = d.order
 	e.result = d.last

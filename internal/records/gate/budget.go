@@ -34,7 +34,7 @@ func (r *batchRun) charge(ctx context.Context, tx *engine.Tx, outcome *engine.Ou
 	if len(outcome.Charges) == 0 {
 		return nil, nil
 	}
-	batch := budget.Batch{User: r.request.Caller.User, Name: r.idempotencyID, Timeout: r.Limits.Time}
+	batch := budget.Batch{User: r.request.Caller.User, Name: r.idempotencyID, Timeout: r.timeLimit()}
 	for _, c := range outcome.Charges {
 		most, _ := new(big.Rat).SetString(string(c.Rule.Over.Most())) // it was read as a number
 		batch.Charges = append(batch.Charges, budget.Charge{Budget: budgetOf(c.Rule), Amount: c.Amount, Limit: most})

@@ -104,7 +104,7 @@ func (v *viewRequest) importRows() error {
 	} else {
 		view.Problems = fileProblems(view.Response.Errors)
 	}
-	view.ask(v.role.Properties(view.Entity), v.PostForm)
+	view.ask(v.role.Shown(view.Entity), v.PostForm)
 	return v.renderFragment("import-rows-outcome", view)
 }
 
