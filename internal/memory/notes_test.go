@@ -186,7 +186,7 @@ func TestAProposalMayBuildOnItsProposersOwn(t *testing.T) {
 	orphan := s.stage(`service:spam a t:Service ; t:name "spam" ; t:owner team:money .`, "")
 	second = s.stage("service:checkout t:dependsOn service:spam .", "")
 	equal(t, "forgetting what waits", s.propose(sif.Facts{Forget: []string{"service:spam"}}).Proposal, orphan)
-	equal(t, "withdraws it", s.show(orphan).State, sif.StateRejected)
+	equal(t, "withdraws it", s.show(orphan).State, sif.StateWithdrawn)
 	_, err = s.d.Inbox.Approve(t.Context(), s.person, second, sif.Decision{})
 	equal(t, "what was built on that", fault.KindOf(err), fault.Stale)
 }

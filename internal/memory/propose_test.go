@@ -148,7 +148,7 @@ func TestAmend(t *testing.T) {
 
 	id = s.stage(":dora :tons 1 .", "")
 	equal(t, "to nothing", s.propose(sif.Facts{Amend: id, Retract: ":dora :tons 1 ."}).Status, sif.Unchanged)
-	equal(t, "the proposal", s.show(id).State, sif.StateRejected)
+	equal(t, "the proposal", s.show(id).State, sif.StateWithdrawn)
 	equal(t, "which is not held against the next", codes(s.propose(sif.Facts{TTL: ":dora :tons 1 ."}).Warnings), "")
 }
 
