@@ -1,0 +1,2 @@
+-- Postings are hashes, which PostgreSQL would spend more time compressing than storing.
+-- postgres: ALTER TABLE ontogate_audit_buckets ALTER COLUMN postings SET STORAGE EXTERNAL;
