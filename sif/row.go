@@ -23,7 +23,7 @@ func (r Row) Get(name string) Value {
 }
 
 // MarshalJSON writes decimals, and integers beyond ±2^53, as strings.
-func (r Row) MarshalJSON() ([]byte, error) { return r.appendJSON(nil) }
+func (r Row) MarshalJSON() ([]byte, error) { return r.AppendJSON(nil) }
 
 // UnmarshalJSON reads a row without knowing its types: numbers become
 // [encoding/json.Number], and lists and objects [JSON]. It writes back the same text.
@@ -40,7 +40,8 @@ func (r *Row) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-func (r Row) appendJSON(b []byte) (_ []byte, err error) {
+// AppendJSON appends what [Row.MarshalJSON] returns.
+func (r Row) AppendJSON(b []byte) (_ []byte, err error) {
 	b = append(b, '{')
 	for i, name := range r.Names {
 		if i > 0 {
@@ -59,7 +60,7 @@ func appendRows(b []byte, rows []Row) (_ []byte, err error) {
 		if i > 0 {
 			b = append(b, ',')
 		}
-		if b, err = row.appendJSON(b); err != nil {
+		if b, err = row.AppendJSON(b); err != nil {
 			return nil, err
 		}
 	}

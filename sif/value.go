@@ -60,7 +60,7 @@ func appendValue(b []byte, v Value) ([]byte, error) {
 	case JSON:
 		return append(b, v...), nil
 	case Row:
-		return v.appendJSON(b)
+		return v.AppendJSON(b)
 	case []Row:
 		return appendRows(b, v)
 	}

@@ -128,7 +128,7 @@ func (*recorder) newTracker(*tx) effectTracker { return noTracker{} }
 
 type noTracker struct{}
 
-func (noTracker) track(_ context.Context, _ *table, _ sif.Verb, _ []string, statement func() error) error {
+func (noTracker) track(_ context.Context, _ *table, _ sif.Verb, _ int, _ []string, statement func() error) error {
 	return statement()
 }
 

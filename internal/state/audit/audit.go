@@ -63,7 +63,13 @@ type Sealed struct {
 func (e *Entry) Seal() error {
 	rest := *e.Payload
 	rest.Seen = nil
+	if len(e.Changes) > manyChanges {
+		rest.Changes = nil
+	}
 	text, err := json.Marshal(&rest)
+	if err == nil && len(e.Changes) > manyChanges {
+		text, err = appendChanges(text, e.Changes)
+	}
 	if err != nil {
 		return err
 	}
