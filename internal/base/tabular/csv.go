@@ -4,9 +4,15 @@ import (
 	"bytes"
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
+
+	"github.com/ontogate/ontogate/sif"
 )
+
+// emptyCellBytes is the least that a cell takes once its row is read.
+const emptyCellBytes = 16
 
 // openDelimited takes the separator by which the header has the most of the expected names.
 func openDelimited(text []byte, opts Options) (*File, error) {
@@ -16,6 +22,9 @@ func openDelimited(text []byte, opts Options) (*File, error) {
 	var best header
 	chosen := delimited(text, ',')
 	for _, separator := range ",;\t|" {
+		if most := opts.MaxBytes / emptyCellBytes; bytes.Count(text, []byte{byte(separator)}) > most {
+			return nil, &Mistake{Code: sif.LimitExceeded, Message: fmt.Sprintf("the file has more than %d cells", most), Hint: "Split it."}
+		}
 		g := delimited(text, separator)
 		if h := g.findHeader(opts.Known); h.beats(best) {
 			best = h
@@ -49,7 +58,7 @@ func delimited(text []byte, separator rune) grid {
 		for {
 			start := r.InputOffset()
 			record, err := r.Read()
-			if err == io.EOF {
+			if errors.Is(err, io.EOF) {
 				return
 			}
 			record, row.Number, err = mend(r, record, err, text[start:r.InputOffset()])

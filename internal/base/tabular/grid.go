@@ -39,7 +39,7 @@ func (g grid) findHeader(known func(string) bool) (best header) {
 			break
 		}
 		h := header{row: row.Number}
-		for _, c := range row.Cells {
+		for _, c := range row.Cells[:min(len(row.Cells), maxColumns)] {
 			h.names = append(h.names, c.Text)
 			if c.Text != "" {
 				h.filled++
@@ -69,6 +69,8 @@ func (g grid) below(h header, isSheet bool) iter.Seq2[Row, error] {
 		for row, err := range g {
 			switch {
 			case err != nil:
+			case slices.ContainsFunc(row.Cells[min(len(row.Cells), maxColumns):], isFilled):
+				err = tooWide(row.Number)
 			case row.Number < h.row:
 				err = h.checkTitle(row)
 			case row.Number == h.row, !slices.ContainsFunc(row.Cells, isFilled), h.isRepeatedBy(row):

@@ -22,6 +22,9 @@ func jsonRows(text []byte) iter.Seq2[Row, error] {
 	}
 }
 
+// maxRowValues bounds one row, with all that is nested in it.
+const maxRowValues = 250_000
+
 type jsonReader struct {
 	*json.Decoder
 	text []byte
@@ -71,7 +74,7 @@ func (r *jsonReader) read(yield func(Row) bool) error {
 			return r.syntaxMistake(err)
 		}
 	}
-	if _, err := r.Token(); err != io.EOF {
+	if _, err := r.Token(); !errors.Is(err, io.EOF) {
 		return r.syntaxMistake(errors.New("more follows the end of the rows"))
 	}
 	return nil
@@ -92,11 +95,14 @@ func (r *jsonReader) syntaxMistake(err error) error {
 }
 
 func (r *jsonReader) row(number int, raw []byte) (Row, error) {
-	object, err := doc.ParseJSON(raw, doc.DefaultDepth)
+	object, err := (&doc.Parser{Depth: doc.DefaultDepth, Values: maxRowValues}).JSON(raw)
 	if syntax, ok := errors.AsType[*doc.SyntaxError](err); ok {
 		return Row{}, &Mistake{Row: number, Message: syntax.Message}
 	} else if object.Kind != doc.Object {
 		return Row{}, &Mistake{Row: number, Message: fmt.Sprintf("this is %s, and a row is an object", object.Kind), Hint: `Write {"name": "value", …}.`}
+	}
+	if len(object.Items) > maxColumns {
+		return Row{}, tooWide(number)
 	}
 	if !slices.EqualFunc(r.names, object.Items, func(name string, m *doc.Node) bool { return name == m.Key }) {
 		r.names = nil

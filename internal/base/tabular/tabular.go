@@ -62,7 +62,7 @@ type Options struct {
 	Known func(heading string) bool
 	// Sheet names one of a workbook's, and Encoding that of a text which is not Unicode.
 	Sheet, Encoding string
-	// MaxBytes bounds a workbook once it is unpacked.
+	// MaxBytes bounds a workbook once it is unpacked, and the cells of a text.
 	MaxBytes int
 }
 
@@ -112,6 +112,13 @@ func Open(name string, data []byte, opts Options) (*File, error) {
 		return &File{Rows: jsonRows(text), IsJSON: true}, nil
 	}
 	return openDelimited(text, opts)
+}
+
+// maxColumns is how many values a row may have.
+const maxColumns = 2000
+
+func tooWide(row int) error {
+	return &Mistake{Row: row, Code: sif.LimitExceeded, Message: fmt.Sprintf("the row has more than %d columns", maxColumns), Hint: "Put each row on a line of its own."}
 }
 
 func decode(data []byte, encoding string) (text []byte, _ error) {

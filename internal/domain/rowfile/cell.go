@@ -69,11 +69,12 @@ func (r *reader) put(value *sif.Value, c *column, cell tabular.Cell, row int) {
 	default:
 		read, err = c.readNumber(text)
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		r.refuseCell(c, writtenCell{row: row, text: text}, "", err.Message, err.Hint)
-	} else if read[0] != nil && read[0] == read[1] {
+	case read[0] != nil && read[0] == read[1]:
 		*value = read[0]
-	} else if read != (reading{}) {
+	case read != (reading{}):
 		r.weigh(c, writtenCell{row, text, read, value})
 	}
 }

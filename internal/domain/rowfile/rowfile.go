@@ -124,7 +124,11 @@ func (r *reader) read(name string, data []byte) (err error) {
 	if err := r.checkOptions(); err != nil {
 		return err
 	}
-	r.source, err = tabular.Open(name, data, tabular.Options{Known: r.isKnown, Sheet: r.Sheet, Encoding: r.Encoding, MaxBytes: r.Limits.UploadBytes})
+	most := r.Limits.UploadBytes
+	if r.Memory != nil {
+		most = max(1, min(most, r.Memory.Free()/4)) // what is unpacked is then read into cells
+	}
+	r.source, err = tabular.Open(name, data, tabular.Options{Known: r.isKnown, Sheet: r.Sheet, Encoding: r.Encoding, MaxBytes: most})
 	if err != nil {
 		return err
 	}

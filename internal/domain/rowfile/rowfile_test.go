@@ -76,10 +76,11 @@ var readings = []reading{
 	{file: "name,Name\na,b", want: `column Name: the column "name" gives name too`},
 	{file: ",name\n0,a", want: "column A: Part has no property A"},
 	{file: ",Title\n0,a", want: "name=a", Options: rowfile.Options{Columns: map[string]string{"A": "", "title": "name"}}},
-	{file: "name\na", want: "column nmae: the file has no such column", Options: rowfile.Options{Columns: map[string]string{"nmae": ""}}},
+	{file: "name\na", want: "column other: the file has no such column", Options: rowfile.Options{Columns: map[string]string{"other": ""}}},
 	{file: "maker\nAcme", want: "maker._keyOrLabel=Acme"},
 	{file: "maker_id\n7", want: "maker.id=7"},
 	{file: "name\n", want: "the file has no rows"},
+	{file: strings.Repeat("name,", 2001), want: "row 1: the row has more than 2000 columns"},
 	{file: " \n", want: "the file is empty"},
 
 	{file: "unitPrice;name\n1,234.5;\n(2);\n3-;\n−.5;\n1'000;\n12,34,567;\n1.250;", want: "unitPrice=1234.5 name=; unitPrice=-2 name=; unitPrice=-3 name=; unitPrice=-0.5 name=; unitPrice=1000 name=; unitPrice=1234567 name=; unitPrice=1.250 name="},

@@ -56,7 +56,7 @@ func (e *Engine) OthersHave(ctx context.Context, key []sif.Value, properties []*
 
 // RewriteKeptReceipts gives each kept receipt of a source the payload that rewrite returns for it, unless that is nil.
 func (e *Engine) RewriteKeptReceipts(ctx context.Context, s *domain.Source, rewrite func(Receipt) ([]byte, error)) error {
-	for where := source.Cond(isKept); ; {
+	for where := isKept; ; {
 		tx, err := e.beginReceiptRead(ctx, s)
 		if tx == nil {
 			return err
