@@ -87,7 +87,7 @@ func TestAProposalOfFormat1KeepsItsFactsAndItsRights(t *testing.T) {
 
 func TestNewerFormatsAreRefused(t *testing.T) {
 	_, ofBody := decodeBody(&review.Stored{Body: fmt.Appendf(nil, `{"format": %d}`, bodyFormat+1)})
-	_, ofReceipt := decodeReceipt(fmt.Appendf(nil, `{"format": %d}`, receiptFormat+1))
+	_, ofReceipt := decodeReceipt(fmt.Appendf(nil, `{"format": %d}`, packedFormat+1))
 	for _, err := range []error{ofBody, ofReceipt} {
 		if err == nil || !strings.Contains(err.Error(), "upgrade ontogate") {
 			t.Errorf("got %v", err)
