@@ -192,7 +192,7 @@ func (q *inquiry) run(ctx context.Context, askSource bool) error {
 }
 
 func (q *inquiry) row() erasure.Row {
-	row := erasure.Row{Relations: map[string]string{}}
+	row := erasure.Row{Relations: map[string]string{}, Params: map[string][]string{}}
 	for _, e := range q.root.Tree() {
 		row.Family = append(row.Family, strings.ToLower(e.Name))
 	}
@@ -204,7 +204,24 @@ func (q *inquiry) row() erasure.Row {
 			row.Relations[strings.ToLower(e.Name+"."+r.Name)] = strings.ToLower(r.To.Name)
 		}
 	}
+	for _, c := range q.Ontology.Commands {
+		if paths := q.rowParams(c.Params, ""); paths != nil {
+			row.Params[strings.ToLower(c.Name)] = paths
+		}
+	}
 	return row
+}
+
+// rowParams returns the paths of the parameters that take a row of the subject's family.
+func (q *inquiry) rowParams(params []*ontology.Param, prefix string) (paths []string) {
+	for _, p := range params {
+		path := prefix + strings.ToLower(p.Name)
+		if p.Row != nil && p.Row.Root() == q.root {
+			paths = append(paths, path)
+		}
+		paths = append(paths, q.rowParams(p.Fields, path+".")...)
+	}
+	return paths
 }
 
 // watch visits the values in the stored images of the subject's row, or in those of others.

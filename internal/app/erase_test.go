@@ -163,6 +163,17 @@ func TestARowThatWasOnlyProposedIsErased(t *testing.T) {
 	g.wantKept("ontogate_proposals", "Peters")
 }
 
+func TestACallThatNamesTheRowLosesItsArguments(t *testing.T) {
+	g := gymOfTwo(t, nil, app.Options{})
+	g.run(sif.OK, `{dryRun: true, operations: [{op: call, command: change_phone, args: {member: 1, phone: Rehearsed}}]}`)
+	g.run(sif.Refused, `[{op: call, command: change_phone, args: {Member: "1", phone: Turned down, extra: 1}}]`)
+	g.run(sif.Refused, `[{op: call, command: change_phone, args: {member: 2, phone: Not hers, extra: 1}}]`)
+	g.deleteAnn()
+	g.erase(ann)
+	g.wantGone("Rehearsed", "Turned down")
+	g.wantKept("ontogate_audit", "Not hers")
+}
+
 func TestANameThatIsAKeywordLeavesBatchesWhole(t *testing.T) {
 	g := gymOfTwo(t, nil, app.Options{})
 	g.run(sif.OK, `[{op: update, entity: Member, filters: {id: 1}, data: {first: Max, phone: Desc}}]`)

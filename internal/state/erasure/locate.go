@@ -1,6 +1,7 @@
 package erasure
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -59,6 +60,12 @@ func (w *walk) locate(n *doc.Node, entity string) {
 			w.locateRow(m, entity, false, true)
 		case name == "rows" && m.Kind == doc.List, (name == "row" || name == "old") && m.Kind == doc.Object && !isRowRef(m):
 			w.locateRows(m, entity, keyed)
+		case name == "args":
+			w.locate(m, entity)
+			w.locateArguments(m, textOf(n, "command"))
+		case name == "arguments": // of a tool, which may be a command
+			w.locate(m, entity)
+			w.locateArguments(cmp.Or(w.embedded[m].root, m), textOf(n, "name"))
 		case name == "row" && m.Kind == doc.String:
 			w.locateDelivery(m)
 		case name == "keys" && w.inFamily(entity):
@@ -185,6 +192,23 @@ func (w *walk) locateFilters(filters *doc.Node, entity string) (targeted bool) {
 		w.blankRow(filters, entity, true)
 	}
 	return targeted
+}
+
+// locateArguments blanks those of a call that names the subject's row. As with the data of an update, they may never have been written.
+func (w *walk) locateArguments(args *doc.Node, command string) {
+	if w.Row != nil && w.namesRow(args, w.Row.Params[strings.ToLower(command)], "") {
+		w.blankRow(args, "", true)
+	}
+}
+
+// namesRow reports whether the argument at a path gives the subject's key to one of some parameters.
+func (w *walk) namesRow(arg *doc.Node, params []string, path string) bool {
+	if arg.Scalar() {
+		return slices.Contains(params, path) && w.isKey(arg.Text)
+	}
+	return slices.ContainsFunc(arg.Items, func(item *doc.Node) bool {
+		return w.namesRow(item, params, strings.Trim(path+"."+strings.ToLower(item.Key), "."))
+	})
 }
 
 // locateRows takes a row of a result or an event, or a list of them.

@@ -53,6 +53,8 @@ type Row struct {
 	Key    []string `json:"key"`
 	// Relations holds the entity that each relation of the ontology leads to, by "entity.relation".
 	Relations map[string]string `json:"relations"`
+	// Params lists the parameters that take a row of the family, by command. A field of a record is "parameter.field".
+	Params map[string][]string `json:"params,omitempty"`
 }
 
 // A use is a set of the reasons to look for a phrase.
@@ -94,6 +96,9 @@ func (s *Subject) SetRow(row Row, key []sif.Value) {
 	s.addPhrase(first, rowKey)
 	for _, name := range row.Family {
 		s.addPhrase(name, rowName)
+	}
+	for command := range row.Params {
+		s.addPhrase(command, rowName)
 	}
 	for relation, target := range row.Relations {
 		if slices.Contains(row.Family, target) {
