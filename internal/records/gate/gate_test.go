@@ -117,6 +117,9 @@ func TestSummarize(t *testing.T) {
 	}
 	line := change(sif.Update, "Line")
 	deleted := sif.Change{Op: sif.Delete, Entity: "Line", Before: worth("0.10")}
+	repriced := func(id int64, from, to string) sif.Change {
+		return sif.Change{Op: sif.Update, Entity: "Line", Key: sif.Row{Names: []string{"id"}, Values: []sif.Value{id}}, Before: worth(from), After: worth(to)}
+	}
 	deletes := []sif.Change{line, change(sif.Delete, "A"), change(sif.Delete, "B"), change(sif.Delete, "C"), deleted, deleted}
 	for want, changes := range map[string][]sif.Change{
 		"Issue Invoice INV-7, update 2 Line": {line, {Op: sif.Transition, Transition: "Issue", Entity: "Invoice", Label: "INV-7"}, line},
@@ -125,10 +128,12 @@ func TestSummarize(t *testing.T) {
 			line, change(sif.Create, "A"), change(sif.Create, "B"), change(sif.Create, "C"), change(sif.Create, "C"), change(sif.Delete, "D"),
 		},
 		"delete A 100%, delete B 100%, delete C 100%, and 3 more changes that delete 2": deletes,
-		"delete 3 Line (amount 0.30)":         {deleted, deleted, deleted},
-		"update Line (amount 400.00 → 40.00)": {{Op: sif.Update, Entity: "Line", Before: worth("400.00"), After: worth("40.00")}},
-		"update Line (amount by -20.00)":      {{Op: sif.Update, Entity: "Line", Before: worth("50.00"), After: worth("30.00"), Provisional: []string{"amount"}}},
-		"create A 100%, update Line":          {{Op: sif.Update, Entity: "Line", Cause: "restock"}, change(sif.Create, "A")},
+		"delete 3 Line (amount 0.30)":          {deleted, deleted, deleted},
+		"update Line (amount 400.00 → 40.00)":  {{Op: sif.Update, Entity: "Line", Before: worth("400.00"), After: worth("40.00")}},
+		"update Line (amount by -20.00)":       {{Op: sif.Update, Entity: "Line", Before: worth("50.00"), After: worth("30.00"), Provisional: []string{"amount"}}},
+		"update Line (amount by -40.00)":       {repriced(1, "40.00", "30.00"), repriced(1, "30.00", "0.00")},
+		"update 2 Line (amount 70.00 → 30.00)": {repriced(1, "40.00", "30.00"), repriced(2, "30.00", "0.00")},
+		"create A 100%, update Line":           {{Op: sif.Update, Entity: "Line", Cause: "restock"}, change(sif.Create, "A")},
 	} {
 		if got := Summarize(o, changes); got != want {
 			t.Errorf("got %q, want %q", got, want)

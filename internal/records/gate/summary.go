@@ -78,12 +78,30 @@ func summarizeChanges(o *ontology.Ontology, changes []sif.Change) string {
 			break
 		}
 		part := strings.TrimSpace(g.verb + " " + g.subject + " " + g.changes[0].Label)
-		if len(g.changes) > 1 {
-			part = fmt.Sprintf("%s %d %s", g.verb, len(g.changes), g.subject)
+		rows := g.rows()
+		if rows > 1 {
+			part = fmt.Sprintf("%s %d %s", g.verb, rows, g.subject)
 		}
-		parts = append(parts, part+g.amount(o.Entity(g.subject)))
+		parts = append(parts, part+g.amount(o.Entity(g.subject), rows < len(g.changes)))
 	}
 	return strings.Join(parts, ", ")
+}
+
+// rows counts a row once, however often it is updated. One whose key is not known counts each time.
+func (g changeGroup) rows() int {
+	count := len(g.changes)
+	seen := map[string]bool{}
+	for _, c := range g.changes {
+		if c.Op != sif.Update || len(c.Key.Values) == 0 || slices.Contains(c.Key.Values, nil) {
+			continue
+		}
+		key := sif.KeyText(c.Key.Values...)
+		if seen[key] {
+			count--
+		}
+		seen[key] = true
+	}
+	return count
 }
 
 // riskRank puts deletes first, then what was asked for, by how hard it is to take back, and then what follows from that.
@@ -117,7 +135,8 @@ func summarizeRest(groups []changeGroup) string {
 var amountNames = []string{"amount", "total", "balance", "cost", "price"}
 
 // amount words the sum of the first decimal that changes or else, unless they are updates, of the rows' amounts. It may be empty.
-func (g changeGroup) amount(e *ontology.Entity) string {
+// Repeats says that a row is updated more than once, so that only the difference of the sums means anything.
+func (g changeGroup) amount(e *ontology.Entity, repeats bool) string {
 	if e == nil {
 		return ""
 	}
@@ -132,7 +151,7 @@ func (g changeGroup) amount(e *ontology.Entity) string {
 		changed := before != nil && after != nil && before.Cmp(after) != 0
 		rank := slices.IndexFunc(amountNames, func(ending string) bool { return strings.HasSuffix(strings.ToLower(p.Name), ending) })
 		switch {
-		case changed && slices.Contains(g.changes[0].Provisional, p.Name): // of an add, only the difference is certain
+		case changed && (repeats || slices.Contains(g.changes[0].Provisional, p.Name)): // of an add, only the difference is certain
 			return fmt.Sprintf(" (%s by %s)", p.Name, formatSum(p, after.Sub(after, before)))
 		case changed:
 			return fmt.Sprintf(" (%s %s → %s)", p.Name, formatSum(p, before), formatSum(p, after))
