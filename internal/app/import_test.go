@@ -295,7 +295,7 @@ func TestRowsAndMasks(t *testing.T) {
 	}
 	byKey := app.ImportRequest{Entity: "Part", OnExisting: sif.UpdateExisting}
 	wantImported(t, importText(t, d, byKey, file), "refused 0/0/0 row 2, column serial: this is a masked value")
-	wantImported(t, importText(t, d, byKey, "id,serial\n1,secret-1234"), "refused 0/0/0 row 2: the role clerk may not")
+	wantImported(t, importText(t, d, byKey, "id,serial\n1,secret-1234"), "refused 0/0/0 row 2, column serial: Part 1 exists, and its serial is masked")
 	wantImported(t, importText(t, d, upsert, "serial\nsecret-1234"), "refused 0/0/0 on: serial of Part is masked")
 }
 

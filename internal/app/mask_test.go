@@ -89,6 +89,7 @@ func TestAMaskedValueIsOnlyReturned(t *testing.T) {
 	for batch, want := range map[string]string{
 		"{op: update, entity: Member, filters: {id: 1}, data: {name: Nobody}}":         "a•••@x.example needs a name.",
 		"{op: update, entity: Member, filters: {name: {ne: Flo}}, data: {name: Twin}}": "Member 1 (Ann a•••@x.example); Member 2 (Bo a•••@x.example); Child 3 (g•••@y.example)",
+		"{op: create, entity: Member, rows: [{id: 1, card: '7'}], onExisting: update}": "exists, and its card is masked",
 		"{op: call, command: look_up, args: {member: 2}}":                              "Call a•••@x.example instead.",
 	} {
 		if got := testspace.JSON(t, testspace.Run(club, support, "["+batch+"]")); !strings.Contains(got, want) {

@@ -286,6 +286,12 @@ func (rw *rowWriter) valuesToMatch(row plannedRow, create *write) (source.Row, e
 // updateMatch leaves a row alone that has the values already, unless that would tell them to a caller who may not read them.
 func (rw *rowWriter) updateMatch(row plannedRow, r *record) error {
 	w := rw.w.ofRow(row, sif.Update, rw.buffer)
+	for _, a := range w.data {
+		if w.view.role.Mask(r.entity, a.property) != "" {
+			return refuse(sif.Forbidden, a.path, "Leave it out. It can only be given to a new row.",
+				"%s exists, and its %s is masked for the role %s", r.describe(w.view), a.property.Name, w.view.role.Name)
+		}
+	}
 	if err := rw.checkTarget(w, r); err != nil {
 		return err
 	}
