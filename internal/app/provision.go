@@ -97,6 +97,15 @@ func (p *Provisioner) Drop(ctx context.Context) (*provision.Dropped, error) {
 
 const statusDropped = "dropped"
 
+// lastDrop returns the position of the last drop in the audit log, or zero.
+func (d *Domain) lastDrop(ctx context.Context) (int64, error) {
+	drops, err := audit.List(ctx, d.Workspace.DB, d.ID, audit.Filter{Kind: audit.Provision, Status: statusDropped, Limit: 1})
+	if len(drops) == 0 {
+		return 0, err
+	}
+	return drops[0].Seq, err
+}
+
 func (p *Provisioner) log(ctx context.Context, status, comment string) error {
 	w := p.d.Workspace
 	entry := audit.New(audit.Provision, status, p.who, w.Now())

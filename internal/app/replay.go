@@ -66,12 +66,10 @@ func (d *Domain) Replay(ctx context.Context, into string) (done Replayed, err er
 }
 
 // replayStart returns the position of the last drop, after which all payloads must be there.
-func (d *Domain) replayStart(ctx context.Context) (start int64, _ error) {
-	drops, err := audit.List(ctx, d.Workspace.DB, d.ID, audit.Filter{Kind: audit.Provision, Status: statusDropped, Limit: 1})
+func (d *Domain) replayStart(ctx context.Context) (int64, error) {
+	start, err := d.lastDrop(ctx)
 	if err != nil {
 		return 0, err
-	} else if len(drops) > 0 {
-		start = drops[0].Seq
 	}
 	return start, d.eachRecord(ctx, start, func(audit.Record) error { return nil })
 }

@@ -180,6 +180,18 @@ func (d *Domain) undoable(ctx context.Context, vis *access.Visibility, r audit.R
 	if undo != nil {
 		return gate.AlreadyUndone(r.Seq, undo)
 	}
+	return cmp.Or(err, d.checkNotDropped(ctx, r))
+}
+
+// checkNotDropped refuses a write whose tables have been dropped since. Other rows may have its keys now.
+func (d *Domain) checkNotDropped(ctx context.Context, r audit.Record) error {
+	if d.changesMemory(r) || !slices.ContainsFunc(d.Sources, func(s *domain.Source) bool { return s.Name == r.Source && s.Managed }) {
+		return nil
+	}
+	drop, err := d.lastDrop(ctx)
+	if drop > r.Seq {
+		return fault.New(fault.Conflict, "", "the tables of record %d have been dropped since, in record %d", r.Seq, drop)
+	}
 	return err
 }
 

@@ -209,6 +209,22 @@ func TestAnAddIsTakenBackBySubtraction(t *testing.T) {
 	wantText(t, "the axe", json.RawMessage(shopRows(t, d)), `"name":"Axe"`, `"cost":"60.00"`, `"stock":1110`)
 }
 
+func TestADropEndsAnUndo(t *testing.T) {
+	t.Parallel()
+	d := openShopOf(t, undoSeed, nil)
+	before := wrote(t, d, "al", onAxe("stock: {add: 5}"))
+	provisioner, err := d.Provisioner(testspace.As(d, "", "rae"))
+	testspace.Must(t, err)
+	_, err = provisioner.Drop(t.Context())
+	testspace.Must(t, err)
+	_, err = provisioner.Seed(t.Context())
+	testspace.Must(t, err)
+	wrote(t, d, "al", onAxe("stock: {add: 1}"))
+	wantNoUndo(t, d, testspace.As(d, "", "rae"), records(before), "have been dropped since")
+	undone(t, d, app.UndoRequest{By: "al", Since: time.Unix(1, 0)})
+	wantText(t, "the axe", json.RawMessage(shopRows(t, d)), `"stock":10,`)
+}
+
 func TestAWriteIsUndoneAtMostOnce(t *testing.T) {
 	t.Parallel()
 	d := openShopOf(t, undoSeed, nil)
