@@ -90,6 +90,8 @@ func TestAMaskedValueIsOnlyReturned(t *testing.T) {
 		"{op: update, entity: Member, filters: {id: 1}, data: {name: Nobody}}":         "a•••@x.example needs a name.",
 		"{op: update, entity: Member, filters: {name: {ne: Flo}}, data: {name: Twin}}": "Member 1 (Ann a•••@x.example); Member 2 (Bo a•••@x.example); Child 3 (g•••@y.example)",
 		"{op: create, entity: Member, rows: [{id: 1, card: '7'}], onExisting: update}": "exists, and its card is masked",
+		"{op: call, command: change_card, args: {member: 1, card: ••••4242}}":          "would store a masked value of card",
+		"{op: call, command: change_card, args: {member: 3, card: '123456'}}":          `"status":"ok"`,
 		"{op: call, command: look_up, args: {member: 2}}":                              "Call a•••@x.example instead.",
 	} {
 		if got := testspace.JSON(t, testspace.Run(club, support, "["+batch+"]")); !strings.Contains(got, want) {

@@ -101,6 +101,9 @@ func (t *Tx) assign(c *change, data []assignment) (err error) {
 			err = t.pointByName(c, a)
 		case p.Relation != nil && a.value != nil:
 			err = t.point(c, a)
+		case t.plan.view.role.Mask(c.record.entity, p).Covers(a.value): // a step passes on what its caller was shown
+			t.worded = &sif.Error{Code: sif.InvalidValue, Message: "this would store a masked value of " + p.Name, Hint: "Give the whole value."}
+			err = t.worded
 		case a.volatile:
 			c.set(p, a.value, generatedValueMark)
 		default:

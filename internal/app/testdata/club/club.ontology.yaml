@@ -28,6 +28,9 @@ actions:
   tell:
     email: {to: ["${row.email}"], subject: Suspended, body: "Your card ${row.card} is kept."}
 commands:
+  change_card:
+    params: {member: Member, card: string}
+    steps: [{op: update, ref: member, data: {card: "${card}"}}]
   look_up:
     params: {member: Member}
     steps: [{check: "member.name != 'Bo'", message: "Call ${member.email} instead."}]
