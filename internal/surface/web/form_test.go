@@ -141,7 +141,8 @@ func TestAFormSaysWhatIsWrongBesideItsField(t *testing.T) {
 		{"f.timekeeper", "Nobody", "There is no staff &#34;Nobody&#34;"}, {"f.timekeeper", "Sofia Ramirez", "2 rows are called"},
 	} {
 		page := s.ask(s.home+"records/TimeEntry/new", entry(c[0], c[1]), 422, "Kept &lt;as typed&gt;", "!What this would do")
-		if _, after, _ := strings.Cut(page, `name="`+c[0]+`"`); !strings.Contains(after[:strings.Index(after, "</label>")], c[2]) {
+		_, after, _ := strings.Cut(page, `name="`+c[0]+`"`)
+		if beside, _, _ := strings.Cut(after, "</label>"); !strings.Contains(beside, c[2]) {
 			t.Errorf("%s = %q: %q is not beside its field", c[0], c[1], c[2])
 		}
 	}
