@@ -86,6 +86,8 @@ func (v *viewRequest) eventOf(r audit.Record) event {
 		e.Summary = "Undo: " + v.d.Summarize(r.Changes)
 	case len(r.Undoes) > 0:
 		e.Summary = member(intent, "reason").Text
+	case r.Erasure != nil:
+		e.Summary = r.Erasure.Summary()
 	case r.Version != nil:
 		e.Summary = r.Version.Summary()
 	case r.Kind == audit.Seed || r.Kind == audit.Provision:

@@ -44,6 +44,10 @@ func (v *viewRequest) change(c sif.Change) change {
 		out.Cause = "by the action " + c.Cause
 	}
 	e := cmp.Or(v.d.Ontology.Entity(c.Entity), &ontology.Entity{Name: c.Entity})
+	if c.Erased {
+		out.Row = &cell{Text: "erased", Class: "badge"}
+		return out
+	}
 	if c.Relation != "" {
 		out.Relation = humanize(c.Relation)
 		out.Row = v.linkEnd(e, c.Key.Get("from"))

@@ -1,9 +1,12 @@
 package web_test
 
 import (
+	"fmt"
 	"net/url"
 	"testing"
 
+	"github.com/ontogate/ontogate/internal/app"
+	"github.com/ontogate/ontogate/internal/state/audit"
 	"github.com/ontogate/ontogate/internal/testutil/testspace"
 	"github.com/ontogate/ontogate/sif"
 )
@@ -52,4 +55,17 @@ func TestAllThatAUserDidIsUndoneAroundItsConflicts(t *testing.T) {
 	b.See("#pane", "Undo of 2 writes")
 	s.ask(s.home+"branches/"+deleted, nil, 200, "A proposal to undo this", "!Propose to revert")
 	s.ask(s.home+"audit/undo", url.Values{"record": {"x"}}, 400)
+}
+
+func TestTheLogSaysWhatAnErasureHasRemoved(t *testing.T) {
+	s := newSite(t, "legal", open, nil)
+	deleted := s.proposeDelete(1, 1)
+	s.approve(deleted)
+	_, err := s.d.Erase(t.Context(), s.agent, app.EraseRequest{Entity: "Task", Key: "1", Yes: true})
+	testspace.Must(t, err)
+	s.ask(s.home+"audit", nil, 200, "rased from proposals: 1", "!motion to compel")
+	s.ask(s.home+"branches/"+deleted, nil, 200, ">erased<", "!motion to compel")
+	log, err := s.d.Audit(t.Context(), s.agent, audit.Filter{Kind: audit.Decision, Limit: 1})
+	testspace.Must(t, err)
+	s.ask(fmt.Sprint(s.home, "audit/", log.Records[0].Seq), nil, 200, "An erasure has removed values", ">erased<")
 }
