@@ -32,6 +32,18 @@ func accounts(t *testing.T, url string, types [2]string) {
 		CREATE TABLE remark (id integer PRIMARY KEY, note_id integer, FOREIGN KEY (note_id) REFERENCES note (id) ON DELETE CASCADE);`, types[0], types[1])+accountRows)
 }
 
+func TestAnUpsertMatchesByTheColumnsCollation(t *testing.T) {
+	t.Parallel()
+	eachSQL(t, func(t *testing.T, kind, url string) {
+		accounts(t, url, caseless[kind][0])
+		s, _ := adopted(t, url)
+		s.Expect(`{"op":"create","entity":"Acct","onExisting":"update","rows":[{"email":"ANN@X","tier":"gold"},{"email":"di@x","tier":"new"},{"email":"cy@x","tier":"paid"}]}`,
+			`[{"email":"Ann@x","tier":"gold"},{"email":"di@x","tier":"new"},{"email":"cy@x","tier":"paid"}]`)
+		s.Expect(`{"op":"create","entity":"Acct","onExisting":"skip","data":{"email":"BO@x","tier":"lost"}}`, `[{"email":"bo@x","tier":"PRO"}]`)
+		s.Expect(`{"op":"find","entity":"Acct"}`, `[{"email":"Ann@x","tier":"gold"},{"email":"bo@x","tier":"PRO"},{"email":"cy@x","tier":"paid"},{"email":"di@x","tier":"new"}]`)
+	})
+}
+
 func TestRelationsFollowTheForeignKeysCollation(t *testing.T) {
 	t.Parallel()
 	eachSQL(t, func(t *testing.T, kind, url string) {

@@ -70,7 +70,7 @@ const erasureLock = "erasure"
 // Erase removes values from all that the workspace stores of the domain, for an administrator. Once it has begun, it
 // does not end with ctx. If it fails or its process dies, the next erasure or a running server finishes it.
 func (d *Domain) Erase(ctx context.Context, who access.Principal, r EraseRequest) (done Erased, err error) {
-	if err := who.MayAdminister("erase"); err != nil {
+	if err := d.policy.For(who).MayErase(ctx, d.memory != nil); err != nil {
 		return done, err
 	}
 	if err := r.check(); err != nil {

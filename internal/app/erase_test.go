@@ -79,6 +79,12 @@ func TestErasuresThatAreRefused(t *testing.T) {
 	if _, err := g.Erase(t.Context(), reviewer, app.EraseRequest{Text: "Quist"}); fault.KindOf(err) != fault.Forbidden {
 		t.Errorf("a reviewer's preview: %v", err)
 	}
+	scoped := g.staff
+	scoped.Role = "cashier"
+	scoped.Surface = "http"
+	if _, err := g.Erase(t.Context(), scoped, app.EraseRequest{Text: "Quist"}); fault.KindOf(err) != fault.Forbidden {
+		t.Errorf("the preview of an administrator with a scope: %v", err)
+	}
 	if records := g.records(audit.Filter{Kind: audit.Erasure}); len(records) > 0 {
 		t.Errorf("the log has %s", testspace.JSON(t, records))
 	}

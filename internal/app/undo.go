@@ -67,7 +67,16 @@ func (d *Domain) Undo(ctx context.Context, who access.Principal, r UndoRequest) 
 	if err := gather(ctx, r); err != nil {
 		return u.Undone, err
 	}
-	u.propose(ctx, r)
+	reused, err := u.reusedKeys(ctx)
+	if err != nil {
+		return u.Undone, err
+	}
+	if reused != nil {
+		u.add(sif.Response{Status: sif.Refused, Errors: reused})
+	} else {
+		u.propose(ctx, r)
+	}
+	u.addHints(r)
 	return u.Undone, nil
 }
 
@@ -283,6 +292,9 @@ func (u *undoRun) propose(ctx context.Context, r UndoRequest) {
 			u.add(u.gate.ProposeUndo(ctx, u.vis.Principal, strings.TrimSpace(r.Reason), writes, u.lost))
 		}
 	}
+}
+
+func (u *undoRun) addHints(r UndoRequest) {
 	for _, e := range u.Errors {
 		switch {
 		case e.Code != sif.Conflict || e.Hint != "" || e.Path == "":

@@ -209,6 +209,22 @@ func TestAnAddIsTakenBackBySubtraction(t *testing.T) {
 	wantText(t, "the axe", json.RawMessage(shopRows(t, d)), `"name":"Axe"`, `"cost":"60.00"`, `"stock":1110`)
 }
 
+func TestAnAddIsNotTakenFromAnotherRowWithItsKey(t *testing.T) {
+	t.Parallel()
+	dir := testspace.Dir(t)
+	testspace.Write(t, dir, "domains/bins/domain.yaml", "{name: Bins, ontology: o.yaml}")
+	testspace.Write(t, dir, "domains/bins/o.yaml", "entities: {Bin: {key: code, properties: {code: string, stock: integer}}}")
+	d := testspace.Domain(t, testspace.Open(t, dir, app.Options{}), "bins")
+	wrote(t, d, "al", "[{op: create, entity: Bin, data: {code: a, stock: 1}}]")
+	add := wrote(t, d, "al", "[{op: update, entity: Bin, filters: {code: a}, data: {stock: {add: 5}}}]")
+	removal := wrote(t, d, "al", "[{op: delete, entity: Bin, filters: {code: a}}]")
+	another := wrote(t, d, "al", "[{op: create, entity: Bin, data: {code: a, stock: 50}}]")
+	wantNoUndo(t, d, testspace.As(d, "", "rae"), records(add), "another has that key now")
+	undone(t, d, records(another, removal))
+	undone(t, d, records(add))
+	wantText(t, "the bin", testspace.Want(t, d, sif.OK, "[{op: find, entity: Bin}]"), `"stock":1}`)
+}
+
 func TestADropEndsAnUndo(t *testing.T) {
 	t.Parallel()
 	d := openShopOf(t, undoSeed, nil)

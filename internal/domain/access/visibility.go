@@ -178,6 +178,17 @@ func (v *Visibility) MayReadOutbox(ctx context.Context) error {
 	return fault.New(fault.Forbidden, "", "the role %s cannot see all that deliveries hold", nearest.Clip(v.Caller.Role))
 }
 
+// MayErase returns an error unless the principal may erase, which reaches every row and tells whether a text is anywhere.
+func (v *Visibility) MayErase(ctx context.Context, hasMemory bool) error {
+	if err := v.MayAdminister("erase"); err != nil {
+		return err
+	}
+	if v.Surface == CLI || v.SeesWholeAuditRecord(ctx, hasMemory) {
+		return nil
+	}
+	return fault.New(fault.Forbidden, "Erase in a role that can.", "the role %s cannot see all that an erasure reaches", nearest.Clip(v.Caller.Role))
+}
+
 // MayReadVocabulary returns an error unless the principal may read the memory's ontology and shapes, which hold no facts.
 func (v *Visibility) MayReadVocabulary() error {
 	if v.roleErr != nil || v.role.MemoryRead || v.role.MemoryPropose {

@@ -34,6 +34,14 @@ func collatedEquals(p *ontology.Property, v sif.Value) source.Cond {
 	return collatedAmong(source.Field{Property: p}, []sif.Value{v})
 }
 
+// collatedEqualTo is [equalTo] by the store's own equality.
+func collatedEqualTo(properties []*ontology.Property, values source.Row) (all source.Cond) {
+	for _, p := range properties {
+		all = source.All(all, collatedEquals(p, values[p.Name]))
+	}
+	return all
+}
+
 // loadByKey returns the row of a table whose property, at one end of a relation, has a value; or nil.
 // An exact match comes first, since a key that the store does not enforce may be there in two spellings.
 func (t *Tx) loadByKey(from *table, p *ontology.Property, v sif.Value) (*record, error) {

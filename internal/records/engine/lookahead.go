@@ -239,7 +239,7 @@ func (t *Tx) lookUpTuples(w *write, properties []*ontology.Property, asked [][]s
 	for i, p := range properties {
 		lists[i] = exec.Distinct(asked, i)
 		q.Fields = append(q.Fields, source.Field{Property: p})
-		q.Where = source.All(q.Where, exec.Among(q.Fields[i], lists[i]))
+		q.Where = source.All(q.Where, collatedAmong(q.Fields[i], lists[i]))
 	}
 	found, err := t.query(t.allRows(w.entity.Root()), q)
 	if err != nil || len(found) == 0 || len(found) == q.Limit {

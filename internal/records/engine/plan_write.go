@@ -228,8 +228,11 @@ func (p *planner) settable(w *write, name, path string) *ontology.Property {
 	case w.verb == sif.Update && slices.Contains(e.Key, prop):
 		p.fail(sif.InvalidValue, path, "To say which row, put it in filters.", "%s is the key of %s, which never changes", prop.Name, e.Name)
 	case e.Lifecycle != nil && prop == e.Lifecycle.Property && !p.skipsRules():
-		p.fail(sif.InvalidValue, path, fmt.Sprintf(`A new row starts as %s. Use "op": "transition" with: %s.`, e.Lifecycle.Initial, describeTransitions(p.role.Transitions(e))),
-			"%s changes only by a transition", prop.Name)
+		hint := fmt.Sprintf("A new row starts as %s.", e.Lifecycle.Initial)
+		if open := p.role.Transitions(e); len(open) > 0 {
+			hint += fmt.Sprintf(` Use "op": "transition" with: %s.`, describeTransitions(open))
+		}
+		p.fail(sif.InvalidValue, path, hint, "%s changes only by a transition", prop.Name)
 	case p.role.Writes(e, w.verb, prop):
 		return prop
 	case prop.ReadOnly:

@@ -228,6 +228,9 @@ func (rw *rowWriter) match(row plannedRow, create *write) (*record, error) {
 		return known, nil
 	}
 	found, err := rw.load(b.existing, equalTo(b.on, values), 2)
+	if len(found) == 0 && err == nil && slices.ContainsFunc(b.on, (*ontology.Property).Collated) {
+		found, err = rw.load(b.existing, collatedEqualTo(b.on, values), 2)
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -236,7 +239,7 @@ func (rw *rowWriter) match(row plannedRow, create *write) (*record, error) {
 	case len(found) > 1:
 		return nil, refuse(sif.Ambiguous, path, describeCandidates(rw.w.view, found), "several rows of %s have this %s", e.Name, names)
 	}
-	taken, err := rw.exists(rw.allRows(e.Root()), equalTo(b.on, values))
+	taken, err := rw.exists(rw.allRows(e.Root()), collatedEqualTo(b.on, values))
 	if taken {
 		return nil, refuse(sif.Conflict, path, "Choose another value.", "the row with this %s is not one of the caller's rows of %s", names, e.Name)
 	}
@@ -286,6 +289,8 @@ func (rw *rowWriter) valuesToMatch(row plannedRow, create *write) (source.Row, e
 // updateMatch leaves a row alone that has the values already, unless that would tell them to a caller who may not read them.
 func (rw *rowWriter) updateMatch(row plannedRow, r *record) error {
 	w := rw.w.ofRow(row, sif.Update, rw.buffer)
+	// The row keeps its own spelling of what it was matched by.
+	w.data = slices.DeleteFunc(w.data, func(a assignment) bool { return slices.Contains(rw.w.bulk.on, a.property) })
 	for _, a := range w.data {
 		if w.view.role.Mask(r.entity, a.property) != "" {
 			return refuse(sif.Forbidden, a.path, "Leave it out. It can only be given to a new row.",
@@ -304,7 +309,7 @@ func (rw *rowWriter) updateMatch(row plannedRow, r *record) error {
 	}
 	unreadable := func(a assignment) bool {
 		i := slices.IndexFunc(row.columns, func(c column) bool { return c.property == a.property })
-		return !slices.Contains(rw.w.bulk.on, a.property) && (!w.view.reads(r.entity, a.property) || (i >= 0 && !row.columns[i].comparable))
+		return !w.view.reads(r.entity, a.property) || (i >= 0 && !row.columns[i].comparable)
 	}
 	if maps.Equal(c.before, c.after) && !slices.ContainsFunc(w.data, unreadable) {
 		return nil
