@@ -177,7 +177,7 @@ func TestImportAFile(t *testing.T) {
 func crawl(s *site, b *browser.Browser, look func(address string), from ...string) (pages int) {
 	const links = `[...document.querySelectorAll('a[href]')].map(a => new URL(a.getAttribute('href'), document.baseURI)).filter(u => u.pathname.startsWith('/d/') && !u.pathname.endsWith('/export'))
 		.map(u => [u.pathname.replace(/audit\/\d+/, 'audit/') + [...u.searchParams].map(([k, v]) => k === 'view' ? v : k), u.origin + u.pathname + u.search])
-		.filter(([, address]) => !address.includes('sort='))`
+		.filter(([, address]) => !/sort=|download=/.test(address))`
 	seen := map[string]bool{}
 	for ; len(from) > 0; from, pages = from[1:], pages+1 {
 		b.Go(from[0])

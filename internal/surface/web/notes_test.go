@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ontogate/ontogate/internal/app"
+	"github.com/ontogate/ontogate/internal/testutil/browser"
 	"github.com/ontogate/ontogate/internal/testutil/testspace"
 )
 
@@ -30,6 +31,10 @@ func TestNotesAreWrittenSharedAndForgotten(t *testing.T) {
 	b.See(".note", "Run <make proto> first", "private", "about")
 	s.ask(s.home+"notes", nil, 200, "!make proto")
 
+	b.Click(".note button", "Share")
+	testspace.Eventually(t, "it has asked", func() bool { return len(b.Questions()) == 1 })
+	browser.Eval[bool](b, "window.confirm = () => true, true")
+	b.Press("⎋") // so that the next click is no repeat
 	b.Click(".note button", "Share")
 	b.See("#pane", "make proto")
 	b.WaitLoaded()
