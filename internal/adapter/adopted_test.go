@@ -306,3 +306,15 @@ func TestTimesWithoutAZoneAreOnTheDatabasesClock(t *testing.T) {
 		}
 	})
 }
+
+func TestATextThatAColumnsCharacterSetLacksIsRefused(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []string{"mysql", "mariadb"} {
+		t.Run(kind, func(t *testing.T) {
+			url := testserver.SQL[kind](t)
+			testserver.Exec(t, url, "CREATE TABLE pet (id integer PRIMARY KEY, name varchar(20) CHARACTER SET utf8mb3)")
+			s, _ := adopted(t, url)
+			s.Expect(`{"op":"create","entity":"Pet","data":{"id":1,"name":"🐕"}}`, "refused invalid_value")
+		})
+	}
+}

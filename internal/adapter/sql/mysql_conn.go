@@ -239,7 +239,7 @@ func (*mysql) classify(err error) errorClass {
 		}
 	case 1048, 1364:
 		f.reason = needsValue
-	case 1264, 1265, 1292, 1366, 1406, 3140:
+	case 1264, 1265, 1292, 1366, 1406, 3140, 3988:
 		f.reason = valueDoesNotFit
 	case 1690:
 		f.reason = overflow

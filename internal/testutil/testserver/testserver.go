@@ -66,7 +66,7 @@ func MariaDB(t testing.TB) string {
 func mysqlDatabase(t testing.TB, server string) string {
 	t.Helper()
 	name := newName()
-	Exec(t, server, "CREATE DATABASE "+name)
+	Exec(t, server, "CREATE DATABASE "+name+" CHARACTER SET utf8mb4") // the default differs from build to build
 	t.Cleanup(func() { Exec(t, server, "DROP DATABASE "+name) })
 	return withDatabase(t, server, name)
 }

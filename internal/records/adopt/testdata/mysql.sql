@@ -16,8 +16,8 @@ CREATE TABLE `user` (
 CREATE TABLE `Order` (
   OrderID INT AUTO_INCREMENT PRIMARY KEY,
   `select` TEXT,
-  placedById BIGINT UNSIGNED NOT NULL REFERENCES `user` (id),
-  approved_by BIGINT UNSIGNED REFERENCES `user` (id),
+  placedById BIGINT UNSIGNED NOT NULL, FOREIGN KEY (placedById) REFERENCES `user` (id),
+  approved_by BIGINT UNSIGNED, FOREIGN KEY (approved_by) REFERENCES `user` (id),
   state ENUM('new', 'on hold', 'Shipped') NOT NULL DEFAULT 'new',
   reference VARCHAR(20) NOT NULL,
   placed_at TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP
@@ -25,7 +25,7 @@ CREATE TABLE `Order` (
 CREATE TRIGGER refer BEFORE INSERT ON `Order` FOR EACH ROW SET NEW.reference = CONCAT('R-', NEW.placedById);
 
 CREATE TABLE order_lines (
-  order_id INT REFERENCES `Order` (OrderID) ON DELETE CASCADE,
+  order_id INT, FOREIGN KEY (order_id) REFERENCES `Order` (OrderID) ON DELETE CASCADE,
   line SMALLINT,
   price DECIMAL(10, 3) NOT NULL,
   quantity INT NOT NULL DEFAULT 1,
@@ -36,17 +36,17 @@ CREATE TABLE returns (id CHAR(36) PRIMARY KEY DEFAULT (UUID()), order_id INT, li
 
 CREATE TABLE `group` (code CHAR(4) PRIMARY KEY, name TEXT);
 CREATE TABLE memberships (
-  user_id BIGINT UNSIGNED REFERENCES `user` (id), group_code CHAR(4) REFERENCES `group` (code), since DATETIME NOT NULL DEFAULT NOW(),
+  user_id BIGINT UNSIGNED, FOREIGN KEY (user_id) REFERENCES `user` (id), group_code CHAR(4), FOREIGN KEY (group_code) REFERENCES `group` (code), since DATETIME NOT NULL DEFAULT NOW(),
   PRIMARY KEY (user_id, group_code)
 );
-CREATE TABLE follows (follower_id BIGINT UNSIGNED REFERENCES `user` (id), followed_id BIGINT UNSIGNED REFERENCES `user` (id), PRIMARY KEY (follower_id, followed_id));
-CREATE TABLE profiles (user_id BIGINT UNSIGNED PRIMARY KEY REFERENCES `user` (id), motto TEXT);
-CREATE TABLE sessions (id INT AUTO_INCREMENT PRIMARY KEY, token TEXT NOT NULL, user_id BIGINT UNSIGNED REFERENCES `user` (id));
+CREATE TABLE follows (follower_id BIGINT UNSIGNED, FOREIGN KEY (follower_id) REFERENCES `user` (id), followed_id BIGINT UNSIGNED, FOREIGN KEY (followed_id) REFERENCES `user` (id), PRIMARY KEY (follower_id, followed_id));
+CREATE TABLE profiles (user_id BIGINT UNSIGNED PRIMARY KEY, FOREIGN KEY (user_id) REFERENCES `user` (id), motto TEXT);
+CREATE TABLE sessions (id INT AUTO_INCREMENT PRIMARY KEY, token TEXT NOT NULL, user_id BIGINT UNSIGNED, FOREIGN KEY (user_id) REFERENCES `user` (id));
 
 CREATE TABLE events (id BIGINT AUTO_INCREMENT, day DATE, note TEXT, PRIMARY KEY (id, day))
 PARTITION BY RANGE (YEAR(day)) (PARTITION y2024 VALUES LESS THAN (2025), PARTITION later VALUES LESS THAN MAXVALUE);
 
-CREATE TABLE devices (id BINARY(16) PRIMARY KEY, parent_id BINARY(16) REFERENCES devices (id));
+CREATE TABLE devices (id BINARY(16) PRIMARY KEY, parent_id BINARY(16), FOREIGN KEY (parent_id) REFERENCES devices (id));
 INSERT INTO devices VALUES (X'6f1c1e0e3b0a4c589a3e2f6c1b7d8e90', NULL), (X'00ff1e0e3b0a4c589a3e2f6c1b7d8e00', X'6f1c1e0e3b0a4c589a3e2f6c1b7d8e90');
 
 CREATE TABLE audit_log (at DATETIME, message TEXT);
