@@ -14,7 +14,8 @@ type index struct {
 
 	statsOnce sync.Once
 	stats     map[ID]Stats
-	byValue   sync.Map // of a predicate's ID to its *valueIndex
+	// These hold a *valueIndex and a *buckets by a predicate's ID, once a query has needed them.
+	byValue, bySubject sync.Map
 }
 
 // newIndex sorts triples, which it takes over, and drops duplicates.
@@ -129,9 +130,6 @@ func (x *index) find(sp span) []Triple {
 // few triples that reading through them beats a binary search, whose every step is a mispredicted branch.
 func (x *index) values(s, p ID) []Triple {
 	const few = 64
-	if starts := x.starts[pso]; int(p)+1 < len(starts) && starts[p+1]-starts[p] <= cachedTriples {
-		return ofSubject(x.sorted[pso][starts[p]:starts[p+1]], s)
-	}
 	starts := x.starts[spo]
 	if int(s)+1 >= len(starts) || starts[s+1]-starts[s] > few {
 		return x.find(spanOf(s, p, Any))
@@ -143,24 +141,6 @@ func (x *index) values(s, p ID) []Triple {
 	}
 	to := from
 	for to < len(run) && run[to].P == p {
-		to++
-	}
-	return run[from:to:to]
-}
-
-// cachedTriples is how many stay in the processor's cache from one probe to the next. Those of one predicate lie
-// side by side, so it is quicker to search them than to fetch each subject's from memory.
-const cachedTriples = 1 << 15
-
-// ofSubject returns the triples of s among those of one predicate. Its binary search does not branch.
-func ofSubject(run []Triple, s ID) []Triple {
-	from := 0
-	for n := len(run); n > 1; n -= n / 2 {
-		isBelow := (int64(run[from+n/2-1].S) - int64(s)) >> 63 // all ones or none
-		from += n / 2 & int(isBelow)
-	}
-	to := from
-	for to < len(run) && run[to].S == s {
 		to++
 	}
 	return run[from:to:to]

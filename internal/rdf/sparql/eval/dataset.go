@@ -172,7 +172,11 @@ func (r *run) match(g *graph, s, p, o id, yield func(store.Triple) bool) bool {
 	if g.stored == nil || s == store.Any {
 		return r.stream(g, s, p, o, yield)
 	}
-	for _, t := range g.stored.Match(s, p, o) {
+	return emitEach(g.stored.Match(s, p, o), yield)
+}
+
+func emitEach(triples []store.Triple, yield func(store.Triple) bool) bool {
+	for _, t := range triples {
 		if !yield(t) {
 			return false
 		}

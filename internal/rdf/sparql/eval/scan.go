@@ -31,12 +31,20 @@ func (f frame) scan(t optimizer.Scan, next step, readsObject bool) step {
 		}
 	}
 	var ahead *readAhead
+	var prober *store.Prober
+	var probed *graph
 	return func() (more bool) {
 		s0 := *s
 		p0 := *p
 		o0 := *o
 		wholePredicate := s0 == store.Any && o0 == store.Any
 		switch {
+		case t.P.Var == 0 && s0 != store.Any && o0 == store.Any && (*active).stored != nil:
+			if probed != *active {
+				probed = *active
+				prober = probed.stored.Prober(p0)
+			}
+			more = emitEach(prober.Match(s0), emit)
 		case wholePredicate && t.Within != nil && (*active).stored != nil:
 			more = all((*active).stored.ScanInterval(p0, *t.Within), emit)
 		case wholePredicate && readsObject && !objectsRepeat(*active, p0):
