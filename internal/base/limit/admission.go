@@ -17,12 +17,14 @@ const (
 	maxDelay = 100 * time.Millisecond
 	// refusalDelay slows down a client that sends a refused request again at once.
 	refusalDelay = 100 * time.Millisecond
-	// maxWaiting is how many requests of one caller may wait for its share, and minShare how many may always run.
+	// maxWaiting is how many requests of one caller may wait for its share, and minShare is the least that a share can be.
 	maxWaiting, minShare = 256, 2
 	// slowRequest is the time from which a request counts as slow.
 	slowRequest = time.Second
 	// bytesPerRequest is how much of a body counts as one more request.
 	bytesPerRequest = 16 << 10
+	// requestsPerWrite is how many a write counts as. Its commit, and the relay of its receipt, cost about that many lookups.
+	requestsPerWrite = 4
 )
 
 // A Caller is whose requests share a rate and a queue.
@@ -33,7 +35,7 @@ type Caller struct{ Domain, User, Role, Claims string }
 //
 // A caller may send Set.Rate requests a second. Of Set.Concurrency it may use an equal share among the
 // callers that have requests running, and one more who may come. While the process has several callers,
-// each begins with minShare and earns one more place with each quick request, so slow ones never get many.
+// each begins with one place and earns one more with each quick request, so slow ones never get many.
 type Admission struct {
 	limits Set
 
@@ -51,7 +53,7 @@ type Admission struct {
 // A queue is the requests of one caller.
 type queue struct {
 	running int
-	// earned counts its quick requests since the last slow one, or the last that was held back for its rate.
+	// earned counts its quick requests since the last slow or abandoned one, or the last that was held back for its rate.
 	earned int
 	// waiting holds a channel for each request that waits, which is closed when it may run.
 	waiting []chan struct{}
@@ -135,7 +137,7 @@ func (a *Admission) sweep(now time.Time) {
 func (a *Admission) share(q *queue) int {
 	share := max(minShare, a.limits.Concurrency/(a.busy+1))
 	if a.shared() {
-		return min(share, minShare+q.earned)
+		return min(share, 1+q.earned)
 	}
 	return share
 }
@@ -220,7 +222,7 @@ func Leave(ctx context.Context) {
 	}
 	t.left = true
 	t.queue.earned++
-	if time.Since(t.start) > slowRequest {
+	if time.Since(t.start) > slowRequest || ctx.Err() != nil { // one that was abandoned may have been as slow
 		t.queue.earned = 0
 	}
 	t.queue.running--
@@ -228,6 +230,20 @@ func Leave(ctx context.Context) {
 		a.busy--
 	}
 	a.start(t.queue)
+}
+
+// CountWrite takes the rest of what a write costs from its caller's rate, while the process has several callers. Later requests wait for that.
+func CountWrite(ctx context.Context) {
+	t := ticketOf(ctx)
+	if t == nil {
+		return
+	}
+	a := t.admission
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.shared() {
+		t.queue.paidUntil = a.after(t.queue, (requestsPerWrite-1)*a.interval(), time.Now())
+	}
 }
 
 // Metered returns a request's body, which is then read no faster than its caller's rate allows.

@@ -42,7 +42,7 @@ func TestCallersShareWhatIsInFlight(t *testing.T) {
 			_, err := a.Enter(t.Context(), limit.Caller{User: "first"})
 			admitted <- err
 		}()
-		for i, ctx := range first[:7] {
+		for i, ctx := range first {
 			synctest.Wait()
 			if len(admitted) > 0 {
 				t.Fatalf("one more started beside %d", 8-i)
@@ -52,6 +52,24 @@ func TestCallersShareWhatIsInFlight(t *testing.T) {
 		}
 		if err := <-admitted; err != nil {
 			t.Error(err)
+		}
+	})
+}
+
+func TestAbandonedRequestsEarnNoPlace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := limit.NewAdmission(limit.Defaults())
+		_, _ = a.Enter(t.Context(), limit.Caller{User: "other"})
+		for range 10 {
+			ctx, hangUp := context.WithCancel(t.Context())
+			ctx, _ = a.Enter(ctx, limit.Caller{})
+			hangUp()
+			limit.Leave(ctx)
+		}
+		_, first := a.Enter(t.Context(), limit.Caller{})
+		_, second := a.Enter(t.Context(), limit.Caller{})
+		if first != nil || !errors.Is(second, fault.Busy) {
+			t.Errorf("its next two requests got %v and %v", first, second)
 		}
 	})
 }
@@ -74,6 +92,26 @@ func TestAFastCallerIsSlowedToItsRate(t *testing.T) {
 			t.Errorf("with a burst of a hundred, that took %s", took)
 		}
 	})
+}
+
+func TestAWriteCountsAsFourBesideOtherCallers(t *testing.T) {
+	for others, want := range []time.Duration{900 * time.Millisecond, 3900 * time.Millisecond} {
+		synctest.Test(t, func(t *testing.T) {
+			a := limit.NewAdmission(limit.Defaults())
+			for range others {
+				_, _ = a.Enter(t.Context(), limit.Caller{User: "other"})
+			}
+			start := time.Now()
+			for range 1000 {
+				ctx, _ := a.Enter(t.Context(), limit.Caller{})
+				limit.CountWrite(ctx)
+				limit.Leave(ctx)
+			}
+			if took := time.Since(start).Round(100 * time.Millisecond); took != want {
+				t.Errorf("beside %d other callers, a thousand writes took %s", others, took)
+			}
+		})
+	}
 }
 
 func TestLongComputationsLeaveAProcessorToOthers(t *testing.T) {

@@ -135,6 +135,7 @@ func (r *batchRun) write(callerCtx context.Context, plan *engine.Plan) (response
 	stopWatching := context.AfterFunc(callerCtx, writer.hangUp)
 	defer stopWatching()
 	r.Step("received")
+	limit.CountWrite(ctx)
 	plan.ReportProgress(r.progress)
 	if err := cmp.Or(r.refuseCredential(plan), r.preview.loadKey(ctx, r.Gate)); err != nil {
 		return response, err
