@@ -30,7 +30,8 @@ const (
 
 var mysqlColumns = []nativeColumn{
 	{"varchar(20)", words}, {"varchar(20) COLLATE utf8mb4_bin", words}, {"varchar(20) COLLATE utf8mb4_unicode_ci", words},
-	{"varchar(20) CHARACTER SET latin1", words}, {"varchar(20) CHARACTER SET utf8mb3", words}, {"char(9)", words}, {"text", words},
+	{"varchar(20) CHARACTER SET latin1", words}, {"varchar(20) CHARACTER SET utf8mb3", words}, {"text", words},
+	{"char(9)", strings.ReplaceAll(words, " ';", "';")}, // it drops trailing spaces, which its collation may not ignore
 	{"enum('low', 'medium', 'high')", `'low'; 'high'; 'medium'`}, {"set('red', 'green')", `'red'; 'green'; 'red,green'`},
 	{"time", timesOfDay + `; '100:00:00'; '-01:00:00'`}, {"year", `1999; 2024`},
 	{"tinyint(1)", `0; 1`}, {"tinyint(1)", `0; 1; 2`}, {"bigint", `-9223372036854775807; 9; 100`}, {"int unsigned", `9; 4294967295`}, {"bit(4)", `5; 12`},
