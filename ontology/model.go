@@ -256,7 +256,7 @@ type Relation struct {
 	Many     bool
 	OnDelete OnDelete  // of a stored to-one relation
 	Inverse  *Relation // the way back; never nil
-	// Inferred says of a stored relation and its way back that it was guessed from names and rows.
+	// Inferred says of a to-one relation and its way back that it was guessed from names and rows.
 	Inferred bool
 
 	// Rows are related when From's Local equals To's Remote. Both are nil for a

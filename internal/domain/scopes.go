@@ -108,7 +108,7 @@ func starts(r *access.Role, e *ontology.Entity, path *doc.Node) bool {
 // checkCertain refuses to let a guess decide who sees a row.
 func (l *loader) checkCertain(n *doc.Node, rel *ontology.Relation) {
 	for _, end := range []*ontology.Entity{rel.From, rel.To} {
-		isTarget := rel.Through != nil || (end == rel.To) == rel.Stored()
+		isTarget := rel.Through != nil || (end == rel.To) == rel.Refers()
 		if isTarget && end.Root().InferredKey {
 			l.Fail(n, "Remove inferredKey if you know that the key is unique.", "the key of %s is inferred, so no scope can lead through it", end.Name)
 			return

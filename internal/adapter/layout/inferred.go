@@ -13,12 +13,15 @@ func BadKey(e *ontology.Entity, example []string) Drift {
 		"its inferred key is null or repeated in some rows, such as %.40q: fix them, or give it another key", strings.Join(example, ", "))}
 }
 
+// Contradicts reports whether so few of a relation's sampled values name a row that it is a wrong guess.
+// Applications without foreign keys leave some that do not.
+func Contradicts(values, found int) bool { return 2*found < values }
+
 // Dangling returns the drift of an inferred relation, given how many of its sampled values name a row.
-// Applications without foreign keys leave a few that do not. If most do not, the inference is wrong.
 func Dangling(r *ontology.Relation, values, found int) []Drift {
 	if found == values {
 		return nil
 	}
-	return []Drift{{Entity: r.From.Name, Property: r.Name, Breaking: 2*found < values, Problem: fmt.Sprintf(
+	return []Drift{{Entity: r.From.Name, Property: r.Name, Breaking: Contradicts(values, found), Problem: fmt.Sprintf(
 		"it is inferred, and there is no %s for %d of %d sampled values", r.To.Name, values-found, values)}}
 }

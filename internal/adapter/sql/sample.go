@@ -4,15 +4,18 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/ontogate/ontogate/internal/adapter/layout"
 	"github.com/ontogate/ontogate/ontology"
 )
 
-// sampledRows is how many rows of a table are read to learn about its values.
-const sampledRows = " LIMIT 10000"
+const (
+	// sampledRows is how many rows of a table are read to learn about its values.
+	sampledRows = " LIMIT 10000"
+	// sampledMixedRows takes its place for a table that holds rows of several kinds, of which some may be rare.
+	sampledMixedRows = " LIMIT 100000"
+)
 
 func (s *Source) qualifiedName(t *Table) string {
 	quote := s.dialect.traits().quoteName
@@ -50,6 +53,13 @@ func (s *Source) Sample(ctx context.Context, table *Table, columns []*Column, ea
 	})
 }
 
+// Kinds returns up to most of the values that a column has in a table's first rows, as sorted text.
+func (s *Source) Kinds(ctx context.Context, table *Table, c *Column, most int) ([]string, error) {
+	rows, err := s.ask(ctx, fmt.Sprintf("SELECT DISTINCT v FROM (SELECT %s AS v FROM %s%s) sample WHERE v IS NOT NULL LIMIT %d",
+		s.dialect.traits().quoteName(c.Name), s.qualifiedName(table), sampledMixedRows, most))
+	return slices.Sorted(slices.Values(cellsAt(rows, 0))), err
+}
+
 // Identifies reports whether a table has rows, and some columns tell them all apart without a null.
 func (s *Source) Identifies(ctx context.Context, table *Table, columns []*Column) (bool, error) {
 	rows, err := s.ask(ctx, "SELECT 1 FROM "+s.qualifiedName(table)+" LIMIT 1")
@@ -76,75 +86,6 @@ func (s *Source) badKey(ctx context.Context, table *Table, columns []*Column, li
 		return nil, err
 	}
 	return rows[0], err
-}
-
-// Overlap counts the different values in a sample of a column, and those of them that another table's key has.
-// A zero or an empty text that no key has is how some applications write a null, and does not count.
-func (s *Source) Overlap(ctx context.Context, from *Table, c *Column, to *Table, key *Column) (values, found int, err error) {
-	quote := s.dialect.traits().quoteName
-	counts := "TRUE"
-	if c.Type.Numeric() {
-		counts = "s.v <> 0"
-	} else if c.Type.Textual() && c.Values == nil {
-		counts = "s.v <> ''"
-	}
-	rows, err := s.ask(ctx, fmt.Sprintf(`SELECT COUNT(DISTINCT s.v), COUNT(DISTINCT CASE WHEN t.%[4]s IS NOT NULL THEN s.v END)
-		FROM (SELECT DISTINCT v FROM (SELECT %[2]s AS v FROM %[1]s WHERE %[2]s IS NOT NULL%[5]s) sample) s
-		LEFT JOIN %[3]s t ON t.%[4]s = s.v WHERE t.%[4]s IS NOT NULL OR %[6]s`,
-		s.qualifiedName(from), quote(c.Name), s.qualifiedName(to), quote(key.Name), sampledRows, counts))
-	if err != nil {
-		return 0, 0, err
-	}
-	if values, err = strconv.Atoi(rows[0][0]); err != nil {
-		return 0, 0, err
-	}
-	found, err = strconv.Atoi(rows[0][1])
-	return values, found, err
-}
-
-// inferredDrift checks the keys and relations that are marked as inferred against the rows.
-func (s *Source) inferredDrift(ctx context.Context, catalog Catalog) (drift []layout.Drift, err error) {
-	// locate returns no table if it, or one of the columns, is missing, which is drift of its own.
-	locate := func(e *ontology.Entity, properties ...*ontology.Property) (table *Table, columns []*Column) {
-		i := slices.Index(s.config.Entities, e.Root())
-		if i >= 0 {
-			table = catalog.table(s.schema[i])
-		}
-		for _, p := range properties {
-			if table == nil || table.column(s.schema[i].Column(p.Name).Name) == nil {
-				return nil, nil
-			}
-			columns = append(columns, table.column(s.schema[i].Column(p.Name).Name))
-		}
-		return table, columns
-	}
-	for _, e := range s.config.Entities {
-		if table, key := locate(e, e.Key...); e.InferredKey && table != nil {
-			example, err := s.badKey(ctx, table, key, "")
-			if err != nil {
-				return nil, err
-			}
-			if example != nil {
-				drift = append(drift, layout.BadKey(e, example))
-			}
-		}
-		for _, p := range e.Stored() {
-			if p.Relation == nil || !p.Relation.Inferred {
-				continue
-			}
-			from, column := locate(e, p)
-			to, key := locate(p.Relation.To, p.Relation.Remote)
-			if from == nil || to == nil {
-				continue
-			}
-			values, found, err := s.Overlap(ctx, from, column[0], to, key[0])
-			if err != nil {
-				return nil, err
-			}
-			drift = append(drift, layout.Dangling(p.Relation, values, found)...)
-		}
-	}
-	return drift, nil
 }
 
 // ReadableAs reports whether a property of that type can be mapped to the column.

@@ -149,6 +149,8 @@ type adopter struct {
 	samples   map[*sql.Column]*sample
 	// targets are the columns that an inferred relation may refer to.
 	targets []candidate
+	// unconfirmed names the columns whose rows did not confirm a relation.
+	unconfirmed []string
 	// tooSlow and err are what [adopter.probe] has run into.
 	tooSlow map[*sql.Table]bool
 	err     error

@@ -32,13 +32,15 @@ func (a *adopter) followConventions(e *entity) {
 		case slices.Contains(e.key, m) || m.target != nil:
 		case marks && e.softDelete == nil:
 			e.softDelete = m
-			a.note("Rows in which %s is set do not exist, and a delete sets it. If it means something else, remove softDelete.", column)
+			if a.isNew(e, m) {
+				a.note("Rows in which %s is set do not exist, and a delete sets it. If it means something else, remove softDelete.", column)
+			}
 		case m.Type == ontology.Integer && codesIn(m.Comment) != nil:
 			m.codes = codesIn(m.Comment)
 			for _, c := range m.codes {
 				m.Values = append(m.Values, c.member)
 			}
-		case m.is(ontology.Integer, codedName):
+		case m.is(ontology.Integer, codedName) && a.isNew(e, m):
 			a.note("If %s holds the codes of a value set, give it that type and map its codes.", column)
 		}
 	}

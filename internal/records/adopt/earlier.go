@@ -154,6 +154,12 @@ func (old *earlier) recordedColumn(t *sql.Table, name string) *recordedColumn {
 	return nil
 }
 
+// isNew reports whether no earlier run has adopted a member's column, and so said what there is to say of it.
+func (a *adopter) isNew(e *entity, m *member) bool {
+	recorded := a.earlier.recordedColumn(e.table, m.Name)
+	return recorded == nil || recorded.Settings == nil
+}
+
 // excludesTable reports whether the user has left a table out, or may have: without a record, an excluded table looks like a new one.
 func (old *earlier) excludesTable(t *sql.Table) bool {
 	if old == nil || old.tables[t] != nil || matches(old.include, qualifiedNames(t, "")) || strings.HasPrefix(t.Name, "_ontogate_") {

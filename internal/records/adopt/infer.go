@@ -22,12 +22,11 @@ func (a *adopter) infer(ctx context.Context) {
 		}
 	}
 	// Keys go first, since an entity whose key is a relation cannot be a target.
-	var unconfirmed []string
 	for _, keys := range []bool{true, false} {
 		for _, e := range a.entities {
 			for _, m := range e.members {
 				if e.isSoleKey(m) == keys && a.mayRefer(e, m) && a.inferRelation(ctx, e, m) {
-					unconfirmed = append(unconfirmed, displayName(e.table)+"."+m.Name)
+					a.doubt(e, m, "")
 				}
 			}
 		}
@@ -38,9 +37,18 @@ func (a *adopter) infer(ctx context.Context) {
 			a.inferKey(ctx, e, [][]*member{ends})
 		}
 	}
-	if unconfirmed != nil {
-		a.note("Named like relations, but not confirmed by the rows: %s", nearest.List(unconfirmed))
+}
+
+// doubt lists a column that is named like a relation, unless an earlier run has.
+func (a *adopter) doubt(e *entity, m *member, detail string) {
+	if a.isNew(e, m) {
+		a.unconfirmed = append(a.unconfirmed, displayName(e.table)+"."+m.Name+detail)
 	}
+}
+
+// reference returns the guess that a member holds the values of another entity's key.
+func (e *entity) reference(m *member, to *entity, key *member) sql.Reference {
+	return sql.Reference{From: e.table, Columns: []*sql.Column{m.Column}, To: to.table, Key: []*sql.Column{key.Column}}
 }
 
 func (e *entity) isSoleKey(m *member) bool { return len(e.key) == 1 && e.key[0] == m }
@@ -92,7 +100,7 @@ func (a *adopter) inferRelation(ctx context.Context, e *entity, m *member) (unco
 	for _, c := range candidates {
 		var values, found int
 		a.probe(ctx, e.table, func(ctx context.Context) (err error) {
-			values, found, err = a.store.Overlap(ctx, e.table, m.Column, c.target.table, c.key.Column)
+			values, found, err = a.store.Overlap(ctx, e.reference(m, c.target, c.key))
 			return err
 		})
 		if found > 0 && 100*found >= c.neededPercent(m)*values {
@@ -155,6 +163,11 @@ func (a *adopter) noteInferred() {
 		for _, m := range e.members {
 			if m.inferred {
 				relations = append(relations, e.name+"."+m.name)
+			}
+		}
+		for _, j := range e.joins {
+			if j.inferred {
+				relations = append(relations, e.name+"."+j.name)
 			}
 		}
 	}

@@ -91,6 +91,36 @@ func TestInference(t *testing.T) {
 	})
 }
 
+func TestPolymorphicPairsAreInferred(t *testing.T) {
+	const schema = `
+		CREATE TABLE posts (id int PRIMARY KEY); CREATE TABLE photos (id int PRIMARY KEY); CREATE TABLE videos (id int, title varchar(9));
+		CREATE TABLE likes (id int PRIMARY KEY, item_type varchar(20), item_id int);
+		INSERT INTO posts VALUES (1), (2); INSERT INTO photos VALUES (1), (2); INSERT INTO videos VALUES (5, 'a');
+		INSERT INTO likes VALUES (1, 'Post', 1), (2, 'Post', 2), (3, 'Photo', 1), (4, 'Photo', 8), (5, 'Photo', 9), (6, 'Video', 5)`
+	onSQLStores(t, schema, func(w workspace, _ string) {
+		w.has(w.adopt(), "not confirmed by the rows: likes.item_id (to photos)", "Inferred the relations Like.post, Like.video")
+		w.has(w.file(model), "where: {itemType: Post}, inverse: likes, inferred: true}", "!to: Photo")
+		s := w.open()
+		if r, err := s.Provision().Reconcile(w.Context()); err != nil || len(r.Drift) > 0 {
+			w.Error(r, err)
+		}
+		const byTitle = `{"op":"find","entity":"Like","filters":{"itemType":"Video"},"aggregate":{"fn":"count","by":["video.title"]}}`
+		s.Expect(byTitle, `[{"video.title":"a","value":1}]`)
+
+		w.exec("DELETE FROM posts WHERE id = 1; INSERT INTO videos VALUES (5, 'a')")
+		w.has(fmt.Sprint(s.Expect(byTitle, "refused conflict").Errors), `several rows of Video have the key "5"`)
+		r, err := s.Provision().Reconcile(w.Context())
+		w.has(fmt.Sprint(r, err), "there is no Post for 1 of 2 sampled values")
+
+		w.edit(model, "Video}, inverse: likes, inferred: true}", "Video}, inverse: likes}")
+		w.edit("domain.yaml", "roles:\n", `roles:
+  a: {identity: Post, allow: {Like: {verbs: [find], scope: post}}}
+  b: {identity: Like, allow: {Video: {verbs: [find], scope: likes}}}
+`)
+		w.has(w.run("check", "shop"), "post is inferred, so it cannot be part of a scope", "the key of Video is inferred, so no scope can lead through it")
+	})
+}
+
 func TestAGuessGrantsAndDeletesNothing(t *testing.T) {
 	w := newWorkspace(t, testserver.SQLite(t))
 	w.exec(forgeSchema)
@@ -116,6 +146,21 @@ func TestForeignKeysOfPartitions(t *testing.T) {
 		ALTER TABLE new ADD FOREIGN KEY (payer) REFERENCES people ON DELETE CASCADE`)
 	w.adopt()
 	w.has(w.file(model), "payer: {to: Person, inverse: paymentsAsPayer, onDelete: cascade}", "clerk: {to: Person, inverse: paymentsAsClerk, inferred: true}")
+}
+
+func TestAForeignKeyOfSeveralColumnsOnOnePartition(t *testing.T) {
+	w := newWorkspace(t, testserver.Postgres(t))
+	w.exec(`CREATE TABLE seats (hall int, number int, PRIMARY KEY (hall, number));
+		CREATE TABLE tickets (id int PRIMARY KEY, hall int, place int) PARTITION BY RANGE (id);
+		CREATE TABLE old PARTITION OF tickets FOR VALUES FROM (0) TO (10);
+		CREATE TABLE new PARTITION OF tickets FOR VALUES FROM (10) TO (20);
+		ALTER TABLE old ADD FOREIGN KEY (hall, place) REFERENCES seats;
+		INSERT INTO seats VALUES (1, 1), (2, 2);
+		INSERT INTO tickets VALUES (1, 1, 1), (2, 2, 2), (11, 1, 2), (12, 1, 1), (13, 1, NULL)`)
+	w.adopt()
+	w.has(w.file(model), "seat: {to: Seat, on: {hall: hall, place: number}, inverse: tickets, inferred: true}")
+	r, err := w.open().Provision().Reconcile(w.Context())
+	w.has(fmt.Sprint(r, err), "there is no Seat for 1 of 3 sampled values")
 }
 
 func TestNamesInOtherScripts(t *testing.T) {

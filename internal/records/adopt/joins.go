@@ -19,6 +19,8 @@ type join struct {
 	// kind is the member that tells the targets of a polymorphic pair apart, and is its value for this one.
 	kind *member
 	is   string
+	// inferred says that no foreign key backs it in every row.
+	inferred bool
 }
 
 // identifies reports whether some members cover the key or a unique set.
@@ -49,7 +51,7 @@ func (e *entity) uniqueTarget(f *sql.ForeignKey) *member {
 // addJoin makes a join of a foreign key, and reports whether it could.
 func (e *entity) addJoin(f *sql.ForeignKey, to *entity) bool {
 	anyMember := func(*member) bool { return true }
-	j := &join{target: to, local: e.membersFor(f.Columns, anyMember), remote: to.membersFor(f.To, anyMember)}
+	j := &join{target: to, local: e.membersFor(f.Columns, anyMember), remote: to.membersFor(f.To, anyMember), inferred: f.Partial}
 	if j.local == nil || !slices.EqualFunc(j.local, j.remote, canPair) || !to.identifies(j.remote) {
 		return false
 	}
@@ -68,18 +70,36 @@ func (a *adopter) addPolymorphic(ctx context.Context, db *sql.Source, e *entity)
 		if !isType || i < 0 || !kind.Type.Textual() || e.table.View {
 			continue
 		}
-		types, err := db.DistinctValues(ctx, e.table, kind.Column, maxPolymorphicTargets)
+		types, err := db.Kinds(ctx, e.table, kind.Column, maxPolymorphicTargets)
 		if err != nil {
 			return err
 		}
 		for _, class := range types {
-			to := a.entityOfClass(class)
-			if to != nil && len(to.key) == 1 && canPair(e.members[i], to.key[0]) {
-				e.joins = append(e.joins, &join{target: to, local: e.members[i : i+1], remote: to.key, kind: kind, is: class})
+			if err := a.addPolymorphicTarget(ctx, e, e.members[i], kind, class); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
+}
+
+// addPolymorphicTarget makes a join to the table that a class is named after, unless the ids of that class contradict it.
+func (a *adopter) addPolymorphicTarget(ctx context.Context, e *entity, id, kind *member, class string) error {
+	to := a.entityOfClass(class)
+	if to == nil || len(to.key) != 1 || !canPair(id, to.key[0]) {
+		return nil
+	}
+	reference := e.reference(id, to, to.key[0])
+	reference.Where = []sql.ColumnValue{{Column: kind.Column, Value: class}}
+	values, found, err := a.store.Overlap(ctx, reference)
+	switch {
+	case err != nil:
+	case layout.Contradicts(values, found):
+		a.doubt(e, id, " (to "+displayName(to.table)+")")
+	default:
+		e.joins = append(e.joins, &join{target: to, local: []*member{id}, remote: to.key, kind: kind, is: class, inferred: true})
+	}
+	return err
 }
 
 var namespaceSeparator = regexp.MustCompile(`::|\\|\.`)
@@ -125,5 +145,6 @@ func (e *entity) join(j *join) string {
 	}
 	o.add(e.identifies(j.local), "unique: true")
 	o.add(true, "inverse: %s", yamlScalar(j.inverse))
+	o.add(j.inferred, "inferred: true")
 	return o.String()
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ontogate/ontogate/internal/adapter/sql"
+	"github.com/ontogate/ontogate/internal/base/nearest"
 	"github.com/ontogate/ontogate/ontology"
 )
 
@@ -108,6 +109,9 @@ func (a *adopter) buildModel(ctx context.Context) {
 		if db, ok := a.store.(*sql.Source); ok {
 			a.probe(ctx, e.table, func(ctx context.Context) error { return a.addPolymorphic(ctx, db, e) })
 		}
+	}
+	if a.unconfirmed != nil {
+		a.note("Named like relations, but not confirmed by the rows: %s", nearest.List(a.unconfirmed))
 	}
 	a.assignNames(links)
 	slices.SortFunc(a.entities, func(x, y *entity) int { return strings.Compare(x.name, y.name) })

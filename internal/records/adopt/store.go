@@ -18,7 +18,7 @@ type store interface {
 	Views(ctx context.Context, tables []*sql.Table) (map[*sql.Table]*sql.View, error)
 	Sample(ctx context.Context, t *sql.Table, columns []*sql.Column, each func(c *sql.Column, value string)) error
 	Identifies(ctx context.Context, t *sql.Table, columns []*sql.Column) (bool, error)
-	Overlap(ctx context.Context, from *sql.Table, c *sql.Column, to *sql.Table, key *sql.Column) (values, found int, err error)
+	Overlap(ctx context.Context, r sql.Reference) (values, found int, err error)
 	Kind() string
 	Close() error
 }
@@ -109,8 +109,9 @@ func (documentStore) Identifies(context.Context, *sql.Table, []*sql.Column) (boo
 	return false, nil
 }
 
-func (s documentStore) Overlap(ctx context.Context, from *sql.Table, c *sql.Column, to *sql.Table, key *sql.Column) (values, found int, err error) {
-	return s.Source.Overlap(ctx, from.Name, c.Name, to.Name, key.Name)
+// Overlap is asked only about one whole column, since documents have no joins.
+func (s documentStore) Overlap(ctx context.Context, r sql.Reference) (values, found int, err error) {
+	return s.Source.Overlap(ctx, r.From.Name, r.Columns[0].Name, r.To.Name, r.Key[0].Name)
 }
 
 func (a *adopter) hasDocuments() bool { return a.store.Kind() == "mongodb" }

@@ -48,6 +48,14 @@ func TestUpdateKeepsEdits(t *testing.T) {
 		})
 }
 
+func TestAnUpdateRemarksOnlyOnNewColumns(t *testing.T) {
+	w := newWorkspace(t, testserver.SQLite(t))
+	w.exec(`CREATE TABLE users (id int PRIMARY KEY); CREATE TABLE posts (id int PRIMARY KEY, user_id int, status int, deleted_at datetime)`)
+	w.has(w.adopt(), "rows: posts.user_id", "posts.status holds the codes", "posts.deleted_at is set")
+	w.exec("ALTER TABLE users ADD COLUMN role int")
+	w.has(w.update(), "users.role holds the codes", "!posts.")
+}
+
 func TestAnUpdateThatWouldBreakRulesChangesNothing(t *testing.T) {
 	w := newWorkspace(t, testserver.SQLite(t))
 	w.exec("CREATE TABLE notes (id int PRIMARY KEY, body text)")

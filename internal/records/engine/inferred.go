@@ -41,7 +41,7 @@ func (t *Tx) checkInferredPaths(block *source.Select) error {
 	leaves := formula.Leaves(func(f source.Field) source.Field {
 		for _, hop := range f.Via {
 			r := hop.Relation
-			if r.Stored() && !r.ByUnique() && r.To.Root().InferredKey && !slices.ContainsFunc(hops, func(other source.Hop) bool { return other.Relation.To == r.To }) {
+			if leadsToInferredKey(r) && !slices.ContainsFunc(hops, func(other source.Hop) bool { return other.Relation.To == r.To }) {
 				hops = append(hops, hop)
 			}
 		}
@@ -58,17 +58,26 @@ func (t *Tx) checkInferredPaths(block *source.Select) error {
 	return nil
 }
 
+// leadsToInferredKey reports whether a relation names its target by a key that nothing keeps unique.
+func leadsToInferredKey(r *ontology.Relation) bool {
+	return r.Refers() && r.To.Root().InferredKey &&
+		!slices.ContainsFunc(r.To.Key, func(part *ontology.Property) bool { return !slices.Contains(r.Inverse.Reads(), part) })
+}
+
 func (t *Tx) checkUniqueTargets(hop source.Hop) error {
-	key := source.Field{Property: hop.Relation.Remote}
+	key := hop.Relation.To.Key
 	groups := &source.Select{Entity: hop.Relation.To, Where: hop.Where, Grouped: true}
-	value := formula.Add(groups, key)
-	count := formula.Add(groups, formula.Measure(sif.Count, &key, nil))
-	commonest := over(groups, 2)
-	commonest.Sort = []source.Order{{Field: count, Desc: true}, {Field: value}}
+	var byKey []source.Order
+	for _, part := range key {
+		byKey = append(byKey, source.Order{Field: formula.Add(groups, source.Field{Property: part})})
+	}
+	count := formula.Add(groups, formula.Measure(sif.Count, &source.Field{Property: key[0]}, nil))
+	commonest := over(groups, len(key)+1)
+	commonest.Sort = slices.Insert(byKey, 0, source.Order{Field: count, Desc: true})
 	commonest.Limit = 1
 	rows, err := t.session.Select(t.ctx, commonest)
-	if len(rows) > 0 && ontology.Compare(rows[0][1], int64(1)) > 0 {
-		return repeatedKey(hop.Relation.To, formatKey(rows[0][:1]))
+	if len(rows) > 0 && ontology.Compare(rows[0][len(key)], int64(1)) > 0 {
+		return repeatedKey(hop.Relation.To, formatKey(rows[0][:len(key)]))
 	}
 	return err
 }
