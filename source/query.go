@@ -18,7 +18,8 @@ type Query struct {
 	Limit  int
 	Offset int
 	// Per, if set, keeps only the first PerLimit rows, in the order of Sort,
-	// among those that share a value of this property.
+	// among those that share a value of this property. With a list of such values
+	// in Where, the rows may come one group after the other, in any order of groups.
 	Per      *ontology.Property
 	PerLimit int
 }

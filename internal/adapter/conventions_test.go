@@ -7,6 +7,7 @@ import (
 
 	"github.com/ontogate/ontogate/internal/testutil/site"
 	"github.com/ontogate/ontogate/internal/testutil/testserver"
+	"github.com/ontogate/ontogate/internal/testutil/trial"
 )
 
 const appSchema = `
@@ -169,5 +170,24 @@ roles: {editor: {allow: {"*": {verbs: ["*"]}}}}`,
 			"m.yaml": "Fee: {columns: {status: {codes: {draft: 0}}}}",
 		}, map[string]string{"URL": url})
 		s.Expect(`{"op":"delete","entity":"Fee","filters":{"amount":2}},`+find("Fee", `"fields":["status"]`), `[{"status":"draft"}]`)
+	})
+}
+
+func TestAFractionIsNotReadAsAnInteger(t *testing.T) {
+	t.Parallel()
+	eachSQL(t, func(t *testing.T, _, url string) {
+		testserver.Exec(t, url, `CREATE TABLE lot (id int PRIMARY KEY, pieces decimal(6, 2), weight double precision, depth float);
+			INSERT INTO lot VALUES (1, 3, 4, 5), (2, 2.6, 3.6, 4.5)`)
+		s := site.Open(t, "app", map[string]string{
+			"domain.yaml": "name: App\nontology: o.yaml\nsources: {primary: {url: '${env.URL}', managed: false}}\ndefaultRole: r\nroles: {r: {allow: {Lot: {verbs: [find]}}}}",
+			"o.yaml":      "entities: {Lot: {key: id, properties: {id: integer, pieces: integer, weight: integer, depth: integer}}}",
+		}, map[string]string{"URL": url})
+		for property, whole := range map[string]string{"pieces": "3", "weight": "4", "depth": "5"} {
+			fields := `"fields":["` + property + `"]`
+			s.Expect(find("Lot", fields+`,"filters":{"`+property+`":`+whole+`}`), `[{"`+property+`":`+whole+`}]`)
+			if r := s.Send(trial.Batch(find("Lot", fields))); !strings.Contains(fmt.Sprint(r.Errors), "in Lot 2, the store holds or yields a value of "+property) {
+				t.Errorf("%s: %v %v", property, r.Results, r.Errors)
+			}
+		}
 	})
 }

@@ -72,7 +72,7 @@ func TestAnAdoptedPostgresUsesItsOwnIndexes(t *testing.T) {
 			last.Query = strings.ReplaceAll(last.Query, fmt.Sprint("$", i+1), fmt.Sprintf("'%v'", arg))
 		}
 		plan := fmt.Sprint(testserver.Query(t, url, "EXPLAIN "+last.Query))
-		if !strings.Contains(plan, index) || strings.Contains(plan, "Seq Scan") || strings.Contains(plan, "WindowAgg") {
+		if !strings.Contains(plan, index) || strings.Contains(plan, "Seq Scan on sale") || strings.Contains(plan, "WindowAgg") {
 			t.Errorf("%s is planned as %s", last.Query, plan)
 		}
 	}

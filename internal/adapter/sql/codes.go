@@ -27,12 +27,15 @@ func (a *columnAccess) toStored(v sif.Value) sif.Value {
 
 // fromStored is the inverse of toStored. A code that the mapping lacks stays its digits, as a value that the set lacks is still read.
 func (a *columnAccess) fromStored(v sif.Value) sif.Value {
+	if a.codes == nil {
+		return fromClock(v, a.zone)
+	}
 	for member, code := range a.codes {
 		if v == strconv.FormatInt(code, 10) {
 			return member
 		}
 	}
-	return fromClock(v, a.zone)
+	return v
 }
 
 // matching returns the members that hold or start with a needle, in any letter case.

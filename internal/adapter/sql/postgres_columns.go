@@ -49,6 +49,7 @@ func (d *postgres) columnAccess(c *layout.Column, existing *Column) columnAccess
 		if base == "date" {
 			a.value = a.parameter
 		}
+	case c.Type == ontology.Integer && existing.Type.Numeric() && base != "money": // a cast would round a fraction, which is a misfit
 	case base == "float4":
 		a.value = template(cast.apply("@::text")) // 0.1 as it prints, not as it is stored
 	case base == "money":

@@ -26,23 +26,22 @@ func (t *tx) Find(ctx context.Context, find *source.Query) ([][]sif.Value, error
 		}
 	}
 	q := t.newQuery()
+	text, types := q.find(find)
+	return t.read(ctx, q, q.table(find.Entity), text, types)
+}
+
+// find returns the statement that answers a query, and how to read its rows.
+func (q *query) find(find *source.Query) (text string, _ []resultColumn) {
 	s := q.newTableRef(find.Entity)
-	if t.joinsLate(find) {
+	if q.t.joinsLate(find) {
 		s.used = map[string]bool{}
 	}
-	columns := make([]string, len(find.Fields))
-	types := make([]resultColumn, len(find.Fields))
-	for i, f := range find.Fields {
-		o := q.field(s, f)
-		columns[i] = o.exact()
-		types[i] = o.result()
-	}
+	columns, types := q.fields(s, find.Fields)
 	if len(columns) == 0 {
 		columns = []string{"1"}
 	}
 	keys := q.sortKeys(s, find)
 	page := q.page(find.Limit, find.Offset)
-	var text string
 	switch {
 	case s.used != nil:
 		inner := q.newTableRef(find.Entity)
@@ -55,7 +54,18 @@ func (t *tx) Find(ctx context.Context, find *source.Query) ([][]sif.Value, error
 	default:
 		text = q.topNPerGroup(s, find, columns, keys) + page
 	}
-	return t.read(ctx, q, s.table, text, types)
+	return text, types
+}
+
+func (q *query) fields(s *tableRef, fields []source.Field) (columns []string, types []resultColumn) {
+	columns = make([]string, len(fields))
+	types = make([]resultColumn, len(fields))
+	for i, f := range fields {
+		o := q.field(s, f)
+		columns[i] = o.exact()
+		types[i] = o.result()
+	}
+	return columns, types
 }
 
 func (q *query) sortKeys(s *tableRef, find *source.Query) []sortKey {
@@ -99,17 +109,18 @@ func (q *query) topNPerGroup(s *tableRef, find *source.Query, columns []string, 
 		columns[i] = "c" + strconv.Itoa(i)
 		inner = append(inner, column+" AS "+columns[i])
 	}
-	for i, key := range keys {
-		keys[i].text = "k" + strconv.Itoa(i)
-		inner = append(inner, key.text+" AS "+keys[i].text)
-	}
 	outer := "SELECT " + strings.Join(columns, ", ") + " FROM "
 	most := strconv.Itoa(find.PerLimit)
-	// With an index, each group's first rows can be read without ranking all the others.
+	// With an index, each group's first rows can be read without ranking all the others. Such a subquery can only be
+	// run in a nested loop, which keeps its order. Without a sort on top, the rows are sent while the others are read.
 	if groups, rest := groupsOf(find); q.d.traits().lateral && groups != nil && per.indexed && per.value == "" && per.zone == nil && per.codes == nil {
 		where := " WHERE " + per.raw + " = g.value AND " + q.cond(s, rest)
 		return outer + "unnest(" + per.parameter.apply(q.postgresArray(groups)) + "[]) g(value), LATERAL (SELECT " + strings.Join(inner, ", ") +
-			s.from() + where + order + " LIMIT " + most + ") top" + q.orderBy(keys)
+			s.from() + where + order + " LIMIT " + most + ") top"
+	}
+	for i, key := range keys {
+		keys[i].text = "k" + strconv.Itoa(i)
+		inner = append(inner, key.text+" AS "+keys[i].text)
 	}
 	where := q.where(s, find.Where)
 	rank := "ROW_NUMBER() OVER (PARTITION BY " + per.exact() + order + ") AS n, "
@@ -186,22 +197,13 @@ func (t *tx) stream(ctx context.Context, q *query, target *table, text string, t
 		return q.err
 	}
 	text, args := q.render(text)
-	count := 0
-	var slab []sif.Value
+	decoder := rowDecoder{types: types}
 	var stopped error
 	start := time.Now()
-	_, err := t.query(ctx, target, text, args, func(cells [][]byte) (err error) {
-		count++
-		if len(slab) < len(types) {
-			slab = make([]sif.Value, len(types)*min(count, 64))
-		}
-		row := slab[:len(types):len(types)]
-		slab = slab[len(types):]
-		for i, c := range types {
-			if row[i], err = decode(c.Property, cells[i]); err != nil {
-				return t.withKey(err, target, types, cells)
-			}
-			row[i] = c.access.fromStored(row[i])
+	_, err := t.query(ctx, target, text, args, func(cells [][]byte) error {
+		row, err := decoder.decode(cells)
+		if err != nil {
+			return t.withKey(err, target, types, cells)
 		}
 		stopped = each(row)
 		if stopped != nil {
@@ -209,8 +211,34 @@ func (t *tx) stream(ctx context.Context, q *query, target *table, text string, t
 		}
 		return nil
 	})
-	source.Trace(ctx, text, args, count, start)
+	source.Trace(ctx, text, args, decoder.count, start)
 	return cmp.Or(stopped, err)
+}
+
+// A rowDecoder reads the rows of one statement, with one allocation for many.
+type rowDecoder struct {
+	types []resultColumn
+	// spare is how many values can be appended to a row.
+	spare int
+	slab  []sif.Value
+	count int
+}
+
+func (d *rowDecoder) decode(cells [][]byte) (row []sif.Value, err error) {
+	width := len(d.types) + d.spare
+	d.count++
+	if len(d.slab) < width {
+		d.slab = make([]sif.Value, width*min(d.count, 64))
+	}
+	row = d.slab[:len(d.types):width]
+	d.slab = d.slab[width:]
+	for i, c := range d.types {
+		if row[i], err = decode(c.Property, cells[i]); err != nil {
+			return nil, err
+		}
+		row[i] = c.access.fromStored(row[i])
+	}
+	return row, nil
 }
 
 // withKey adds to the error for a cell the key of its row, as far as the other cells hold that.

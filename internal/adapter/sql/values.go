@@ -55,9 +55,7 @@ func isCalendarBound(v sif.Value) bool {
 func parse(p *ontology.Property, cell []byte) (sif.Value, bool) {
 	switch p.Type {
 	case ontology.Integer:
-		whole, places, _ := bytes.Cut(cell, []byte("."))
-		i, err := strconv.ParseInt(string(whole), 10, 64)
-		return i, err == nil && len(bytes.Trim(places, "0")) == 0
+		return parseInteger(cell)
 	case ontology.Decimal:
 		return parseDecimal(string(cell), p.Scale)
 	case ontology.Float:
@@ -83,6 +81,15 @@ func parse(p *ontology.Property, cell []byte) (sif.Value, bool) {
 		return sif.JSON(compact.String()), true
 	}
 	return string(cell), true
+}
+
+// parseInteger also takes a number whose places are all zero, as a decimal column or a sum has them.
+func parseInteger(cell []byte) (sif.Value, bool) {
+	if point := bytes.IndexByte(cell, '.'); point >= 0 && len(bytes.TrimRight(cell[point+1:], "0")) == 0 {
+		cell = cell[:point]
+	}
+	i, err := strconv.ParseInt(string(cell), 10, 64)
+	return i, err == nil
 }
 
 // parseDecimal pads a number to its scale. One that an existing table holds

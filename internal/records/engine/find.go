@@ -53,14 +53,15 @@ func (t *Tx) keep(e *earlier) error {
 	return t.session.Hold(t.ctx, e.result)
 }
 
-// read returns the values of the page, and the column at which those of each joined step start.
-func (f *find) read(t *Tx) (values [][]sif.Value, joined map[*step]int, err error) {
+// read returns the values of the page, and the steps that were read with it.
+func (f *find) read(t *Tx) (values [][]sif.Value, joined joinedSteps, err error) {
 	if t.engine.infersKeys {
 		if err := t.checkInferredPaths(blockOf(&f.query, f.inputs)); err != nil {
 			return nil, nil, err
 		}
 	}
 	if f.inputs != nil {
+		f.expectJoined(t, 0)
 		values, err = t.session.Select(t.ctx, blockOf(&f.query, f.inputs))
 	} else {
 		values, joined, err = f.readRows(t)
@@ -71,11 +72,19 @@ func (f *find) read(t *Tx) (values [][]sif.Value, joined map[*step]int, err erro
 	return values, joined, err
 }
 
-func (f *find) readRows(t *Tx) ([][]sif.Value, map[*step]int, error) {
+func (f *find) readRows(t *Tx) ([][]sif.Value, joinedSteps, error) {
 	q, joined, err := t.withJoins(f)
 	if err != nil {
 		return nil, nil, err
 	}
+	if s := t.nestable(f); s != nil {
+		f.expectJoined(t, len(joined)+1)
+		values, children, err := t.readNested(q, s)
+		if !errors.Is(err, source.ErrDeclined) {
+			return values, joined.with(s, children), err
+		}
+	}
+	f.expectJoined(t, len(joined))
 	if f.similar != nil {
 		values, err := t.session.FindSimilar(t.ctx, q, *f.similar)
 		return values, joined, err
@@ -84,62 +93,11 @@ func (f *find) readRows(t *Tx) ([][]sif.Value, map[*step]int, error) {
 	return values, joined, t.nameRow(err, q)
 }
 
-// joinable returns the steps that could be part of the find's own query: to-one ones, as many as any store takes.
-func (f *find) joinable() (steps []*step) {
-	const maxJoins, maxFields = 4, 500
-	fields := len(f.query.Fields)
-	for _, s := range f.shape.steps {
-		if n := fields + len(s.shape.fields); !s.relation.Many && s.shape.inferredKey == nil && !s.shape.hasPaths() && len(steps) < maxJoins && n < maxFields {
-			steps = append(steps, s)
-			fields = n
-		}
+// expectJoined is told how many steps the find's query is to read. Any other takes a query of its own, and so a snapshot.
+func (f *find) expectJoined(t *Tx, steps int) {
+	if steps < len(f.shape.steps) {
+		t.session.NeedSnapshot()
 	}
-	return steps
-}
-
-// hasPaths reports whether a shape has more than its rows' own properties.
-func (s *shape) hasPaths() bool {
-	return slices.ContainsFunc(s.fields, func(f source.Field) bool { return f.Via != nil || f.Formula != nil })
-}
-
-// withJoins returns the find's query with the fields of the steps that its store can join, and the column at which each starts.
-func (t *Tx) withJoins(f *find) (*source.Query, map[*step]int, error) {
-	steps := f.joinable()
-	if steps == nil {
-		return &f.query, nil, nil
-	}
-	q := f.query
-	joined := map[*step]int{}
-	for _, s := range steps {
-		fields := append(slices.Clone(s.shape.fields), source.Field{Property: s.relation.Remote})
-		via := []source.Hop{firstHop(s.relation, s.where)}
-		for i := range fields {
-			fields[i].Via = via
-		}
-		if native, err := t.session.Joins(t.ctx, q.Entity, fields); err != nil {
-			return nil, nil, err
-		} else if native {
-			joined[s] = len(q.Fields)
-			q.Fields = slices.Concat(q.Fields, fields)
-		}
-	}
-	return &q, joined, nil
-}
-
-// joinedRows returns the rows of a joined step, each once, as [Tx.follow] would.
-func joinedRows(s *step, values [][]sif.Value, start int) [][]sif.Value {
-	rows := make([][]sif.Value, 0, len(values))
-	key := start + len(s.shape.fields)
-	seen := make(map[sif.Value]bool, len(values))
-	for _, row := range values {
-		parent := s.parentKey(row) // which a collation may let differ from the key
-		if row[key] != nil && !seen[parent] {
-			row[key] = parent
-			rows = append(rows, row[start:key+1])
-			seen[parent] = true
-		}
-	}
-	return rows
 }
 
 // A nest is the rows that a step gives one parent. Count is their number, and size includes the rows nested in them.
@@ -152,14 +110,14 @@ var emptyNest = nest{rows: []sif.Row{}}
 
 // project turns the values of a query into rows. It runs each step once for all
 // of them, and also returns the size of each row: itself and those nested in it.
-func (t *Tx) project(s *shape, values [][]sif.Value, joined map[*step]int, truncated *[]string) ([]sif.Row, []int, error) {
+func (t *Tx) project(s *shape, values [][]sif.Value, joined joinedSteps, truncated *[]string) ([]sif.Row, []int, error) {
 	t.noteSeen(s, values)
 	nests := make([]map[sif.Value]*nest, len(s.steps))
 	for i, st := range s.steps {
 		var found [][]sif.Value
 		var err error
-		if start, ok := joined[st]; ok {
-			found = joinedRows(st, values, start)
+		if rowsFor := joined[st]; rowsFor != nil {
+			found = rowsFor(values)
 		} else if found, err = t.follow(st, values); err != nil {
 			return nil, nil, err
 		}
@@ -238,38 +196,44 @@ func (t *Tx) follow(s *step, parents [][]sif.Value) ([][]sif.Value, error) {
 	return t.respell(first, keys, rows)
 }
 
-// stepRows returns the values of a step's rows for some parents, which per tells apart. Each ends in the field back.
-func (t *Tx) stepRows(s *step, per *ontology.Property, back source.Field, ofParents source.Cond, parents int) ([][]sif.Value, error) {
+// stepQuery returns the query for a step's rows of some parents, which per tells apart.
+func (t *Tx) stepQuery(s *step, per *ontology.Property, ofParents source.Cond) *source.Query {
 	hop := firstHop(s.relation, s.where)
-	q := source.Query{Entity: hop.Relation.To, Where: source.All(ofParents, hop.Where), Limit: t.session.Held + 1}
+	q := &source.Query{Entity: hop.Relation.To, Where: source.All(ofParents, hop.Where), Limit: t.session.Held + 1}
 	for _, f := range s.shape.fields {
 		q.Fields = append(q.Fields, throughLink(s.relation, f))
 	}
-	q.Fields = append(q.Fields, back)
 	if s.relation.Many {
 		for _, o := range s.sort {
 			q.Sort = append(q.Sort, source.Order{Field: throughLink(s.relation, o.Field), Desc: o.Desc})
 		}
-		if parents == 1 {
-			q.Limit = s.limit + 1
-		} else {
-			q.Per = per
-			q.PerLimit = s.limit + 1
-		}
+		q.Per = per
+		q.PerLimit = s.limit + 1
+	}
+	return q
+}
+
+// stepRows returns the values that [Tx.stepQuery] finds. Each ends in the field back.
+func (t *Tx) stepRows(s *step, per *ontology.Property, back source.Field, ofParents source.Cond, parents int) ([][]sif.Value, error) {
+	q := t.stepQuery(s, per, ofParents)
+	q.Fields = append(q.Fields, back)
+	if q.Per != nil && parents == 1 {
+		q.Limit = q.PerLimit
+		q.Per = nil
 	}
 	if t.engine.infersKeys {
-		if err := t.checkInferredPaths(blockOf(&q, nil)); err != nil {
+		if err := t.checkInferredPaths(blockOf(q, nil)); err != nil {
 			return nil, err
 		}
 	}
-	values, err := t.session.Find(t.ctx, &q)
+	values, err := t.session.Find(t.ctx, q)
 	if len(values) > t.session.Held {
 		return nil, t.tooLarge()
 	}
 	if err == nil {
 		err = checkInferredKey(s.shape, values, true)
 	}
-	return values, t.nameRow(err, &q)
+	return values, t.nameRow(err, q)
 }
 
 // nameRow says in which row of a caller's find a value cannot be read. Only a store that has applied the whole
@@ -288,11 +252,16 @@ func (t *Tx) nameRow(err error, q *source.Query) error {
 func (t *Tx) nest(s *step, values [][]sif.Value, parents int, truncated *[]string) (map[sif.Value]*nest, error) {
 	nests := make(map[sif.Value]*nest, parents)
 	owners := make([]*nest, 0, len(values))
+	var parent sif.Value
+	var n *nest // that parent's, whose rows mostly come together
 	values = slices.DeleteFunc(values, func(row []sif.Value) bool {
-		n := nests[row[len(row)-1]]
+		if n == nil || row[len(row)-1] != parent {
+			parent = row[len(row)-1]
+			n = nests[parent]
+		}
 		if n == nil {
 			n = new(nest)
-			nests[row[len(row)-1]] = n
+			nests[parent] = n
 		}
 		if n.count < s.limit {
 			owners = append(owners, n)

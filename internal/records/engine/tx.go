@@ -152,7 +152,7 @@ func (e *Engine) session(v *view) *exec.Session {
 	}
 }
 
-// single reports whether the plan is one query of one store, which needs no snapshot.
+// single reports whether the plan is one query of one store, which needs no snapshot, provided that its steps are joined to that.
 func (p *Plan) single() bool {
 	if len(p.ops) != 1 || len(p.reads) != 1 || p.view.identityMayRepeat() {
 		return false
@@ -163,7 +163,7 @@ func (p *Plan) single() bool {
 	}
 	f, isFind := p.ops[0].(*find)
 	// A store that does not join is given a snapshot all the same.
-	return isFind && (f.oneStatement && len(f.joinable()) == len(f.shape.steps) && !slices.ContainsFunc(f.shape.steps, func(s *step) bool { return len(s.shape.steps) > 0 }))
+	return isFind && f.oneStatement && !slices.ContainsFunc(f.shape.steps, func(s *step) bool { return len(s.shape.steps) > 0 })
 }
 
 // Atomic reports whether the store that the plan writes to has transactions.

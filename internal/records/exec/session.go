@@ -50,7 +50,8 @@ type Session struct {
 type conn struct {
 	store *Store
 	source.Capabilities
-	tx source.Tx
+	tx   source.Tx
+	mode source.Mode
 	// selects says that it is asked through its Select: see [conn.selecting].
 	selects bool
 }
@@ -98,6 +99,7 @@ func (s *Session) conn(ctx context.Context, store *Store) (_ *conn, err error) {
 	if mode == source.ReadOnce && (!c.Joins || len(settings) > 0) {
 		mode = source.Read
 	}
+	c.mode = mode
 	if c.tx, err = store.Begin(ctx, mode); err != nil {
 		return nil, err
 	}
@@ -118,6 +120,18 @@ func (c *conn) configure(ctx context.Context, settings map[string]string) error 
 		return fmt.Errorf("the source %s cannot take the settings of its session", c.store.Name)
 	}
 	return configurer.Configure(ctx, settings)
+}
+
+// NeedSnapshot readies a session that was to make one query for making several. It must come before the first of those.
+func (s *Session) NeedSnapshot() {
+	if s.Mode != source.ReadOnce {
+		return
+	}
+	s.Mode = source.Read
+	if len(s.open) == 1 && s.open[0].mode == source.ReadOnce {
+		s.open[0].tx.Rollback()
+		s.open = nil
+	}
 }
 
 // Tx returns the unit of work of the store that is written.
