@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/ontogate/ontogate/bench/rig"
 	"github.com/ontogate/ontogate/internal/domain/access"
 	"github.com/ontogate/ontogate/internal/state"
 	"github.com/ontogate/ontogate/internal/state/audit"
@@ -53,10 +54,10 @@ func fill(db *state.DB) {
 		for i := range entries {
 			entries[i] = entry(from + i)
 		}
-		must(db.Write(ctx, domain, func(tx *state.Tx) error { return audit.Append(ctx, tx, domain, entries...) }))
+		rig.Must(db.Write(ctx, domain, func(tx *state.Tx) error { return audit.Append(ctx, tx, domain, entries...) }))
 	}
 	if db.Postgres() { // as autovacuum would have by now
-		must(db.Write(ctx, domain, func(tx *state.Tx) error {
+		rig.Must(db.Write(ctx, domain, func(tx *state.Tx) error {
 			_, err := tx.Exec(ctx, "ANALYZE")
 			return err
 		}))
@@ -84,7 +85,7 @@ func compareFilters(db *state.DB) {
 	})
 	measure := func(job string, want int, filter func(int) audit.Filter) {
 		sides := []func(){list(want, filter), byPosition}
-		report(db, job, calls, alternate(func(side int) { sides[side]() }))
+		report(job, calls, alternate(func(side int) { sides[side]() }))
 	}
 	measure("by row, changed or seen", pageSize, func(group int) audit.Filter {
 		return audit.Filter{Rows: []string{audit.RowName("Customer", int64(group))}, Seen: []audit.SeenName{audit.NameSeen("Customer", fmt.Sprint(group))}}

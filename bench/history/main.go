@@ -16,8 +16,8 @@ import (
 	"runtime/pprof"
 	"time"
 
+	"github.com/ontogate/ontogate/bench/rig"
 	"github.com/ontogate/ontogate/internal/app"
-	"github.com/ontogate/ontogate/internal/state"
 	"github.com/ontogate/ontogate/internal/state/audit"
 	"github.com/ontogate/ontogate/sif"
 )
@@ -30,31 +30,19 @@ var (
 	ctx      = context.Background()
 )
 
-func must(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
-}
-
 func main() {
 	flag.Parse()
 	ballast := make([]byte, 16<<20) // as `ontogate serve` has
 	defer runtime.KeepAlive(ballast)
-	must(os.Setenv("ONTOGATE_STATE", *postgres))
-	dir, err := os.MkdirTemp("", "ontogate-bench-")
-	must(err)
+	dir := rig.NewDir(*postgres)
 	d := open(dir)
-	if *profile != "" {
-		file, err := os.Create(*profile)
-		must(err)
-		must(pprof.StartCPUProfile(file))
-	}
+	rig.StartProfile(*profile)
 	comparePages(d)
 	pprof.StopCPUProfile()
 	if *records > 0 {
 		compareFilters(d.Workspace.DB)
 	}
-	must(errors.Join(d.Workspace.Close(), os.RemoveAll(dir)))
+	rig.Must(errors.Join(d.Workspace.Close(), os.RemoveAll(dir)))
 }
 
 const customers = 100_000
@@ -70,28 +58,20 @@ func open(dir string) *app.Domain {
 		url = "sqlite:" + location
 	}
 	db, err := sql.Open(driver, location)
-	must(err)
+	rig.Must(err)
 	for _, table := range []string{"keyed", "keyless"} {
 		_, err := db.Exec(fmt.Sprintf(`CREATE TABLE %[1]s (id INTEGER PRIMARY KEY, name TEXT, email TEXT, city TEXT, visits INTEGER);
 			WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %[2]d)
 			INSERT INTO %[1]s SELECT i, 'Customer ' || i, 'customer' || i || '@mail.example', 'City ' || (i %% 100), i %% 7 FROM n; ANALYZE`, table, customers))
-		must(err)
+		rig.Must(err)
 	}
-	must(db.Close())
-	folder := filepath.Join(dir, "domains", "shop")
-	must(os.MkdirAll(folder, 0o777))
+	rig.Must(db.Close())
 	const properties = "properties: {id: {type: integer, required: true}, name: string, email: string, city: string, visits: integer}"
-	for name, text := range map[string]string{
+	rig.WriteDomain(dir, "shop", map[string]string{
 		"domain.yaml": fmt.Sprintf(`{name: Shop, ontology: shop.yaml, sources: {primary: {url: %q, managed: false}}}`, url),
 		"shop.yaml":   "entities: {Keyed: {key: id, readOnly: true, " + properties + "}, Keyless: {key: none, readOnly: true, " + properties + "}}",
-	} {
-		must(os.WriteFile(filepath.Join(folder, name), []byte(text), 0o666))
-	}
-	w, err := app.Open(ctx, dir, app.Options{})
-	must(err)
-	d, err := w.Acquire("shop")
-	must(err)
-	return d
+	})
+	return rig.Open(ctx, dir, "shop", app.Options{})
 }
 
 // comparePages times the reads, and apart from them the logging, which a server does in the background.
@@ -112,13 +92,13 @@ func comparePages(d *app.Domain) {
 		}
 		waited[side] += time.Since(start)
 		page, err := d.Audit(ctx, who, audit.Filter{Limit: 1})
-		must(err)
+		rig.Must(err)
 		if seen := page.Records[0].Seen; (len(seen) == 1 && len(seen[0].Keys) == 100) != (side == 0) {
 			log.Fatal("the record keeps ", seen)
 		}
 	})
-	report(d.Workspace.DB, "a page of 100 rows, until it is answered", reads, waited)
-	report(d.Workspace.DB, "the same, with its logging and indexing", reads, total)
+	report("a page of 100 rows, until it is answered", reads, waited)
+	report("the same, with its logging and indexing", reads, total)
 }
 
 // alternate lets ontogate, which is side 0, and its peer take turns, and returns the total time of each.
@@ -135,11 +115,7 @@ func alternate(run func(side int)) (total [2]time.Duration) {
 }
 
 // report prints the mean times of so many calls a turn.
-func report(db *state.DB, job string, calls int, total [2]time.Duration) {
-	store := "SQLite"
-	if db.Postgres() {
-		store = "PostgreSQL"
-	}
+func report(job string, calls int, total [2]time.Duration) {
 	mean := func(side int) float64 { return total[side].Seconds() * 1000 / float64(calls**turns) }
-	fmt.Printf("| %s | %s | %.2f | %.2f | %.2f |\n", store, job, mean(0), mean(1), mean(0)/mean(1))
+	fmt.Printf("| %s | %s | %.2f | %.2f | %.2f |\n", rig.StoreName(*postgres), job, mean(0), mean(1), mean(0)/mean(1))
 }

@@ -13,7 +13,6 @@ import (
 	"log"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"runtime"
 	"runtime/pprof"
 	"slices"
@@ -21,6 +20,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ontogate/ontogate/bench/rig"
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/state"
 	"github.com/ontogate/ontogate/sif"
@@ -54,21 +54,10 @@ const (
 `
 )
 
-func must(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
-}
-
 func main() {
 	flag.Parse()
-	if *profile != "" {
-		file, err := os.Create(*profile)
-		must(err)
-		must(pprof.StartCPUProfile(file))
-		defer pprof.StopCPUProfile()
-	}
-	must(os.Setenv("ONTOGATE_STATE", *postgres))
+	rig.StartProfile(*profile)
+	defer pprof.StopCPUProfile()
 	file := customers()
 	var ours, plain []time.Duration
 	for turn := range *turns {
@@ -77,14 +66,10 @@ func main() {
 		took, plainRows := measure(fmt.Sprint("plain", turn), func(_ *app.Domain, db *sql.DB) { insert(db, file) })
 		plain = append(plain, took)
 		if ourRows != plainRows {
-			must(fmt.Errorf("the import has left %s, and the INSERTs %s", ourRows, plainRows))
+			rig.Must(fmt.Errorf("the import has left %s, and the INSERTs %s", ourRows, plainRows))
 		}
 	}
-	store := "SQLite"
-	if *postgres != "" {
-		store = "PostgreSQL"
-	}
-	fmt.Printf("| %s | %.2f s | %.2f s | %.1f |\n", store, median(ours), median(plain), median(ours)/median(plain))
+	fmt.Printf("| %s | %.2f s | %.2f s | %.1f |\n", rig.StoreName(*postgres), median(ours), median(plain), median(ours)/median(plain))
 }
 
 func median(times []time.Duration) float64 {
@@ -105,8 +90,7 @@ func customers() []byte {
 
 // measure times one side in a new domain, and sums up the rows that it has left.
 func measure(name string, side func(*app.Domain, *sql.DB)) (took time.Duration, summary string) {
-	dir, err := os.MkdirTemp("", "ontogate-bench-")
-	must(err)
+	dir := rig.NewDir(*postgres)
 	d, provisioner := open(dir, name)
 	driver := "pgx"
 	address := *postgres
@@ -115,17 +99,17 @@ func measure(name string, side func(*app.Domain, *sql.DB)) (took time.Duration, 
 		address = "file:" + d.Workspace.EmbeddedPath(d.ID, "primary") + "?_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_txlock=immediate"
 	}
 	db, err := sql.Open(driver, address)
-	must(err)
+	rig.Must(err)
 	runtime.GC()
 	start := time.Now()
 	side(d, db)
 	took = time.Since(start)
-	must(db.QueryRow(`SELECT count(*) || ' ' || sum(points) || ' ' || max(email) || ' ' || max(name) || ' ' || max(born) || ' ' || count(DISTINCT city) FROM customer`).Scan(&summary))
-	must(db.Close())
+	rig.Must(db.QueryRow(`SELECT count(*) || ' ' || sum(points) || ' ' || max(email) || ' ' || max(name) || ' ' || max(born) || ' ' || count(DISTINCT city) FROM customer`).Scan(&summary))
+	rig.Must(db.Close())
 	_, err = provisioner.Drop(ctx)
-	must(err)
+	rig.Must(err)
 	d.Release()
-	must(errors.Join(d.Workspace.Close(), os.RemoveAll(dir)))
+	rig.Must(errors.Join(d.Workspace.Close(), os.RemoveAll(dir)))
 	return took, summary
 }
 
@@ -134,26 +118,13 @@ func open(dir, name string) (*app.Domain, *app.Provisioner) {
 	for i := range cities {
 		seed += fmt.Sprintf("c%d\n", i)
 	}
-	folder := filepath.Join(dir, "domains", name)
-	must(os.MkdirAll(folder, 0o777))
-	for name, text := range map[string]string{
+	rig.WriteDomain(dir, name, map[string]string{
 		"domain.yaml": `{name: Shop, ontology: shop.yaml, seed: [cities.csv], sources: {primary: {url: "${env.ONTOGATE_STATE:-embedded}"}}}`,
 		"shop.yaml":   ontology,
 		"cities.csv":  seed,
-	} {
-		must(os.WriteFile(filepath.Join(folder, name), []byte(text), 0o666))
-	}
-	w, err := app.Open(ctx, dir, app.Options{})
-	must(err)
-	d, err := w.Acquire(name)
-	must(err)
-	p, err := d.Provisioner(d.Local(sif.Caller{}, app.CLI))
-	must(err)
-	_, err = p.Install(ctx, false)
-	must(err)
-	_, err = p.Seed(ctx)
-	must(err)
-	return d, p
+	})
+	d := rig.Open(ctx, dir, name, app.Options{})
+	return d, rig.Install(ctx, d)
 }
 
 func importFile(d *app.Domain, file []byte) {
@@ -170,23 +141,23 @@ func importFile(d *app.Domain, file []byte) {
 // insert reads the file, and sends its rows in one transaction, through a statement that is prepared once.
 func insert(db *sql.DB, file []byte) {
 	records, err := csv.NewReader(bytes.NewReader(file)).ReadAll()
-	must(err)
+	rig.Must(err)
 	tx, err := db.Begin()
-	must(err)
+	rig.Must(err)
 	prepared := map[int]*sql.Stmt{}
 	for chunk := range slices.Chunk(records[1:], perInsert) {
 		if prepared[len(chunk)] == nil {
 			prepared[len(chunk)], err = tx.Prepare(statement(records[0], len(chunk)))
-			must(err)
+			rig.Must(err)
 		}
 		var args []any
 		for _, cell := range slices.Concat(chunk...) {
 			args = append(args, cell)
 		}
 		_, err = prepared[len(chunk)].Exec(args...)
-		must(err)
+		rig.Must(err)
 	}
-	must(tx.Commit())
+	rig.Must(tx.Commit())
 }
 
 func statement(columns []string, rows int) string {

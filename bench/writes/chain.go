@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ontogate/ontogate/bench/rig"
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/state"
 	"github.com/ontogate/ontogate/internal/state/audit"
@@ -19,7 +20,7 @@ const relayBatchSize = 256
 // That is the one step of a write which a domain's replicas cannot do side by side.
 func measureChain(domains [2]*app.Domain, updates float64) {
 	page, err := domains[0].Audit(ctx, domains[0].Local(sif.Caller{}, app.CLI), audit.Filter{Kind: audit.Write, Status: string(sif.OK), Limit: relayBatchSize})
-	must(err)
+	rig.Must(err)
 	var appended atomic.Int64
 	var all sync.WaitGroup
 	start := time.Now()
@@ -31,10 +32,10 @@ func measureChain(domains [2]*app.Domain, updates float64) {
 				for i, r := range page.Records {
 					entries[i] = audit.New(r.Kind, "copy", d.Local(r.Caller, app.CLI), time.Now())
 					entries[i].Payload = r.Payload
-					must(entries[i].Seal())
+					rig.Must(entries[i].Seal())
 					ids[i] = entries[i].ID
 				}
-				must(d.Workspace.DB.Write(ctx, d.ID, func(tx *state.Tx) error {
+				rig.Must(d.Workspace.DB.Write(ctx, d.ID, func(tx *state.Tx) error {
 					if _, err := audit.Logged(ctx, tx, ids...); err != nil {
 						return err
 					}
@@ -47,5 +48,5 @@ func measureChain(domains [2]*app.Domain, updates float64) {
 	all.Wait()
 	rate := float64(appended.Load()) / time.Since(start).Seconds()
 	mustEqual("audit records", auditRecords(domains[0], "copy"), appended.Load())
-	fmt.Printf("| %s | the chain's step, beside ontogate's updates | %.0f | %.0f | %.1f | |\n", storeName(), rate, updates, rate/updates)
+	fmt.Printf("| %s | the chain's step, beside ontogate's updates | %.0f | %.0f | %.1f | |\n", rig.StoreName(*postgres), rate, updates, rate/updates)
 }

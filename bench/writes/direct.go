@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/ontogate/ontogate/bench/rig"
 	"github.com/ontogate/ontogate/internal/app"
 )
 
@@ -31,7 +32,7 @@ func connect(d *app.Domain) databases {
 			size = 16
 		}
 		db, err := sql.Open(driver, address)
-		must(err)
+		rig.Must(err)
 		db.SetMaxOpenConns(size)
 		db.SetMaxIdleConns(size)
 		return db
@@ -50,7 +51,7 @@ func (d databases) transact(db *sql.DB, level sql.IsolationLevel, statements ...
 		known, ok := d.prepared.Load(s.text)
 		if !ok {
 			stmt, err := db.Prepare(s.text)
-			must(err)
+			rig.Must(err)
 			known, _ = d.prepared.LoadOrStore(s.text, stmt)
 		}
 		compiled[i] = known.(*sql.Stmt)

@@ -10,7 +10,6 @@ import (
 	"log"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"runtime"
 	"runtime/pprof"
 	"slices"
@@ -19,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ontogate/ontogate/bench/rig"
 	"github.com/ontogate/ontogate/internal/app"
 	"github.com/ontogate/ontogate/internal/state"
 	"github.com/ontogate/ontogate/internal/state/audit"
@@ -40,37 +40,27 @@ var (
 	ctx      = context.Background()
 )
 
-func must(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
-}
-
 func main() {
 	flag.Parse()
 	ballast := make([]byte, 16<<20) // as `ontogate serve` has
 	defer runtime.KeepAlive(ballast)
-	must(os.Setenv("ONTOGATE_STATE", *postgres))
-	dir, err := os.MkdirTemp("", "ontogate-bench-")
-	must(err)
+	dir := rig.NewDir(*postgres)
 	create(dir)
 	// Two workspaces have their own connections, as two processes have.
 	var domains [2]*app.Domain
 	var direct [2]databases
 	for i := range domains {
-		domains[i] = open(dir)
+		domains[i] = rig.Open(ctx, dir, "bank", app.Options{Resident: true})
+		rig.Install(ctx, domains[i])
 		direct[i] = connect(domains[i])
 	}
 	if *profile == "" {
 		compareProposals(domains, direct)
-	} else {
-		file, err := os.Create(*profile)
-		must(err)
-		must(pprof.StartCPUProfile(file))
-		defer pprof.StopCPUProfile()
 	}
+	rig.StartProfile(*profile)
+	defer pprof.StopCPUProfile()
 	measureChain(domains, compareUpdates(domains, direct))
-	must(errors.Join(domains[0].Workspace.Close(), domains[1].Workspace.Close(), os.RemoveAll(dir)))
+	rig.Must(errors.Join(domains[0].Workspace.Close(), domains[1].Workspace.Close(), os.RemoveAll(dir)))
 }
 
 func compareProposals(domains [2]*app.Domain, direct [2]databases) {
@@ -78,7 +68,7 @@ func compareProposals(domains [2]*app.Domain, direct [2]databases) {
 		return submit(domains[caller%2], fmt.Sprint(caller, "-", n/100), sif.Pending, `{"op": "delete", "entity": "Account", "filters": {"id": %d}}`)
 	}, func(caller, n int) error { return direct[caller%2].propose(fmt.Sprint(caller, "-", n/100)) }, func(ours, _ int64) {
 		stored, err := review.Count(ctx, domains[0].Workspace.DB, "bank", review.Filter{})
-		must(err)
+		rig.Must(err)
 		mustEqual("proposals", int64(stored), ours)
 		mustEqual("audit records", auditRecords(domains[0], sif.Pending), ours)
 	})
@@ -89,7 +79,7 @@ func compareUpdates(domains [2]*app.Domain, direct [2]databases) (rate float64) 
 		return submit(domains[caller%2], "", sif.OK, `{"op": "update", "entity": "Account", "filters": {"id": %d}, "data": {"balance": {"add": 1}}}`)
 	}, func(caller, _ int) error { return direct[caller%2].update(1 + rand.IntN(accounts)) }, func(ours, theirs int64) {
 		var sum int64
-		must(direct[0].records.QueryRow("SELECT CAST(sum(balance) AS bigint) FROM account").Scan(&sum))
+		rig.Must(direct[0].records.QueryRow("SELECT CAST(sum(balance) AS bigint) FROM account").Scan(&sum))
 		mustEqual("the balances' sum", sum, ours+theirs)
 		mustEqual("audit records", auditRecords(domains[0], sif.OK), ours)
 	})
@@ -100,29 +90,11 @@ func create(dir string) {
 	for i := range accounts {
 		fmt.Fprintf(&seed, "- {op: create, entity: Account, data: {id: %d, balance: 0}}\n", i+1)
 	}
-	folder := filepath.Join(dir, "domains", "bank")
-	must(os.MkdirAll(folder, 0o777))
-	for name, text := range map[string]string{
+	rig.WriteDomain(dir, "bank", map[string]string{
 		"domain.yaml": `{name: Bank, ontology: bank.yaml, seed: [seed.yaml], approvals: [{entity: Account, verbs: [delete]}], sources: {primary: {url: "${env.ONTOGATE_STATE:-embedded}"}}}`,
 		"bank.yaml":   "entities: {Account: {properties: {balance: integer}}}",
 		"seed.yaml":   seed.String(),
-	} {
-		must(os.WriteFile(filepath.Join(folder, name), []byte(text), 0o666))
-	}
-}
-
-func open(dir string) *app.Domain {
-	w, err := app.Open(ctx, dir, app.Options{Resident: true})
-	must(err)
-	d, err := w.Acquire("bank")
-	must(err)
-	p, err := d.Provisioner(d.Local(sif.Caller{}, app.CLI))
-	must(err)
-	_, err = p.Install(ctx, false)
-	must(err)
-	_, err = p.Seed(ctx)
-	must(err)
-	return d
+	})
 }
 
 func submit(d *app.Domain, user string, want sif.Status, operation string) error {
@@ -135,9 +107,9 @@ func submit(d *app.Domain, user string, want sif.Status, operation string) error
 
 func auditRecords(d *app.Domain, status sif.Status) (n int64) {
 	_, err := d.VerifyAudit(ctx, "")
-	must(err)
+	rig.Must(err)
 	_, err = d.Workspace.DB.Get(ctx, "SELECT count(*) FROM ontogate_audit WHERE domain = $1 AND kind = $2 AND status = $3", state.Args(d.ID, audit.Write, string(status)), &n)
-	must(err)
+	rig.Must(err)
 	return n
 }
 
@@ -161,7 +133,7 @@ func (s *side) run() {
 	for caller := range callers {
 		all.Go(func() {
 			for began := time.Now(); began.Sub(start) < *duration/turns; began = time.Now() {
-				must(s.write(caller, int(s.done.Add(1))))
+				rig.Must(s.write(caller, int(s.done.Add(1))))
 				s.slowest[caller] = max(s.slowest[caller], time.Since(began))
 			}
 		})
@@ -181,18 +153,11 @@ func compare(d *app.Domain, job string, through, straight func(caller, n int) er
 		// What is left to relay counts as ontogate's time.
 		start := time.Now()
 		_, err := d.Audit(ctx, d.Local(sif.Caller{}, app.CLI), audit.Filter{Limit: 1})
-		must(err)
+		rig.Must(err)
 		ours.took += time.Since(start)
 		theirs.run()
 	}
 	verify(ours.done.Load(), theirs.done.Load())
-	fmt.Printf("| %s | %s | %.0f | %.0f | %.2f | %.1f s |\n", storeName(), job, ours.rate(), theirs.rate(), ours.rate()/theirs.rate(), slices.Max(ours.slowest[:]).Seconds())
+	fmt.Printf("| %s | %s | %.0f | %.0f | %.2f | %.1f s |\n", rig.StoreName(*postgres), job, ours.rate(), theirs.rate(), ours.rate()/theirs.rate(), slices.Max(ours.slowest[:]).Seconds())
 	return ours.rate()
-}
-
-func storeName() string {
-	if *postgres != "" {
-		return "PostgreSQL"
-	}
-	return "SQLite"
 }
