@@ -257,7 +257,7 @@ func (q *inquiry) surveyOwnImages(ctx context.Context) error {
 
 // checkSource refuses a row that has been neither deleted nor anonymised. What an anonymised row holds now is no secret.
 func (q *inquiry) checkSource(ctx context.Context) error {
-	row, err := q.engine.StoredRow(ctx, q.root, q.key)
+	row, err := q.engine.StoredRow(ctx, q.root, q.keyValues())
 	if err != nil {
 		return fault.FromResponse(q.engine.Answer(err))
 	}
@@ -293,7 +293,7 @@ func (q *inquiry) surveyOtherRows(ctx context.Context) error {
 		if !valid || !q.survey.Alone(v.Value) {
 			continue
 		}
-		shared, err := q.engine.OthersHave(ctx, q.key, v.properties, values)
+		shared, err := q.engine.OthersHave(ctx, q.keyValues(), v.properties, values)
 		if err != nil {
 			return fault.FromResponse(q.engine.Answer(err))
 		} else if shared {

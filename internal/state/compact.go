@@ -9,9 +9,6 @@ import (
 	"github.com/ncruces/go-sqlite3"
 )
 
-// Tables lists those of the state store.
-func Tables() []string { return tableNames() }
-
 // File returns that of a SQLite store, or "".
 func (db *DB) File() string { return db.file }
 

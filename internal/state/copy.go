@@ -69,7 +69,7 @@ func Replace(ctx context.Context, location, file, generation string, check func(
 
 // Empty reports whether a store holds nothing but what a server writes by starting.
 func Empty(ctx context.Context, q Querier) (bool, error) {
-	for _, name := range tableNames() {
+	for _, name := range Tables() {
 		query := "SELECT 1 FROM " + name
 		switch name {
 		case "ontogate_settings", "ontogate_sessions", "ontogate_audit_heads", "ontogate_audit_times":
@@ -92,7 +92,7 @@ type column struct {
 
 // copyTables takes the columns from schema, which is whichever of the two is SQLite. Both have the current version.
 func copyTables(ctx context.Context, schema, from Querier, to *Tx) error {
-	for _, table := range tableNames() {
+	for _, table := range Tables() {
 		var columns []column
 		err := schema.Query(ctx, "SELECT name, type, pk = 1 AND type = 'INTEGER' FROM pragma_table_info($1)", Args(table), func(row Scanner) error {
 			var c column

@@ -23,8 +23,8 @@ func Version() int {
 	return len(files)
 }
 
-// tableNames lists the tables that the migrations create. A database may hold others beside them.
-var tableNames = sync.OnceValue(func() (names []string) {
+// Tables lists the tables that the migrations create. A database may hold others beside them.
+var Tables = sync.OnceValue(func() (names []string) {
 	create := regexp.MustCompile(`CREATE TABLE (\w+)`)
 	files, _ := migrations.ReadDir("migrations")
 	for _, file := range files {

@@ -19,18 +19,10 @@ func (e *Engine) inspect(ctx context.Context, work func(*Tx) error) error {
 	})
 }
 
-func hasKey(entity *ontology.Entity, key []sif.Value) source.Cond {
-	values := source.Row{}
-	for i, p := range entity.Key {
-		values[p.Name] = key[i]
-	}
-	return equalTo(entity.Key, values)
-}
-
 // StoredRow returns the row of a family with that key, or nil, whoever asks.
-func (e *Engine) StoredRow(ctx context.Context, root *ontology.Entity, key []sif.Value) (row source.Row, _ error) {
+func (e *Engine) StoredRow(ctx context.Context, root *ontology.Entity, key source.Row) (row source.Row, _ error) {
 	err := e.inspect(ctx, func(t *Tx) error {
-		found, err := t.load(t.allRows(root), hasKey(root, key), 1)
+		found, err := t.load(t.allRows(root), equalTo(root.Key, key), 1)
 		if len(found) > 0 {
 			row = found[0].values
 		}
@@ -40,7 +32,7 @@ func (e *Engine) StoredRow(ctx context.Context, root *ontology.Entity, key []sif
 }
 
 // OthersHave reports whether a row other than the one with that key has these values, whoever asks.
-func (e *Engine) OthersHave(ctx context.Context, key []sif.Value, properties []*ontology.Property, values source.Row) (found bool, _ error) {
+func (e *Engine) OthersHave(ctx context.Context, key source.Row, properties []*ontology.Property, values source.Row) (found bool, _ error) {
 	of := properties[0].Entity
 	for _, p := range properties {
 		if p.Entity.Is(of) {
@@ -48,7 +40,7 @@ func (e *Engine) OthersHave(ctx context.Context, key []sif.Value, properties []*
 		}
 	}
 	err := e.inspect(ctx, func(t *Tx) (err error) {
-		found, err = t.exists(t.allRows(of), source.All(equalTo(properties, values), not(hasKey(of, key))))
+		found, err = t.exists(t.allRows(of), source.All(equalTo(properties, values), not(equalTo(of.Key, key))))
 		return err
 	})
 	return found, err

@@ -86,6 +86,15 @@ func rowNames(changes []sif.Change) (names []string) {
 	return names
 }
 
+// reopen takes the end off a JSON object, so that another member can follow.
+func reopen(object []byte) []byte {
+	b := object[:len(object)-1]
+	if len(b) > len("{") {
+		b = append(b, ',')
+	}
+	return b
+}
+
 // appendSeen adds [Payload.Seen] to the JSON of the rest, in a third of the time that reflection takes.
 func appendSeen(object []byte, seen []sif.Seen) []byte {
 	if len(seen) == 0 {
@@ -98,11 +107,7 @@ func appendSeen(object []byte, seen []sif.Seen) []byte {
 			size += len(key) + len(`"",`)
 		}
 	}
-	b := slices.Grow(object[:len(object)-1], size)
-	if len(b) > len("{") {
-		b = append(b, ',')
-	}
-	b = append(b, `"seen":[`...)
+	b := append(slices.Grow(reopen(object), size), `"seen":[`...)
 	for i, s := range seen {
 		if i > 0 {
 			b = append(b, ',')

@@ -14,11 +14,7 @@ const manyChanges = 100
 
 // appendChanges adds [Payload.Changes] to the JSON of the rest. It spares the new rows of an import most of the time that reflection takes.
 func appendChanges(object []byte, changes []sif.Change) (_ []byte, err error) {
-	b := object[:len(object)-1]
-	if len(b) > len("{") {
-		b = append(b, ',')
-	}
-	b = append(b, `"changes":[`...)
+	b := append(reopen(object), `"changes":[`...)
 	for i := range changes {
 		if i == manyChanges {
 			b = slices.Grow(b, (len(b)-len(object))/i*len(changes)*9/8)
